@@ -1,0 +1,21 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint
+
+demo: .venv-demo/installed
+	.venv-demo/bin/sqlmine demo
+
+test: .venv-test/installed
+	.venv-test/bin/pytest -n auto
+
+lint: .venv-test/installed
+	.venv-test/bin/ruff check .
+	.venv-test/bin/ruff format --check .
+	.venv-test/bin/mypy
+	.venv-test/bin/lint-imports
+
+.venv-test/installed: EXTRAS = [test,lint]
+.venv-demo/installed .venv-test/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --editable ".$(EXTRAS)"
+	touch $@

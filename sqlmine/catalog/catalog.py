@@ -1,0 +1,135 @@
+"""Saves, loads and drops the versions of models."""
+
+import threading
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import pyarrow as pa
+
+from sqlmine.catalog import names
+from sqlmine.catalog.names import Version
+from sqlmine.catalog.schema import ALL_TABLES, FORMAT_VERSION, MODELS, path
+from sqlmine.catalog.transactions import OpenCursor, Transaction, reading, writing
+from sqlmine.errors import DamagedError, SqlmineError, shown
+from sqlmine.forms.stored import Table, Tables
+
+
+class Catalog:
+    """The `mining` tables of every attached database. Each change commits by itself, whole or not at all."""
+
+    def __init__(self, open_cursor: OpenCursor, write_lock: threading.Lock) -> None:
+        self._open_cursor, self._write_lock = open_cursor, write_lock
+
+    def create_tables(self, database: str) -> None:
+        if names.attached(self._open_cursor).get(database, True):
+            return
+        with reading(self._open_cursor, database) as transaction:
+            missing = transaction.missing_tables()
+        if missing:
+            with self._writing(database):
+                pass
+
+    def find(self, model: object) -> Version:
+        return names.pick(*names.find(self._open_cursor, model))
+
+    def find_all(self, model: object) -> tuple[list[Version], int | None]:
+        return names.find(self._open_cursor, model)
+
+    def destination(self, name: object, current_database: str) -> tuple[str, str]:
+        """The database and name under which a new version would be saved."""
+        database, model, version = names.parse(name, names.attached(self._open_cursor))
+        if version is not None:
+            raise SqlmineError(
+                f"{shown(name)} names a version, and sqlmine numbers new ones itself. Write {shown(model)}."
+            )
+        self.require_writable(database or current_database)
+        return database or current_database, model
+
+    def require_writable(self, database: str) -> None:
+        if names.attached(self._open_cursor).get(database, True):
+            raise SqlmineError(
+                f"the database {shown(database)} is read-only, or not DuckDB's own, so its models cannot change. "
+                "Open it for writing, or ATTACH another and put its name first, as in 'other.churn'."
+            )
+
+    @contextmanager
+    def snapshot(self, version: Version) -> Iterator["Snapshot"]:
+        """Read a version's tables. What is found wrong with them inside the block is reported under its name."""
+        names.require_known_format(version.format_version, f"the model {shown(version)}")
+        with reading(self._open_cursor, version.database) as transaction:
+            if all(each.id != version.id for each in names.versions_in(transaction, version.name)):
+                raise SqlmineError(f"the model {shown(version)} was dropped a moment ago. Run the statement again.")
+            try:
+                yield Snapshot(transaction, version.id)
+            except DamagedError as error:
+                raise SqlmineError(
+                    f"the model {shown(version)} is damaged: {error.args[0]}. Train it again, or import a copy."
+                ) from error
+
+    def save(self, database: str, name: str, tables: Tables, activate: bool) -> Version:
+        """Add a version. `tables` holds its row of `models`, less the columns that say which version it is."""
+        model_id, models = str(uuid.uuid4()), path(database, MODELS)
+        with self._writing(database) as transaction:
+            named = "lower(name) = lower($1)"
+            [(spelling, last)] = transaction.run(
+                f"SELECT min(name), max(greatest(version, last_version)) FROM {models} WHERE {named}", name
+            )
+            name, number = spelling or name, (last or 0) + 1
+            if last:
+                transaction.run(
+                    f"UPDATE {models} SET active = active AND NOT $2, last_version = $3 WHERE {named}",
+                    name,
+                    activate,
+                    number,
+                )
+            row = tables[MODELS.name]
+            for column, value in {"name": name, "version": number, "active": activate, "last_version": number}.items():
+                row = row.append_column(column, pa.array([value]))
+            for table, rows in (tables | {MODELS.name: row}).items():
+                if len(rows):
+                    transaction.append(table, rows, model_id)
+        algorithm, form = (row[column][0].as_py() for column in ("algorithm", "form"))
+        return Version(database, model_id, name, number, activate, algorithm, form, FORMAT_VERSION)
+
+    def activate(self, version: Version) -> None:
+        with self._writing(version.database) as transaction:
+            names.pick(names.versions_in(transaction, version.name) or [version], version.number)
+            _activate(transaction, version)
+
+    def drop(self, database: str, name: str, number: int | None) -> tuple[list[Version], Version | None]:
+        """Drop one version or all. Returns them, and the version that is active afterwards."""
+        with self._writing(database) as transaction:
+            versions = names.versions_in(transaction, name)
+            dropped = [version for version in versions if number in (None, version.number)]
+            for version in dropped:  # a newer format may have tables that would be left behind
+                names.require_known_format(version.format_version, f"the model {shown(version)}")
+            for table in ALL_TABLES:
+                transaction.run(
+                    f"DELETE FROM {path(database, table)} WHERE model_id IN ?::UUID[]", [v.id for v in dropped]
+                )
+            kept = [version for version in versions if version not in dropped]
+            if kept and any(version.active for version in dropped):
+                # Step back: a later version may be a candidate that nobody chose.
+                earlier = [version for version in kept if version.number < dropped[0].number]
+                _activate(transaction, successor := (earlier or kept)[-1])
+                return dropped, successor
+            return dropped, next((version for version in kept if version.active), None)
+
+    def _writing(self, database: str) -> AbstractContextManager[Transaction]:
+        return writing(self._open_cursor, database, self._write_lock)
+
+
+class Snapshot:
+    def __init__(self, transaction: Transaction, model_id: str) -> None:
+        self._transaction, self._model_id = transaction, model_id
+
+    def read(self, tables: Iterable[Table]) -> Tables:
+        return {table.name: self._transaction.read(table, self._model_id) for table in tables}
+
+
+def _activate(transaction: Transaction, version: Version) -> None:
+    models = path(transaction.database, MODELS)
+    transaction.run(
+        f"UPDATE {models} SET active = (model_id = ?) WHERE lower(name) = lower(?)", version.id, version.name
+    )

@@ -1,0 +1,121 @@
+"""From `'shop.churn@2'` to a stored version."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import duckdb
+
+from sqlmine.catalog.schema import FORMAT_VERSION, MODELS, path
+from sqlmine.catalog.transactions import OpenCursor, Transaction, reading
+from sqlmine.errors import SqlmineError, listed, shown, suggestion
+
+MAX_NAME_LENGTH = 200
+
+
+class Reference(NamedTuple):
+    database: str | None
+    name: str
+    version: int | None
+
+
+@dataclass(frozen=True)
+class Version:
+    database: str
+    id: str
+    name: str
+    number: int
+    active: bool
+    algorithm: str
+    form: str
+    format_version: int
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.number}"
+
+
+def attached(open_cursor: OpenCursor) -> dict[str, bool]:
+    """Each DuckDB database, and whether it is read-only."""
+    with reading(open_cursor, "") as transaction:
+        query = "SELECT database_name, readonly FROM duckdb_databases() WHERE NOT internal AND type = 'duckdb'"
+        return dict(transaction.run(query))
+
+
+def parse(text: object, databases: dict[str, bool]) -> Reference:
+    found = (
+        re.fullmatch(r"(?:(.+)\.)?([^.@\0]+)(?:@(\d{1,9}))?", text.strip(), re.DOTALL)
+        if isinstance(text, str)
+        else None
+    )
+    if not found or len(found[2]) > MAX_NAME_LENGTH:
+        raise SqlmineError(
+            f"{'NULL' if text is None else shown(text)} is not a model's name. Write 'churn', 'churn@2' for a version "
+            f"or 'shop.churn' for an attached database, in up to {MAX_NAME_LENGTH} characters."
+        )
+    prefix, name, version = found.groups()
+    database = prefix and next((each for each in databases if each.lower() == prefix.lower()), None)
+    if prefix and not database:
+        raise SqlmineError(
+            f"{shown(text)} names a database {shown(prefix)}, which is not attached. {suggestion(prefix, databases)} "
+            "A model's own name cannot hold a dot."
+        )
+    return Reference(database, name, int(version) if version else None)
+
+
+def versions_in(transaction: Transaction, name: str | None) -> list[Version]:
+    """A model's versions, oldest first; with no name, those of all models."""
+    try:
+        rows = transaction.run(
+            "SELECT model_id::VARCHAR, name, version, active, algorithm, form, format_version "
+            f"FROM {path(transaction.database, MODELS)} WHERE lower(name) = lower(coalesce(?, name)) ORDER BY version",
+            name,
+        )
+    except duckdb.CatalogException:
+        return []
+    except duckdb.BinderException as error:
+        raise SqlmineError(
+            f"{path(transaction.database, MODELS)} is not the table that sqlmine keeps its models in. Rename it."
+        ) from error
+    return [Version(transaction.database, *row) for row in rows]
+
+
+def find(open_cursor: OpenCursor, text: object) -> tuple[list[Version], int | None]:
+    """All versions of the model that `text` names, and the number of the one that it asks for."""
+
+    def search(name: str | None) -> list[list[Version]]:
+        found = []
+        for database in [reference.database] if reference.database else databases:
+            with reading(open_cursor, database) as transaction:
+                found.append(versions_in(transaction, name))
+        return [versions for versions in found if versions]
+
+    databases = attached(open_cursor)
+    reference = parse(text, databases)
+    found = search(reference.name)
+    if not found:
+        advice = suggestion(reference.name, (version.name for versions in search(None) for version in versions))
+        raise SqlmineError(f"there is no model {shown(text)}. {advice}")
+    if len(found) > 1:
+        choices = listed(f"{versions[0].database}.{reference.name}" for versions in found)
+        raise SqlmineError(f"several attached databases hold a model {shown(reference.name)}. Write one of {choices}.")
+    return found[0], reference.version
+
+
+def pick(versions: list[Version], number: int | None) -> Version:
+    """The version with a number, or else the active one."""
+    picked = [version for version in versions if (version.active if number is None else version.number == number)]
+    if len(picked) != 1:
+        lacks = "no single active version" if number is None else f"no version {number}"
+        raise SqlmineError(
+            f"the model {shown(versions[0].name)} has {lacks}. Its versions are {listed(versions)}; "
+            "use_version makes one active."
+        )
+    return picked[0]
+
+
+def require_known_format(format_version: object, what: str) -> None:
+    if format_version not in range(1, FORMAT_VERSION + 1):
+        raise SqlmineError(
+            f"{what} is stored in format {format_version}, and this sqlmine reads formats up to {FORMAT_VERSION}. "
+            "A newer sqlmine wrote it: upgrade to use it."
+        )

@@ -1,0 +1,77 @@
+"""The tables of the `mining` schema, derived from the Arrow schemas that their owners declare."""
+
+from itertools import chain
+
+import pyarrow as pa
+
+from sqlmine.assess.tables import ASSESSED_ROWS
+from sqlmine.forms import FORM_TABLES
+from sqlmine.forms.stored import Table
+from sqlmine.model import FAMILY_TABLES
+from sqlmine.sql import quoted
+
+# Raise this when stored rows change their meaning, and keep every earlier format loading: see tests/formats.
+FORMAT_VERSION = 1
+
+# What a version is. These columns travel with an exported model.
+DESCRIPTION = Table(
+    "models",
+    {
+        "algorithm": pa.string(),
+        "task": pa.string(),
+        "form": pa.string(),
+        "options": pa.string(),
+        "trained_at": pa.timestamp("us", "UTC"),
+        "training_rows": pa.int64(),
+        "holdout_rows": pa.int64(),
+        "metrics": pa.map_(pa.string(), pa.float64()),
+        "notes": pa.list_(pa.string()),
+        "seconds": pa.float64(),
+        "format_version": pa.int32(),
+    },
+    keys=0,
+)
+MODELS = Table(
+    "models",
+    {"name": pa.string(), "version": pa.int32(), "active": pa.bool_()}
+    | DESCRIPTION.columns
+    | {
+        "source": pa.string(),
+        "source_database": pa.string(),  # where `source` was looked up, if not in this database
+        "last_version": pa.int32(),  # the highest that the name ever had: a dropped number is never given again
+    },
+    keys=0,
+)
+TRAINING_LOG = Table("training_log", {"step": pa.int32(), "metric": pa.string(), "value": pa.float64()}, keys=2)
+
+ALL_TABLES = (
+    MODELS,
+    TRAINING_LOG,
+    ASSESSED_ROWS,
+    *dict.fromkeys(chain(*FAMILY_TABLES.values(), *FORM_TABLES.values())),
+)
+
+_SQL_TYPES = {
+    pa.bool_(): "BOOLEAN",
+    pa.int32(): "INTEGER",
+    pa.int64(): "BIGINT",
+    pa.float32(): "FLOAT",
+    pa.float64(): "DOUBLE",
+    pa.string(): "VARCHAR",
+    pa.timestamp("us", "UTC"): "TIMESTAMPTZ",
+    pa.map_(pa.string(), pa.float64()): "MAP(VARCHAR, DOUBLE)",
+}
+
+
+def sql_type(arrow_type: pa.DataType) -> str:
+    return sql_type(arrow_type.value_type) + "[]" if pa.types.is_list(arrow_type) else _SQL_TYPES[arrow_type]
+
+
+def path(database: str, table: Table) -> str:
+    """Always with the database's name: in a file called mining.duckdb, `mining.models` alone is ambiguous."""
+    return quoted(database, "mining", table.name)
+
+
+def definition(database: str, table: Table) -> str:
+    columns = ", ".join(f"{quoted(name)} {sql_type(arrow_type)}" for name, arrow_type in table.columns.items())
+    return f"CREATE TABLE IF NOT EXISTS {path(database, table)} ({columns}, model_id UUID)"

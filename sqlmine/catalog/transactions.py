@@ -1,0 +1,114 @@
+"""The catalog's own transactions. They run on a cursor, beside the statement that needs them."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from sqlmine.catalog.schema import ALL_TABLES, definition, path, sql_type
+from sqlmine.errors import DamagedError, SqlmineError, shown
+from sqlmine.forms.stored import Table
+from sqlmine.sql import literal, quoted
+
+WRITE_DEADLINE = 15.0  # seconds
+
+OpenCursor = Callable[[], duckdb.DuckDBPyConnection]
+
+
+class Transaction:
+    """One snapshot of one database's `mining` tables."""
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection, database: str) -> None:
+        self.database, self._cursor = database, cursor
+
+    def run(self, sql: str, *parameters: Any) -> list[Any]:
+        return self._cursor.execute(sql, parameters).fetchall()
+
+    def read(self, table: Table, model_id: str) -> pa.Table:
+        """A model's rows of a table, in the declared types whatever became of the stored ones."""
+        columns = ", ".join(
+            f"{quoted(name)}::{sql_type(kind)} AS {quoted(name)}" for name, kind in table.columns.items()
+        )
+        try:
+            query = self._cursor.sql(
+                f"SELECT {columns} FROM {path(self.database, table)} WHERE model_id = {literal(model_id)}"
+            )
+            return conformed(query.to_arrow_table(), table)
+        except (duckdb.CatalogException, duckdb.BinderException, duckdb.ConversionException) as error:
+            raise DamagedError(f"mining.{table.name} cannot be read ({str(error).splitlines()[0]})") from error
+
+    def append(self, table: str, rows: pa.Table, model_id: str) -> None:
+        self._cursor.register("sqlmine_rows", rows.__arrow_c_stream__())
+        target = quoted(self.database, "mining", table)
+        self.run(f"INSERT INTO {target} BY NAME SELECT *, ?::UUID AS model_id FROM temp.main.sqlmine_rows", model_id)
+
+    def missing_tables(self) -> list[Table]:
+        query = "SELECT table_name FROM duckdb_tables() WHERE database_name = ? AND schema_name = 'mining'"
+        present = {name for (name,) in self.run(query, self.database)}
+        return [table for table in ALL_TABLES if table.name not in present]
+
+
+def conformed(rows: pa.Table, table: Table) -> pa.Table:
+    """Undo whatever DuckDB's Arrow settings did to the types."""
+
+    def conform(array: pa.Array, wanted: pa.DataType) -> pa.Array:
+        if isinstance(array, pa.ExtensionArray):
+            array = array.storage
+        if pa.types.is_list(wanted) and array.type != wanted:  # a plain cast of a list view loses its last row
+            ends = array.value_lengths().fill_null(0).to_numpy().cumsum()
+            items = conform(array.flatten(), wanted.value_type)
+            return pa.ListArray.from_arrays(
+                pa.concat_arrays([pa.array([0]), pa.array(ends, pa.int64())]), items, mask=array.is_null()
+            )
+        return array.cast(wanted)
+
+    return pa.table([conform(rows[name].combine_chunks(), kind) for name, kind in table.columns.items()], table.schema)
+
+
+@contextmanager
+def reading(open_cursor: OpenCursor, database: str) -> Iterator[Transaction]:
+    with open_cursor() as cursor:
+        cursor.execute("BEGIN TRANSACTION READ ONLY")  # only this kind can start while a FORCE CHECKPOINT waits
+        yield Transaction(cursor, database)
+
+
+@contextmanager
+def writing(open_cursor: OpenCursor, database: str, lock: threading.Lock) -> Iterator[Transaction]:
+    """Commits if the block ends well. `lock` makes writers take turns, so that no two pick the same version."""
+    with lock:
+        try:
+            with _begun(open_cursor(), database) as cursor:
+                transaction = Transaction(cursor, database)
+                if missing := transaction.missing_tables():
+                    schema = f"CREATE SCHEMA IF NOT EXISTS {quoted(database, 'mining')}"
+                    transaction.run("; ".join([schema, *(definition(database, table) for table in missing)]))
+                yield transaction
+                cursor.commit()
+        except duckdb.Error as error:
+            raise SqlmineError(f"the mining tables of {shown(database)} could not be changed: {error}") from error
+
+
+def _begun(cursor: duckdb.DuckDBPyConnection, database: str) -> duckdb.DuckDBPyConnection:
+    """Start a transaction, or give up: a FORCE CHECKPOINT blocks new ones while it waits for the caller's to end."""
+    begun: Future[object] = Future()
+
+    def begin() -> None:
+        try:
+            begun.set_result(cursor.execute(f"USE {quoted(database)}; BEGIN; SELECT txid_current()").fetchall())
+        except duckdb.Error as error:
+            begun.set_exception(error)
+
+    threading.Thread(target=begin, daemon=True).start()
+    try:
+        begun.result(WRITE_DEADLINE)
+    except TimeoutError:
+        begun.add_done_callback(lambda _: cursor.close())
+        raise SqlmineError(
+            f"the database {shown(database)} allowed no new transaction for {WRITE_DEADLINE:g} seconds, so nothing "
+            "was changed. Another connection's FORCE CHECKPOINT may be waiting: let it finish, then try again."
+        ) from None
+    return cursor

@@ -1,0 +1,56 @@
+"""Runs a script's statements and prints their results."""
+
+import csv
+import re
+import sys
+from collections.abc import Callable
+
+import duckdb
+
+
+def run_script(connection: duckdb.DuckDBPyConnection, script: str, style: str = "table", echo: bool = False) -> None:
+    """Stops at the first statement that fails."""
+    for statement in connection.extract_statements(script):
+        if echo:
+            print(statement.query.strip(), flush=True)
+        try:
+            # A SELECT runs when it is printed. Anything else runs here, once.
+            if (result := connection.sql(statement.query)) is not None:
+                FORMATS[style](result)
+        except RuntimeError as error:  # how DuckDB's client reports Ctrl-C
+            raise KeyboardInterrupt from error
+        if echo:
+            print()
+
+
+def _print_table(result: duckdb.DuckDBPyRelation) -> None:
+    result.show()
+
+
+def _print_csv(result: duckdb.DuckDBPyRelation) -> None:
+    rows = result.project("COLUMNS(*)::VARCHAR").iter_rows()
+    first = next(rows, None)  # a failure must not leave a header behind
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerows([result.columns, first] if first else [result.columns])
+    writer.writerows(rows)
+
+
+def _print_json(result: duckdb.DuckDBPyRelation) -> None:
+    opening = "["
+    for (row,) in result.project("to_json(struct_pack(*COLUMNS(*)))").iter_rows():
+        # JSON has no NaN or infinity, though DuckDB writes them.
+        print(
+            opening,
+            re.sub(r'("(?:[^"\\]|\\.)*")|NaN|-?Infinity', lambda found: found[1] or "null", str(row)),
+            sep="",
+            end="",
+        )
+        opening = ",\n"
+    print("[]" if opening == "[" else "]")
+
+
+FORMATS: dict[str, Callable[[duckdb.DuckDBPyRelation], None]] = {
+    "table": _print_table,
+    "csv": _print_csv,
+    "json": _print_json,
+}

@@ -1,0 +1,1 @@
+"""From Arrow batches to the arrays that learners and forms work on."""

@@ -1,0 +1,81 @@
+"""A source's rows, read once and kept in order."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data import arrow
+from sqlmine.data.executor import Executor
+
+BLOCK_ROWS = 65_536
+
+
+class Blocks:
+    """Struct arrays that can be walked any number of times. Text is dictionary-encoded within each block."""
+
+    def __init__(self, blocks: list[pa.StructArray]) -> None:
+        self._blocks = blocks
+        self.starts = np.cumsum([0, *map(len, blocks)])
+        self.rows = int(self.starts[-1])
+
+    def __iter__(self) -> Iterator[pa.StructArray]:
+        return iter(self._blocks)
+
+    def column(self, name: str) -> list[pa.Array]:
+        return [block.field(name) for block in self]
+
+    def split(self, masks: list[np.ndarray], executor: Executor) -> list["Blocks"]:
+        """The rows under each mask. This empties the blocks one at a time, so no row is held twice for long."""
+
+        def divide(index: int) -> list[pa.StructArray]:
+            block, self._blocks[index] = self._blocks[index], None
+            parts = (mask[self.starts[index] : self.starts[index + 1]] for mask in masks)
+            return [block if part.all() else block.take(np.flatnonzero(part)) for part in parts]
+
+        divided = executor.map(divide, range(len(self._blocks)))
+        return [Blocks([parts[i] for parts in divided if len(parts[i])]) for i in range(len(masks))]
+
+
+class BlockBuilder:
+    """Gathers numbered batches into blocks of a fixed size, so that nothing depends on how the batches were cut."""
+
+    def __init__(self, executor: Executor) -> None:
+        self.narrowed: set[str] = set()  # columns that may be kept as float32
+        self._executor = executor
+        self._early: dict[int, pa.StructArray] = {}
+        self._open: list[pa.StructArray] = []
+        self._sealed: list[Future[pa.StructArray]] = []
+        self._rows = 0
+
+    def add(self, first_row: int, batch: pa.StructArray) -> None:
+        self._early[first_row] = batch
+        while (batch := self._early.pop(self._rows, None)) is not None:
+            room = BLOCK_ROWS - self._rows % BLOCK_ROWS
+            if len(batch) > room:
+                batch, self._early[self._rows + room] = batch[:room], batch[room:]
+            self._open.append(batch)
+            self._rows += len(batch)
+            if len(batch) == room:
+                self._seal()
+
+    def finish(self) -> Blocks:
+        if self._open:
+            self._seal()
+        sealed, self._sealed = self._sealed, []
+        return Blocks([block.result() for block in sealed])
+
+    def _seal(self) -> None:
+        """Another thread packs the block while DuckDB goes on reading."""
+        if len(self._sealed) > self._executor.threads:
+            self._sealed[-self._executor.threads - 1].result()  # loose batches must not pile up
+        self._sealed.append(self._executor.submit(_packed, self._open))
+        self._open = []
+
+
+def _packed(batches: list[pa.StructArray]) -> pa.StructArray:
+    block = pa.concat_arrays(batches)
+    columns = [arrow.plain(column) for column in block.flatten()]
+    columns = [column.dictionary_encode() if column.type == pa.string() else column for column in columns]
+    return pa.StructArray.from_arrays(columns, block.type.names)

@@ -1,0 +1,85 @@
+"""Blocks seen through an encoding: the rows that a learner fits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data.blocks import Blocks
+from sqlmine.data.encoding import Encoding
+from sqlmine.data.executor import Executor
+from sqlmine.data.inputs import Inputs
+from sqlmine.data.reader import Reader
+
+Result = TypeVar("Result")
+
+_PIECE_CELLS = 1 << 19  # a piece's numbers stay in the processor's cache while they are used
+_SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1 << 21
+
+
+class Summary(NamedTuple):
+    """What is known of each row of `Inputs.numbers` before any fitting."""
+
+    lowest: np.ndarray  # NaN if no value is known
+    highest: np.ndarray
+    has_unknown: np.ndarray
+    sample: Inputs
+    sample_rows: np.ndarray
+
+    def narrowed(self, numbers: np.ndarray, categories: np.ndarray) -> "Summary":
+        sample = Inputs(self.sample.numbers[numbers], self.sample.codes[categories])
+        return Summary(self.lowest[numbers], self.highest[numbers], self.has_unknown[numbers], sample, self.sample_rows)
+
+
+@dataclass(frozen=True)
+class Rows:
+    blocks: Blocks
+    encoding: Encoding
+    executor: Executor
+
+    def __len__(self) -> int:
+        return self.blocks.rows
+
+    def map(self, work: Callable[[Inputs, slice], Result]) -> list[Result]:
+        """Call `work(inputs, rows)` on each piece of the rows. Pieces do not depend on the thread count."""
+        size = max(512, _PIECE_CELLS // (self.encoding.numbers + len(self.encoding.vocabularies) + 1))
+        pieces, readers = [], {}
+        for block, start in zip(self.blocks, self.blocks.starts.tolist(), strict=False):
+            if block.type not in readers:
+                children = [block.type.get_field_index(feature.name) for feature in self.encoding.features]
+                readers[block.type] = Reader(self.encoding, [f.type for f in block.type], children, forgiving=True)
+            pieces += [(readers[block.type], block[at : at + size], start + at) for at in range(0, len(block), size)]
+
+        def read(piece: tuple[Reader, pa.StructArray, int]) -> Result:
+            reader, rows, start = piece
+            return work(reader.read(rows), slice(start, start + len(rows)))
+
+        return self.executor.map(read, pieces)
+
+    def summarize(self, seed: int) -> Summary:
+        size = min(len(self), _SAMPLE_ROWS, max(2000, _SAMPLE_CELLS // (self.encoding.numbers + 1)))
+        sampled = np.sort(np.random.default_rng(seed).choice(len(self), size, replace=False))
+
+        def partial(inputs: Inputs, rows: slice) -> tuple[np.ndarray, ...]:
+            lowest, highest = inputs.numbers.min(axis=1), inputs.numbers.max(axis=1)
+            has_unknown = np.isnan(lowest)
+            for number in np.flatnonzero(has_unknown):
+                values = inputs.numbers[number]
+                lowest[number], highest[number] = np.fmin.reduce(values), np.fmax.reduce(values)
+            first, last = np.searchsorted(sampled, [rows.start, rows.stop])
+            return lowest, highest, has_unknown, *inputs.take(sampled[first:last] - rows.start)
+
+        lowest, highest, has_unknown, numbers, codes = zip(*self.map(partial), strict=True)
+        sample = Inputs(np.hstack(numbers), np.hstack(codes))
+        return Summary(np.fmin.reduce(lowest), np.fmax.reduce(highest), np.any(has_unknown, axis=0), sample, sampled)
+
+
+@dataclass(frozen=True)
+class Dataset(Rows):
+    summary: Summary
+    target: np.ndarray  # a class code or a number for each row
+    classes: int  # 0 for regression
+    weights: np.ndarray | None  # row and class weights together, with mean 1
+    seed: int

@@ -1,0 +1,45 @@
+"""Where one job's work runs."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Watcher(Protocol):
+    """Whoever waits for the job."""
+
+    def check(self) -> None:
+        """Raise if the job is no longer wanted."""
+
+    def report(self, share: float, status: str) -> None:
+        """Say how much is done."""
+
+
+class Executor:
+    """A thread pool that returns results in the order of their items, so its size never changes an answer."""
+
+    def __init__(self, threads: int, watcher: Watcher) -> None:
+        self.threads = threads
+        self.check = watcher.check
+        self.report = watcher.report
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="sqlmine")
+
+    def submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
+        return self._pool.submit(work, item)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """`work` must not call `map` itself: it would wait for the thread that it is using."""
+
+        def checked(item: Item) -> Result:
+            self.check()
+            return work(item)
+
+        items = list(items)
+        run = map if min(self.threads, len(items)) < 2 else self._pool.map
+        return list(run(checked, items))
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)

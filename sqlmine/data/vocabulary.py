@@ -1,0 +1,101 @@
+"""The values of a categorical column, and the code of each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sqlmine.data import arrow, text
+from sqlmine.data.arrow import UNKNOWN, UNSEEN
+from sqlmine.errors import shown
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    values: pa.Array  # a value's position is its code
+    counts: np.ndarray  # training rows with each value
+    matching: text.Matching
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, codes: np.ndarray) -> "Vocabulary":
+        return Vocabulary(self.values.take(codes), self.counts[codes], self.matching)
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """A hash table from each value, as stored and as its key, to its code. Equal hashes count as equal text."""
+        spellings = pa.concat_arrays([self.values, text.category_keys(self.values, self.matching), pa.array([""])])
+        codes = np.arange(len(self))
+        table = np.full((1 << (2 * len(spellings) + 64).bit_length(), 2), UNSEEN)
+        arrow.fill_table(arrow.fingerprints(spellings), np.concatenate([codes, codes, [UNKNOWN]]), table)
+        return table
+
+    def encode(self, array: pa.Array) -> np.ndarray:
+        """The code of each value, however it is typed or spelled: UNKNOWN for NULL and blanks, else UNSEEN."""
+        if array.type == pa.string():
+            codes, some_unseen = arrow.find_codes(array, self.table)
+            if not some_unseen:
+                return codes
+        texts, positions = arrow.spelled(array)
+        codes = arrow.find_codes(texts, self.table)[0]
+        if (unseen := codes == UNSEEN).any():
+            codes[unseen] = arrow.find_codes(text.category_keys(texts.filter(unseen), self.matching), self.table)[0]
+        return codes[positions]
+
+    def spelling_notes(self, name: str, spellings: pa.Array) -> list[str]:
+        """What the user should know about how a column's spellings became this vocabulary."""
+        if self.matching == "exact":
+            return [f"{shown(name)} holds short codes, so letter case tells its values apart."]
+        if merged := np.count_nonzero(self.encode(spellings.cast(pa.string())) >= 0) - len(self):
+            return [f"{shown(name)} has {merged:,} spellings that differ only in case or padding, and are merged."]
+        return []
+
+
+def count_spellings(arrays: Iterable[pa.Array]) -> tuple[pa.Array, np.ndarray]:
+    """Each distinct text of a column, as it is spelled, and its number of rows. NULL is left out."""
+    texts, counts = [], []
+    for array in arrays:
+        distinct, positions = arrow.spelled(array)
+        rows = np.bincount(positions, minlength=len(distinct))
+        rows[-1] = 0
+        texts.append(distinct.filter(rows > 0).cast(pa.large_string()))
+        counts.append(rows[rows > 0])
+    merged = pa.concat_arrays(texts).dictionary_encode()
+    return merged.dictionary, _totals(merged, np.concatenate(counts))
+
+
+def learn_vocabulary(spellings: pa.Array, counts: np.ndarray) -> Vocabulary:
+    """Merge the spellings that name one category, under the commonest of them. The commonest category comes first."""
+    written = pc.not_equal(text.trimmed(spellings), "").to_numpy(zero_copy_only=False)
+    spellings, counts = _by_falling_count(spellings.filter(written), counts[written])
+    matching = _matching(pc.unique(text.trimmed(spellings)))
+    keys = text.category_keys(spellings, matching).dictionary_encode()
+    commonest = np.unique(keys.indices.to_numpy(), return_index=True)[1]
+    values, counts = _by_falling_count(spellings.take(commonest), _totals(keys, counts))
+    return Vocabulary(values.cast(pa.string()), counts, matching)
+
+
+def _matching(spellings: pa.Array) -> text.Matching:
+    """The loosest matching that does not merge values which may well differ: 1.1 and 1.10, or genotypes Aa and AA."""
+    lowered = pc.unique(text.lowered(spellings))
+    truth = text.is_truth_word(lowered)
+    if (truth | text.matches(lowered, text.NUMBER)).all():
+        numbers = lowered.filter(~truth)
+        if len(pc.unique(text.category_keys(numbers, "number"))) == len(numbers):
+            return "number"
+    short_codes = len(spellings) and pc.max(pc.utf8_length(spellings)).as_py() <= 2
+    return "exact" if short_codes and len(lowered) < len(spellings) else "text"
+
+
+def _totals(groups: pa.DictionaryArray, counts: np.ndarray) -> np.ndarray:
+    return np.bincount(groups.indices.to_numpy(), counts, len(groups.dictionary)).astype(np.int64)
+
+
+def _by_falling_count(values: pa.Array, counts: np.ndarray) -> tuple[pa.Array, np.ndarray]:
+    table = pa.table({"count": counts, "key": text.lowered(values), "value": values})
+    order = pc.sort_indices(table, [("count", "descending"), ("key", "ascending"), ("value", "ascending")]).to_numpy()
+    return values.take(order), counts[order]

@@ -1,0 +1,34 @@
+"""The one exception that users see, and the phrases that messages share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SqlmineError(Exception):
+    """A fault that the user can put right. The message names the cause and says what to do."""
+
+    def __str__(self) -> str:
+        return f"sqlmine: {self.args[0]}"
+
+
+class DamagedError(SqlmineError):
+    """Stored rows that do not make up a model."""
+
+
+def shown(value: object) -> str:
+    """A name or value as a message quotes it."""
+    text = str(value)
+    return f"'{text[:77]}...'" if len(text) > 80 else f"'{text}'"
+
+
+def listed(values: Iterable[object], most: int = 10) -> str:
+    texts = [shown(value) for value in values]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The sentence that follows "no such thing": the nearest choice, or else the choices."""
+    spellings = {choice.casefold(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(word.casefold(), spellings, n=1):
+        return f"Did you mean {shown(spellings[nearest[0]])}?"
+    return f"Choose from {listed(spellings.values())}." if spellings else "There are none yet."

@@ -1,0 +1,19 @@
+"""Fitted parameters as plain arrays. A form stores, validates and scores itself, and knows features only by index.
+
+Each is a package with `tables.py`, which every connection needs, and `form.py`, whose kernels load on first use.
+"""
+
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
+
+from sqlmine.forms.stored import Table
+
+FORM_TABLES: dict[str, tuple[Table, ...]] = {
+    form.name: import_module(f"{__name__}.{form.name}.tables").TABLES for form in iter_modules(__path__) if form.ispkg
+}
+
+
+def form_class(name: str) -> Any:
+    """The class `Name` in `name/form.py`."""
+    return getattr(import_module(f"{__name__}.{name}.form"), name.title())

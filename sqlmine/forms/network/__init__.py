@@ -1,0 +1,1 @@
+"""A feed-forward network, with the scaling of its inputs and outputs."""

@@ -1,0 +1,100 @@
+"""A network's weights as kernels hold them, and the pass forward."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlmine.data.kernels import helper, kernel, pointer
+from sqlmine.data.teamwork import await_baton, pass_baton
+from sqlmine.forms.network.activations import activate
+from sqlmine.forms.network.product import add_row, address, aligned_zeros, multiply, padded
+from sqlmine.forms.network.scaling import TILE_ROWS, TILE_STEP, Scaling, fill_tile
+
+# The columns of Layers.plan. WIDTH is UNITS padded; START is in the weights; BEFORE sums the earlier layers' widths.
+INPUTS, UNITS, WIDTH, START, BEFORE = range(5)
+
+
+class Layers(NamedTuple):
+    """Each layer is a matrix in `weights`: a row for each input, a row of biases, and in layer 0 the level rows."""
+
+    weights: np.ndarray
+    plan: np.ndarray  # int64 [layers + 1, 5]; the last row holds the totals
+    categories: int
+    activation: int
+
+    @classmethod
+    def of_zeros(cls, scaling: Scaling, units: Sequence[int], activation: int) -> "Layers":
+        plan = np.zeros((len(units) + 1, 5), np.int64)
+        plan[:, INPUTS] = [len(scaling.numbers), *units]
+        plan[:-1, UNITS], plan[:-1, WIDTH] = units, [padded(count) for count in units]
+        rows = plan[:-1, INPUTS] + 1
+        rows[0] += scaling.level_starts[-1]
+        plan[1:, START], plan[1:, BEFORE] = np.cumsum(rows * plan[:-1, WIDTH]), np.cumsum(plan[:-1, WIDTH])
+        return cls(aligned_zeros(plan[-1, START]), plan, len(scaling.levels), activation)
+
+    @property
+    def depth(self) -> int:
+        return len(self.plan) - 1
+
+    def parts(self, layer: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Writable views of a layer's input weights, biases and level weights."""
+        inputs, units, width, start, _ = self.plan[layer]
+        matrix = self.weights[start : self.plan[layer + 1, START]].reshape(-1, width)[:, :units]
+        return matrix[:inputs], matrix[inputs], matrix[inputs + 1 :]
+
+    def new_units(self, rows: int) -> np.ndarray:
+        """Room for every layer's units: layer l starts at `rows * plan[l, BEFORE]`."""
+        return aligned_zeros(rows * self.plan[-1, BEFORE])
+
+
+@helper
+def apply_layer(
+    layers: Layers, layer: int, source: int, rows: int, row_step: int, input_step: int, out: np.ndarray
+) -> None:
+    """Compute a layer's units, a row after another, from the address of its inputs. The last layer stays linear."""
+    inputs, width = layers.plan[layer, INPUTS], layers.plan[layer, WIDTH]
+    weights = address(layers.weights, layers.plan[layer, START])
+    biases = weights + 4 * inputs * width
+    multiply(source, rows, row_step, input_step, inputs, weights, width, biases, address(out, 0))
+    for c in range(layers.categories if layer == 0 else 0):  # what a one-hot column would add
+        levels = pointer(source + 4 * (inputs + c) * input_step, np.float32)
+        for r in range(rows):
+            add_row(address(out, r * width), biases + 4 * (1 + int(levels[r * row_step])) * width, width)
+    if layer < len(layers.plan) - 2:
+        activate(layers.activation, out[: rows * width])
+
+
+@helper
+def forward(layers: Layers, source: int, rows: int, row_step: int, input_step: int, units: np.ndarray) -> int:
+    """Compute all units for up to TILE_ROWS rows, and return where the last layer's start."""
+    for layer in range(len(layers.plan) - 1):
+        out = units[TILE_ROWS * layers.plan[layer, BEFORE] :]
+        apply_layer(layers, layer, source, rows, row_step, input_step, out)
+        source, row_step, input_step = address(out, 0), layers.plan[layer, WIDTH], 1
+    return TILE_ROWS * layers.plan[-2, BEFORE]
+
+
+@kernel
+def score_rows(
+    scaling: Scaling,
+    layers: Layers,
+    numbers: np.ndarray,
+    codes: np.ndarray,
+    tile: np.ndarray,
+    units: np.ndarray,
+    output_scale: tuple[float, float, float, float],
+    outputs: np.ndarray,
+    baton: np.ndarray,
+) -> None:
+    pass_baton(baton)
+    width = layers.plan[-2, WIDTH]
+    center, scale, lowest, highest = output_scale
+    for first in range(0, outputs.shape[1], TILE_ROWS):
+        rows = min(TILE_ROWS, outputs.shape[1] - first)
+        fill_tile(scaling, numbers, codes, first, rows, tile)
+        last = units[forward(layers, address(tile, 0), rows, np.int64(1), np.int64(TILE_STEP), units) :]
+        for output in range(len(outputs)):
+            for r in range(rows):
+                outputs[output, first + r] = min(highest, max(lowest, center + scale * last[r * width + output]))
+    await_baton(baton)

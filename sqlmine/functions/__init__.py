@@ -1,0 +1,1 @@
+"""The SQL surface: macros, and the planners and UDFs behind them."""

@@ -1,0 +1,23 @@
+"""How a SQL function is declared."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sqlmine.options import Option
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    kind: Literal["table", "scalar"]
+    parameters: tuple[str, ...]
+    help: str
+    serves: str  # a table function's planner, as `module.function` in this package; a scalar function's output
+    options: tuple[Option, ...] = ()
+    fixed: dict[str, Any] = field(default_factory=dict)  # further arguments that the planner gets
+    expression: str = ""  # a scalar's SQL, over `request` (the model, output and options) and its other parameters
+    planners: tuple[str, ...] = ()  # any that `expression` calls beyond those in phrases.py
+
+
+def table_function(name: str, parameters: tuple[str, ...], module: str, help: str, *options: Option) -> Function:
+    return Function(name, "table", parameters, help, f"{module}.{name}", options)

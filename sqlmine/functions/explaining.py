@@ -1,0 +1,38 @@
+"""model_content, model_cases and feature_importance."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from sqlmine.forms.content import CONTENT
+from sqlmine.functions.families import family_of
+from sqlmine.functions.jobs import Job
+from sqlmine.functions.session import Statement
+from sqlmine.model.explain import importance
+from sqlmine.model.model import Model
+from sqlmine.options import Option, whole
+
+_NODE = Option("node", whole(0, 2**53), "")
+_IMPORTANCE = pa.schema({"feature": pa.string(), "importance": pa.float64()})
+
+
+def model_content(statement: Statement, model: object) -> str:
+    """Planner."""
+    return Job(statement, "", CONTENT).sql(statement, statement.stored(model).content)
+
+
+def model_cases(statement: Statement, model: object, source: object, node: object, **options: Any) -> str:
+    """Planner."""
+    statement.stored(model)
+    return family_of(statement.version(model).algorithm).cases(statement, model, source, _NODE.check(node), options)
+
+
+def feature_importance(statement: Statement, model: object) -> str:
+    """Planner."""
+    loaded = statement.model(model, Model)
+
+    def rows() -> pa.Table:
+        names = [feature.name for feature in loaded.encoding.features]
+        return pa.table([names, importance(loaded)], _IMPORTANCE).sort_by([("importance", "descending")])
+
+    return Job(statement, "", _IMPORTANCE).sql(statement, rows)

@@ -1,0 +1,135 @@
+"""Table functions as jobs: feed a source to Python, wait for the work on another thread, and select its result."""
+
+import json
+import threading
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from sqlmine.data.columns import Columns
+from sqlmine.data.executor import Executor
+from sqlmine.errors import SqlmineError
+from sqlmine.functions.heartbeat import Heartbeat
+from sqlmine.functions.phrases import cast_by, or_fail
+from sqlmine.functions.results import Result
+from sqlmine.functions.session import HANDLERS, SESSIONS, Statement
+from sqlmine.functions.sources import relation, row_of
+from sqlmine.functions.types import columns_of
+
+_TICK = 0.05  # seconds. A UDF that blocks cannot be interrupted, so the statement waits in short calls.
+_WAITING = pa.array([-1.0])
+
+
+@dataclass(frozen=True)
+class Feed:
+    """How a source's rows reach a job."""
+
+    source: object
+    row: str  # the struct of columns to read, from sources.row_of
+    bind: Callable[[Columns, Columns], dict[str, str]]  # given those columns and all of them: the types to send
+    take: Callable[[int, pa.StructArray], None]  # given a batch's first row number, from 0, and the batch
+    ordered: bool = True  # if not, several threads feed at once and every row number is 0
+
+
+class Job:
+    """Planning a job changes nothing: EXPLAIN plans too. It starts when its SQL runs."""
+
+    def __init__(
+        self, statement: Statement, title: str, schema: pa.Schema, types: dict[str, str] | None = None
+    ) -> None:
+        self._heartbeat = Heartbeat(title, statement.interrupt)
+        self.executor = Executor(statement.threads, self._heartbeat)
+        self._result = Result(schema, types or {})
+        self._thread: threading.Thread | None = None
+        self._outcome: list[Any] = []
+        weakref.finalize(self, self._heartbeat.stop)
+
+    def sql(
+        self,
+        statement: Statement,
+        work: Callable[[], Any],
+        finish: Callable[[Any], pa.Table] = pa.table,
+        feed: Feed | None = None,
+    ) -> str:
+        """`work` runs on its own thread. `finish` runs inside the statement, so it never runs after a cancellation."""
+        self._work, self._finish = work, finish
+        tick = f"coalesce(sqlmine_number({statement.handle(self._tick)}, sqlmine_rows), sqlmine_fail())"
+        return f"""
+            WITH RECURSIVE sqlmine_wait(sqlmine_rows) AS (
+                SELECT {tick} FROM ({_feeding(statement, feed)})
+                UNION ALL
+                SELECT {tick} FROM sqlmine_wait WHERE sqlmine_rows < 0)
+            SELECT {self._result.columns_sql(statement, "sqlmine_index")}
+            FROM (SELECT unnest(range(sqlmine_rows::BIGINT)) AS sqlmine_index
+                  FROM sqlmine_wait WHERE sqlmine_rows >= 0)"""
+
+    def _tick(self, _: pa.Array) -> pa.Array:
+        """The number of result rows, or -1 while there is no result."""
+        self._heartbeat.beat()
+        if self._thread is None:
+            self._thread = threading.Thread(target=_run, args=(self._work, self._outcome), name="sqlmine", daemon=True)
+            self._thread.start()
+            del self._work  # it may hold all the rows
+        if self._thread.is_alive():
+            self._thread.join(_TICK)
+            return _WAITING  # even if it has just ended: DuckDB must get to notice an interrupt before `finish`
+        self._heartbeat.stop()
+        self.executor.close()
+        if self._outcome:
+            outcome, finish = self._outcome.pop(), self._finish
+            del self._finish
+            if isinstance(outcome, BaseException):
+                raise outcome
+            self._result.fill(finish(outcome))
+        return pa.array([float(len(self._result))])
+
+
+def answer(
+    statement: Statement, schema: pa.Schema, rows: Callable[[], pa.Table], types: dict[str, str] | None = None
+) -> str:
+    """The SQL of a function that reads no source and is soon done."""
+    return Job(statement, "", schema, types).sql(statement, lambda: None, lambda _: rows())
+
+
+def _run(work: Callable[[], Any], outcome: list[Any]) -> None:
+    try:
+        outcome.append(work())
+    except SqlmineError as error:
+        outcome.append(SqlmineError(*error.args))  # without the traceback, whose frames hold the rows
+    except MemoryError:
+        outcome.append(SqlmineError("the rows do not fit in memory. Use fewer rows or columns."))
+    except BaseException as error:
+        outcome.append(error)
+
+
+def _feeding(statement: Statement, feed: Feed | None) -> str:
+    if feed is None:
+        return "SELECT 0 AS sqlmine_rows"
+
+    def take(numbers: pa.Array, batch: pa.StructArray) -> pa.Array:
+        feed.take(numbers[0].as_py() - 1, batch)
+        return pa.Array.from_buffers(pa.float64(), len(batch), [None, pa.py_buffer(bytes(8 * len(batch)))])
+
+    arguments = f"{{bind: {statement.handle(feed.bind)}, read: typeof(sqlmine_row), whole: typeof(sqlmine_whole)}}"
+    rows = cast_by("jobs.wire", arguments, "sqlmine_row")
+    position = "row_number() OVER ()" if feed.ordered else "1"
+    return f"""
+        SELECT count({or_fail(f"sqlmine_number({statement.handle(take)}, sqlmine_position, {rows})")}) AS sqlmine_rows
+        FROM (SELECT {feed.row} AS sqlmine_row, {row_of()} AS sqlmine_whole, {position} AS sqlmine_position
+              FROM {relation(feed.source)})"""
+
+
+def wire(_: Statement, bind: int, read: str, whole: str) -> str:
+    """Planner: the struct type in which a job's source is sent."""
+    return json.dumps(HANDLERS[bind].call(columns_of(read), columns_of(whole)))
+
+
+def check(statement: Statement) -> str:
+    """Planner: raises the fault of a planner that had to answer with a type, and so could not raise it."""
+    session = SESSIONS[statement.session_token]
+    if failure := session.failure:
+        raise SqlmineError(failure.removeprefix("sqlmine: "))
+    return "SELECT 1"

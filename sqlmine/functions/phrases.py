@@ -1,0 +1,33 @@
+"""Pieces of SQL through which macros and planned queries reach planners and UDFs.
+
+A planner runs while the statement binds, and answers with SQL, a type or a handle. Planners and UDFs report a fault
+by returning NULL, and `error()` then raises it, so that it reaches the user without a Python exception's prefix.
+"""
+
+
+def while_binding(planner: str, arguments: str) -> str:
+    """Runs a planner as the statement binds, and leaves no subquery in the plan: only the name of a type."""
+    return f"typeof((FROM query(sqlmine_sql('{planner}', {arguments}))))"
+
+
+def cast_by(planner: str, arguments: str, row: str) -> str:
+    """Casts a row to the type that a planner chooses. Unlike `query`, `from_json` lets it see `typeof(row)`."""
+    return f"""cast_to_type({row}, from_json('{{}}', coalesce(sqlmine_fact('{planner}', {arguments}), '"VARCHAR"')))"""
+
+
+def or_fail(call: str) -> str:
+    """Raises the fault of a `cast_by` within `call` while binding, and that of `call` itself when it gives NULL."""
+    return f"coalesce({call}, CASE WHEN {while_binding('jobs.check', '{}')} IS NOT NULL THEN sqlmine_fail() END)"
+
+
+def labels_of(model: str) -> str:
+    """A model's classes, as a constant list of the target's own type."""
+    texts, kind = (f"sqlmine_fact('scoring.{planner}', {{model: {model}}})" for planner in ("labels", "label_type"))
+    return f"from_json({texts}, {kind})"
+
+
+def scored(udf: str, request: str, row: str, *more: str) -> str:
+    """Scores a row. `request` is a struct of the model, the output (see outputs.py) and the options."""
+    arguments = f"{{request: {request}, row_type: typeof({row})}}"
+    handle = f"sqlmine_fact('scoring.handle', {arguments})::BIGINT"
+    return or_fail(f"sqlmine_{udf}({', '.join([handle, cast_by('scoring.wire', arguments, row), *more])})")

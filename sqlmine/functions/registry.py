@@ -1,0 +1,64 @@
+"""Every SQL function. The macros, the option checks, mining_functions() and the reference page derive from this."""
+
+from dataclasses import replace
+
+from sqlmine.functions import baskets
+from sqlmine.functions.declare import Function, table_function
+from sqlmine.functions.scalars import MATCHING, PREDICT, SCALARS
+from sqlmine.learners import ALGORITHMS
+from sqlmine.learners.base import Algorithm
+from sqlmine.options import TEXT, Option, whole
+from sqlmine.training.options import ACTIVATE, options_of
+
+VERSION = Option("version", whole(1, 2**31 - 1), "The version's number, unless the name gives it.")
+_JUDGED = Option("source", TEXT, "The rows to judge on. By default the holdout, or without one the training rows.")
+_AGAIN = Option("source", TEXT, "The rows to train on. By default the source that the model was trained from.")
+
+
+def _functions_of(algorithm: Algorithm) -> list[Function]:
+    name, fixed = algorithm.name, {"algorithm": algorithm.name}
+    train = Function(
+        f"train_{name}", "table", ("name", "source"), algorithm.help, "training.train", options_of(algorithm), fixed
+    )
+    predict = replace(
+        PREDICT, name=f"predict_{name}", help=f"Like predict, for models from train_{name} only.", fixed=fixed
+    )
+    return [train, predict] if algorithm.family == "rows" else [train]
+
+
+_MODEL = ("model",)
+FUNCTIONS = (
+    *(function for algorithm in ALGORITHMS.values() for function in _functions_of(algorithm)),
+    *SCALARS,
+    *baskets.FUNCTIONS,
+    table_function(
+        "predict", ("model", "source"), "scoring", "The source's rows, each with its prediction.", *MATCHING
+    ),
+    table_function(
+        "evaluate", _MODEL, "browsing", "A model's metrics, beside those of a model with no skill.", _JUDGED
+    ),
+    table_function(
+        "confusion_matrix", _MODEL, "browsing", "How many rows of each class were predicted as each.", _JUDGED
+    ),
+    table_function("training_log", _MODEL, "browsing", "What was measured at each step of training."),
+    table_function("model_content", _MODEL, "explaining", "The model's nodes, in one shape for every algorithm."),
+    table_function("model_cases", ("model", "source", "node"), "explaining", "The source's rows in a node.", *MATCHING),
+    table_function("feature_importance", _MODEL, "explaining", "Each feature's share of what moves the predictions."),
+    table_function(
+        "retrain",
+        _MODEL,
+        "training",
+        "Trains a new version with the same options, task and features.",
+        _AGAIN,
+        ACTIVATE,
+    ),
+    table_function("use_version", _MODEL, "managing", "Makes a version the one that the model's name means.", VERSION),
+    table_function("drop_model", _MODEL, "managing", "Drops a model, or with 'name@2' one version."),
+    table_function(
+        "export_model", _MODEL, "transfer", "A model as rows to COPY to a Parquet file, without its holdout."
+    ),
+    table_function(
+        "import_model", ("name", "source"), "transfer", "Adds an exported model as a new version.", ACTIVATE
+    ),
+    table_function("mining_functions", (), "help", "Every function and option, with its default and a line of help."),
+)

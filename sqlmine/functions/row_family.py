@@ -1,0 +1,74 @@
+"""The family of algorithms that read one case from each row."""
+
+from sqlmine.data.blocks import BlockBuilder
+from sqlmine.data.columns import Columns, folded
+from sqlmine.data.executor import Executor
+from sqlmine.errors import SqlmineError, shown
+from sqlmine.functions.jobs import Feed
+from sqlmine.functions.outputs import partition_of
+from sqlmine.functions.scalars import MATCHING
+from sqlmine.functions.scoring import scored_source
+from sqlmine.functions.session import Statement
+from sqlmine.functions.sources import row_of
+from sqlmine.functions.types import exact_wire_type, wire_type
+from sqlmine.learners.base import Algorithm
+from sqlmine.model.head import NO_CLASS
+from sqlmine.model.model import Model
+from sqlmine.options import Options, checked
+from sqlmine.training.outcome import Outcome
+from sqlmine.training.roles import Roles, assign_roles, named_columns
+from sqlmine.training.train import train
+
+
+class RowTraining:
+    _roles: Roles
+
+    def __init__(self, algorithm: Algorithm, source: object, options: Options, executor: Executor) -> None:
+        if options["target"] is None:
+            raise SqlmineError(f"train_{algorithm.name} needs the column to predict. Add target := 'its name'.")
+        self._algorithm, self._source, self._options, self._executor = algorithm, source, options, executor
+        self._blocks = BlockBuilder(executor)
+
+    @property
+    def feed(self) -> Feed:
+        features, needed = self._options["features"], named_columns(self._options)
+        unread = [name for name in self._options["exclude"] or [] if folded(name) not in map(folded, needed)]
+        row = row_of(unread, keep=False) if features is None else row_of(features + needed)
+        return Feed(self._source, row, self._bind, self._blocks.add)
+
+    def fit(self) -> Outcome:
+        return train(self._algorithm, self._blocks.finish(), self._roles, self._options, self._executor)
+
+    def _bind(self, read: Columns, whole: Columns) -> dict[str, str]:
+        self._roles = roles = assign_roles(whole, self._options)
+        as_text = {*roles.key, *roles.categorical}
+        wire = {read.require(c.name, "an option").name: wire_type(c, c in as_text) for c in roles.used}
+        if self._algorithm.single_precision:
+            self._blocks.narrowed = {c.name for c in roles.candidates} - {
+                c.name for c in (roles.weight, roles.holdout) if c
+            }
+        classes_as_text = self._options["task"] == "classification" and roles.target.kind not in ("integer", "boolean")
+        return wire | {roles.target.name: "VARCHAR" if classes_as_text else exact_wire_type(roles.target)}
+
+
+training = RowTraining
+
+
+def settled_options(model: Model) -> Options:
+    head, features = model.head, model.encoding.features
+    return {
+        "task": head.task,
+        "features": [feature.name for feature in features],
+        "exclude": None,
+        "categorical": [feature.name for feature in features if feature.kind == "category"],
+        "positive": None if head.positive == NO_CLASS else head.classes.values[head.positive].as_py(),
+    }
+
+
+def cases(statement: Statement, model: object, source: object, node: int, options: Options) -> str:
+    loaded = statement.model(model, Model)
+    if node >= (count := partition_of(loaded, str(model)).node_count):
+        raise SqlmineError(f"the model {shown(model)} has no node {node}. model_content lists nodes 0 to {count - 1}.")
+    request = {"model": model, "output": "member", "node": node, **checked(MATCHING, options)}
+    rows = scored_source(loaded, source, "number", request)
+    return f"SELECT * EXCLUDE (sqlmine_scored) FROM {rows} WHERE sqlmine_scored = 1"

@@ -1,0 +1,105 @@
+"""What sqlmine remembers of a database instance, of a connection, and of the statement that it is running."""
+
+import secrets
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from sqlmine.catalog.cache import ModelCache
+from sqlmine.catalog.catalog import Catalog
+from sqlmine.catalog.names import Version
+from sqlmine.catalog.transactions import OpenCursor
+from sqlmine.errors import SqlmineError, shown
+from sqlmine.model.base import StoredModel
+
+Value = TypeVar("Value")
+Kind = TypeVar("Kind", bound=StoredModel)
+
+_NOT_RUNNING = 2**64 - 1  # the query id while a relation binds, before it runs
+
+# SQL names these by random numbers, so that one connection cannot guess its way to another's.
+SESSIONS: WeakValueDictionary[int, "Session"] = WeakValueDictionary()
+HANDLERS: WeakValueDictionary[int, "Handler"] = WeakValueDictionary()
+
+
+def new_token() -> int:
+    return secrets.randbits(62)
+
+
+class Instance:
+    """Shared by all connections to one open database."""
+
+    def __init__(self) -> None:
+        self.write_lock = threading.Lock()
+        self.models = ModelCache()
+
+
+class Session:
+    """One connection. The host keeps it alive for as long as the connection lives."""
+
+    def __init__(self, instance: Instance, open_cursor: OpenCursor, interrupt: Callable[[], None]) -> None:
+        self.token, self.instance, self.interrupt = new_token(), instance, interrupt
+        self.catalog = Catalog(open_cursor, instance.write_lock)
+        self.statement = self._running = Statement(self, _NOT_RUNNING)
+        self.failure: str | None = None
+        SESSIONS[self.token] = self
+
+    def enter(self, query_id: int, database: str, threads: int) -> None:
+        """A connection runs one statement at a time, so a new one frees whatever the last left behind."""
+        if query_id != self.statement.query_id:
+            self.statement, self.failure = Statement(self, query_id), None
+        if query_id != _NOT_RUNNING:  # an earlier result may still be streaming while a relation binds
+            self._running = self.statement
+        self.statement.database, self.statement.threads = database, threads
+
+
+class Handler:
+    """Python behind a UDF call. It lives as long as the statement that planned it."""
+
+    def __init__(self, session: int, call: Callable[..., Any]) -> None:
+        self.session, self.call = session, call
+
+
+class Statement:
+    """What planners work with."""
+
+    database: str  # the current one
+    threads: int
+
+    def __init__(self, session: Session, query_id: int) -> None:
+        self.query_id, self.catalog, self.instance = query_id, session.catalog, session.instance
+        self.session_token, self.interrupt = session.token, session.interrupt
+        self._handlers: list[Handler] = []
+        self._remembered: dict[object, Any] = {}
+
+    def handle(self, call: Callable[..., Any]) -> int:
+        """A number by which this statement's SQL can reach `call`."""
+        token = new_token()
+        HANDLERS[token] = handler = Handler(self.session_token, call)
+        self._handlers.append(handler)
+        return token
+
+    def remembered(self, key: object, make: Callable[[], Value]) -> Value:
+        if self.query_id == _NOT_RUNNING:
+            return make()
+        if key not in self._remembered:
+            self._remembered[key] = make()
+        return self._remembered[key]
+
+    def version(self, model: object) -> Version:
+        """Looked up once, so that a retraining elsewhere cannot put two versions into one statement."""
+        return self.remembered(("version", repr(model).strip().lower()), lambda: self.catalog.find(model))
+
+    def stored(self, model: object) -> StoredModel:
+        version = self.version(model)
+        return self.remembered(version, lambda: self.instance.models.get(self.catalog, version))
+
+    def model(self, model: object, kind: type[Kind]) -> Kind:
+        """The model, if it is of the kind that the function works on."""
+        if isinstance(stored := self.stored(model), kind):
+            return stored
+        version = self.version(model)
+        raise SqlmineError(
+            f"this function does not apply to {shown(version)}, a model from train_{version.algorithm}. {stored.advice}"
+        )

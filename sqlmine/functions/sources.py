@@ -1,0 +1,45 @@
+"""From the text that names a source to SQL that reads it, in the caller's own statement."""
+
+import re
+from collections.abc import Iterable
+
+from sqlmine.data.columns import BLANKS
+from sqlmine.errors import SqlmineError
+from sqlmine.functions.types import NO_COLUMN
+from sqlmine.options import sql_text
+from sqlmine.sql import literal, quoted
+
+_QUERY = re.compile(
+    r"(\s|--[^\n]*\n|/\*.*?\*/)*(\(|(select|with|from|values|table|pivot|unpivot)[\s(*'\"])", re.I | re.S
+)
+_FILE = re.compile(r"[^\"].*([/\\*?].*|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|xlsx)(\.(gz|zst))?)|/.*", re.I | re.S)
+_CALL = re.compile(r"\s*(read_\w+|parquet_scan|range|generate_series)\(.*\)\s*", re.I | re.S)
+
+
+def relation(source: object) -> str:
+    """The user's text only ever appears as a literal, and `query` takes nothing but one SELECT."""
+    if not isinstance(source, str) or not source.strip() or "\0" in source:
+        raise SqlmineError(
+            f"source cannot be {sql_text(source)}. Give a table's name, a file's path or a SELECT, in quotes."
+        )
+    if _QUERY.match(source):
+        reader = f"query({literal(source)})"
+    elif _CALL.fullmatch(source):
+        reader = f"query({literal('FROM ' + source)})"
+    else:
+        reader = literal(source) if _FILE.fullmatch(source) else f"query_table({literal(source.strip())})"
+    return f"(SELECT *, NULL::BOOLEAN AS {NO_COLUMN} FROM {reader})"
+
+
+def in_database(source: str, database: str) -> str:
+    """A source that is a bare table name, tied to a database."""
+    return quoted(database) + "." + source if re.fullmatch(r'\w+|"[^"]+"', source) else source
+
+
+def row_of(names: Iterable[str] | None = None, keep: bool = True) -> str:
+    """A struct of a relation's columns with (or without) some names. DuckDB does not read the others."""
+    if names is None:
+        return "struct_pack(*COLUMNS(*))"
+    wanted = ", ".join(literal(name.strip(BLANKS)) for name in [*names, NO_COLUMN if keep else ""])
+    test = f"lower(trim(sqlmine_name, {literal(BLANKS)})) IN list_transform([{wanted}], lambda name: lower(name))"
+    return f"struct_pack(*COLUMNS(lambda sqlmine_name: {'' if keep else 'NOT '}({test})))"

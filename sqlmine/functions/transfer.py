@@ -1,0 +1,112 @@
+"""export_model and import_model.
+
+An export stacks a model's tables: the column `part` says which table a row is from, and `<table>_<column>` holds it.
+"""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sqlmine.catalog.names import require_known_format
+from sqlmine.catalog.schema import ALL_TABLES, DESCRIPTION, TRAINING_LOG, sql_type
+from sqlmine.catalog.transactions import conformed
+from sqlmine.data.columns import Columns
+from sqlmine.errors import DamagedError, SqlmineError, shown
+from sqlmine.forms.stored import Table, Tables
+from sqlmine.functions.jobs import Feed, Job, answer
+from sqlmine.functions.session import Statement
+from sqlmine.functions.sources import row_of
+from sqlmine.functions.training import TRAINING_ROW, stored_options, training_row
+from sqlmine.functions.types import checked_type
+from sqlmine.model import load_model, tables_of
+from sqlmine.options import checked
+from sqlmine.training.options import ACTIVATE
+
+_COMMON = (DESCRIPTION, TRAINING_LOG)
+
+
+def _stacked(tables: tuple[Table, ...]) -> dict[str, pa.DataType]:
+    return {"part": pa.string()} | {f"{t.name}_{name}": kind for t in tables for name, kind in t.columns.items()}
+
+
+_EVERY_COLUMN = _stacked(ALL_TABLES)
+
+
+def export_model(statement: Statement, model: object) -> str:
+    """Planner."""
+    catalog, version = statement.catalog, statement.version(model)
+    statement.stored(model)  # a damaged model must not travel
+    declared = _COMMON + tables_of(version.algorithm, version.form)
+
+    def rows() -> pa.Table:
+        with catalog.snapshot(version) as snapshot:
+            tables = snapshot.read(declared)
+        parts = [
+            table.rename_columns([f"{name}_{column}" for column in table.column_names]).append_column(
+                "part", pa.repeat(name, len(table))
+            )
+            for name, table in tables.items()
+        ]
+        return pa.concat_tables(parts, promote_options="default")
+
+    return answer(statement, pa.schema(_stacked(declared)), rows)
+
+
+def import_model(statement: Statement, name: object, source: object, **options: Any) -> str:
+    """Planner."""
+    catalog, activate = statement.catalog, checked([ACTIVATE], options).get("activate", True)
+    database, model = catalog.destination(name, statement.database)
+    batches: list[pa.StructArray] = []
+
+    def bind(read: Columns, _: Columns) -> dict[str, str]:
+        if not (read.find("part") and read.find("models_format_version")):
+            raise SqlmineError(
+                f"{shown(source)} is not a model. Write one with COPY (FROM export_model(...)) TO 'm.parquet'."
+            )
+        return {column.name: sql_type(_EVERY_COLUMN[column.name]) for column in read if column.name in _EVERY_COLUMN}
+
+    def unpack() -> Tables:
+        try:
+            return _unstacked(batches, shown(source))
+        except DamagedError as error:
+            raise SqlmineError(f"the model in {shown(source)} is damaged: {error.args[0]}. Export it again.") from error
+
+    def save(tables: Tables) -> pa.Table:
+        return training_row(catalog.save(database, model, tables, activate), tables)
+
+    feed = Feed(source, row_of(), bind, lambda _, batch: batches.append(batch))
+    return Job(statement, "", TRAINING_ROW).sql(statement, unpack, save, feed)
+
+
+def _unstacked(batches: list[pa.StructArray], source: str) -> Tables:
+    """The tables of an exported model, which is checked as it would be before scoring."""
+    if not batches:
+        raise DamagedError("it has no rows")
+    stack = pa.Table.from_struct_array(pa.chunked_array(batches))
+    batches.clear()
+    stack = conformed(stack, Table("stack", {name: _EVERY_COLUMN[name] for name in stack.column_names}))
+    for format_version in pc.unique(stack["models_format_version"].drop_null()).to_pylist():
+        require_known_format(format_version, f"the model in {source}")
+
+    def read(declared: tuple[Table, ...]) -> Tables:
+        if missing := set(_stacked(declared)) - set(stack.column_names):
+            raise DamagedError(f"the column {min(missing)} is missing")
+        return {
+            table.name: stack.select([f"{table.name}_{name}" for name in table.columns])
+            .filter(pc.equal(stack["part"], table.name))
+            .rename_columns(list(table.columns))
+            for table in declared
+        }
+
+    tables = read(_COMMON)
+    description = DESCRIPTION.read(tables)
+    algorithm, form = description.only("algorithm"), description.only("form")
+    tables |= read(tables_of(algorithm, form))
+    model = load_model(tables, algorithm, form)
+    for sql_type_name in model.sql_types:
+        checked_type(sql_type_name)
+    stored_options(algorithm, description.only("options"))
+    description.only("task", [model.task])
+    description.only("format_version")
+    return tables

@@ -1,0 +1,70 @@
+"""DuckDB's types: what each means as a feature, and the type in which it should reach Python."""
+
+import re
+from functools import lru_cache
+
+from sqlmine.data.columns import Column, Columns, Kind
+from sqlmine.errors import DamagedError, SqlmineError, shown
+
+NO_COLUMN = "sqlmine_nothing"  # a NULL column added to every source, so that a choice of its columns is never empty
+
+_NATIVE_INTEGER = r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)"
+_NUMBER = rf"{_NATIVE_INTEGER}|U?HUGEINT|BIGNUM|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)"
+_KINDS: dict[Kind, re.Pattern[str]] = {
+    kind: re.compile(pattern)  # type: ignore[misc]
+    for kind, pattern in {
+        "boolean": "BOOLEAN",
+        "integer": rf"{_NATIVE_INTEGER}|U?HUGEINT|BIGNUM",
+        "number": rf'{_NUMBER}|"NULL"',
+        "timestamp": r"DATE|TIMESTAMP(_S|_MS|_NS|TZ_NS| WITH TIME ZONE)?",
+        "duration": r"TIME(_NS| WITH TIME ZONE)?|INTERVAL",
+        "text": r"VARCHAR( COLLATE [\w.]+)?",
+        "label": r"UUID|ENUM\('([^']|'')*'(, '([^']|'')*')*\)",
+        "list": rf'({_NUMBER}|BOOLEAN|"NULL")\[\d*\]',
+    }.items()
+}
+# DuckDB does these conversions itself: Arrow rounds decimals differently, and loses the largest integers.
+_VIA_DOUBLE = re.compile(r'^(U?HUGEINT|BIGNUM|DECIMAL\(\d+,\d+\)|"NULL")')
+_TOKEN = re.compile(r""""(?:[^"]|"")*"|'(?:[^']|'')*'|[(),]|[^"'(),]+""")
+_FIELD = re.compile(r'\s*(?:"((?:[^"]|"")*)"|(\S+)) (.+)', re.DOTALL)
+
+
+def kind_of(sql_type: str) -> Kind:
+    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(sql_type)), "other")
+
+
+def checked_type(sql_type: str) -> str:
+    """A type from a model's tables, which is about to become SQL."""
+    if kind_of(sql_type) in ("list", "other"):
+        raise DamagedError(f"the model is damaged: {shown(sql_type)} is stored as a type. Train it again.")
+    return sql_type
+
+
+@lru_cache(maxsize=32)
+def columns_of(row_type: str) -> Columns:
+    """The fields of a struct, from its `typeof`."""
+    if not (row_type.startswith("STRUCT(") and row_type.endswith(")")):
+        raise SqlmineError(
+            f"the row is a {shown(row_type)}, but it must be a table's alias or a struct such as {{age: 41}}. "
+            "If a column has the same name as the alias, choose another alias."
+        )
+    fields, depth = [""], 0
+    for token in _TOKEN.findall(row_type[len("STRUCT(") : -1]):
+        depth += (token == "(") - (token == ")")
+        if token == "," and not depth:
+            fields.append("")
+        else:
+            fields[-1] += token
+    named = [(found[2] or found[1].replace('""', '"'), found[3]) for found in map(_FIELD.fullmatch, fields) if found]
+    return Columns(Column(name, sql_type, kind_of(sql_type)) for name, sql_type in named if name != NO_COLUMN)
+
+
+def wire_type(column: Column, as_text: bool = False) -> str:
+    if as_text or column.kind in ("text", "label", "other"):
+        return "VARCHAR"
+    return _VIA_DOUBLE.sub("DOUBLE", column.type).replace("TIME WITH TIME ZONE", "TIME")
+
+
+def exact_wire_type(column: Column) -> str:
+    """For a column whose integers must all stay apart, such as classes."""
+    return wire_type(column, as_text=column.kind == "integer" and bool(_VIA_DOUBLE.match(column.type)))

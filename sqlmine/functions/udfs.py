@@ -1,0 +1,70 @@
+"""The few UDFs that a host registers. Everything else is macros."""
+
+import json
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from sqlmine.errors import SqlmineError
+from sqlmine.functions.registry import FUNCTIONS
+from sqlmine.functions.session import HANDLERS, SESSIONS
+
+# Planners are imported when first called, and SQL can call only these.
+_PLANNERS = {
+    *(function.serves for function in FUNCTIONS if function.kind == "table"),
+    *(planner for function in FUNCTIONS for planner in function.planners),
+    *(f"scoring.{name}" for name in ("open_model", "handle", "wire", "labels", "label_type")),
+    *(f"jobs.{name}" for name in ("check", "wire")),
+}
+
+
+class Udf(NamedTuple):
+    name: str
+    call: Callable[..., Any]
+    parameters: list[str] | None  # None: a handle, then any columns, all as Arrow arrays
+    result: str
+    pure: bool = False
+
+
+def _plan(token: int, query_id: int | None, database: str, threads: int, planner: str, arguments: str) -> str | None:
+    session = SESSIONS[token]
+    if planner not in _PLANNERS:
+        raise SqlmineError(f"there is no planner {planner!r}.")
+    if query_id is not None:
+        session.enter(query_id, database, threads)
+    module, _, name = planner.rpartition(".")
+    try:
+        return str(
+            getattr(import_module(f"sqlmine.functions.{module}"), name)(session.statement, **json.loads(arguments))
+        )
+    except SqlmineError as error:
+        session.failure = str(error)
+        return None
+
+
+def _failure(token: int) -> str:
+    return SESSIONS[token].failure or "sqlmine: a UDF was called outside its macro."
+
+
+def _dispatch(handles: pa.ChunkedArray, *columns: pa.ChunkedArray) -> pa.Array:
+    if (handler := HANDLERS.get(handles[0].as_py())) is not None:
+        try:
+            return handler.call(*(column.chunk(0) for column in columns))
+        except SqlmineError as error:
+            SESSIONS[handler.session].failure = str(error)
+    return pa.nulls(len(handles))
+
+
+# Module-level, since DuckDB keeps no reference of its own: calling a freed function would crash the process.
+UDFS = (
+    Udf("sqlmine_plan", _plan, ["BIGINT", "UBIGINT", "VARCHAR", "BIGINT", "VARCHAR", "VARCHAR"], "VARCHAR", pure=True),
+    Udf("sqlmine_failure", _failure, ["BIGINT"], "VARCHAR"),
+    Udf("sqlmine_number", _dispatch, None, "DOUBLE"),
+    Udf("sqlmine_numbers", _dispatch, None, "DOUBLE[]"),
+    Udf("sqlmine_text", _dispatch, None, "VARCHAR"),
+    Udf("sqlmine_texts", _dispatch, None, "VARCHAR[]"),
+    Udf("sqlmine_ranking", _dispatch, None, "STRUCT(item INTEGER, weight DOUBLE)[]"),
+    Udf("sqlmine_explanation", _dispatch, None, 'STRUCT(feature VARCHAR, "value" VARCHAR, contribution DOUBLE)[]'),
+)

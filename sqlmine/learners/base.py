@@ -1,0 +1,30 @@
+"""What a learner declares, and what it returns."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sqlmine.forms.base import Form, Link
+from sqlmine.options import Option
+
+Task = Literal["classification", "regression", "clustering", "outliers", "association"]
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    name: str
+    module: str  # imported on first use; it defines fit(data: Dataset, options: Options) -> Fit
+    help: str
+    tasks: tuple[Task, ...]
+    options: tuple[Option, ...]
+    method_tasks: dict[str, tuple[Task, ...]] = field(default_factory=dict)  # for methods that cannot do them all
+    family: str = "rows"  # what its source holds, and so what kind of model it makes
+    single_precision: bool = False  # the learner needs no more than float32 of a number, which halves the memory
+
+
+@dataclass(frozen=True)
+class Fit:
+    form: Form
+    link: Link
+    notes: list[str] = field(default_factory=list)
+    log: list[tuple[int, str, float]] = field(default_factory=list)  # step, metric, value
+    metrics: dict[str, float] = field(default_factory=dict)  # the learner's own, for the training row

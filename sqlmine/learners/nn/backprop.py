@@ -1,0 +1,343 @@
+"""The training kernels: back-propagation over mini-batches, with the optimizer's step fused in.
+
+Threads divide a batch's rows for the passes forward and back, then divide the weights for the update. No sum is ever
+divided, so the weights come out the same at any thread count.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlmine.data.inputs import Inputs
+from sqlmine.data.kernels import helper, kernel, pointer
+from sqlmine.data.teamwork import await_turn, claim, finish
+from sqlmine.forms.network.activations import ONE, ZERO, f32, find_slopes
+from sqlmine.forms.network.layers import BEFORE, INPUTS, START, UNITS, WIDTH, Layers, apply_layer, forward
+from sqlmine.forms.network.product import LANES, add_row, address, aligned_zeros, multiply, padded
+from sqlmine.forms.network.scaling import TILE_ROWS, Scaling, fill_tile
+from sqlmine.learners.nn.losses import find_errors
+
+TARGET, WEIGHT = -2, -1  # an example is a row of float32: a tile's column, then these two
+SQUARE_DECAY = 0.999  # Adam's second beta
+_TINY = f32(1e-25)  # smaller numbers become zero before they turn subnormal, which is slow
+
+
+class Rule(NamedTuple):
+    loss: int
+    adam: bool
+    momentum: np.float32
+    l2: np.float32
+    dropout: np.float32
+
+
+class Walk(NamedTuple):
+    """A stretch of an epoch, whose i-th example is number (offset + i * stride) % examples."""
+
+    examples: int
+    offset: int
+    stride: int
+    first: int
+    last: int
+    batch_size: int
+    first_step: int  # counted over the whole training
+    seed: int
+
+
+class Workspace(NamedTuple):
+    capacity: int  # rows
+    batch: np.ndarray  # the examples of one step, end to end
+    units: np.ndarray
+    slopes: np.ndarray  # of each unit, dropout included
+    errors: np.ndarray  # the loss's derivative by each unit's sum
+    targets: np.ndarray
+    losses: np.ndarray
+    loss_totals: np.ndarray  # float64, one for each place in a batch
+    transposed: np.ndarray  # layer l's [units, width of layer l - 1] matrix starts at transposed_starts[l]
+    transposed_starts: np.ndarray
+    gradients: np.ndarray  # like the weights, as are the next two
+    velocities: np.ndarray
+    squares: np.ndarray
+    touched: np.ndarray  # for each level row, the last step that updated it
+    scratch: np.ndarray  # for each part, the gradients of LANES rows of weights
+    zeros: np.ndarray
+
+    @classmethod
+    def of(cls, layers: Layers, example_width: int, batch_size: int, parts: int) -> "Workspace":
+        rows, plan, size = padded(max(batch_size, TILE_ROWS)), layers.plan, len(layers.weights)
+        widest = plan[:, WIDTH].max()
+        starts = np.cumsum([0, 0, *(plan[1:-1, UNITS] * plan[:-2, WIDTH])])
+        return cls(
+            capacity=rows,
+            batch=aligned_zeros(rows * example_width + LANES),
+            units=layers.new_units(rows),
+            slopes=layers.new_units(rows),
+            errors=layers.new_units(rows),
+            targets=aligned_zeros(rows),
+            losses=aligned_zeros(rows),
+            loss_totals=np.zeros(rows),
+            transposed=aligned_zeros(starts[-1]),
+            transposed_starts=starts,
+            gradients=aligned_zeros(size),
+            velocities=aligned_zeros(size),
+            squares=aligned_zeros(size),
+            touched=np.full(len(layers.parts(0)[2]), -1),
+            scratch=aligned_zeros(parts * LANES * widest).reshape(parts, -1),
+            zeros=aligned_zeros(widest),
+        )
+
+
+def write_examples(scaling: Scaling, inputs: Inputs, labels: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    """Write row i of `inputs`, and row i of `labels` (target and weight), to row `places[i]` of `out`."""
+    _write_examples(scaling, *inputs, labels, places, scaling.new_tile(), out)
+
+
+@kernel
+def _write_examples(
+    scaling: Scaling,
+    numbers: np.ndarray,
+    codes: np.ndarray,
+    labels: np.ndarray,
+    places: np.ndarray,
+    tile: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for first in range(0, len(places), TILE_ROWS):
+        rows = min(TILE_ROWS, len(places) - first)
+        fill_tile(scaling, numbers, codes, first, rows, tile)
+        for r in range(rows):
+            example = out[places[first + r]]
+            for i in range(len(tile)):
+                example[i] = tile[i, r]
+            example[TARGET], example[WEIGHT] = labels[first + r, 0], labels[first + r, 1]
+
+
+@kernel
+def total_loss(layers: Layers, loss: int, examples: np.ndarray, first: int, last: int, work: Workspace) -> float:
+    """The weighted loss of some examples, without dropout. A tile's worth of rows must follow them."""
+    total = 0.0
+    for start in range(first, last, TILE_ROWS):
+        rows = min(TILE_ROWS, last - start)
+        last_layer = forward(layers, address(examples[start], 0), rows, examples.shape[1], np.int64(1), work.units)
+        for r in range(rows):
+            work.targets[r] = examples[start + r, TARGET]
+        count, width = layers.plan[-2, UNITS], layers.plan[-2, WIDTH]
+        find_errors(loss, work.units[last_layer:], count, width, work.targets[:rows], work.losses, work.slopes)
+        for r in range(rows):
+            total += work.losses[r] * examples[start + r, WEIGHT]
+    return total
+
+
+@kernel
+def descend(
+    layers: Layers,
+    rule: Rule,
+    examples: np.ndarray,
+    walk: Walk,
+    rates: np.ndarray,
+    work: Workspace,
+    board: np.ndarray,
+    me: int,
+) -> None:
+    """Take one step for each of `rates`. Every thread of the team calls this, each with its own `me`."""
+    parts, example_width = len(board) - 1, examples.shape[1]
+    for turn in range(2 * len(rates)):
+        await_turn(board, turn)
+        step = turn // 2
+        first = walk.first + step * walk.batch_size
+        rows = min(walk.batch_size, walk.last - first)
+        for attempt in range(parts):
+            part = (me + attempt) % parts
+            if not claim(board, part, turn):
+                continue
+            if turn % 2 == 0:
+                low, high = _share(rows, part, parts)
+                _gather(examples, walk, first, low, high, work.batch)
+                noise = walk.seed + (walk.first_step + step) * 0x9E3779B1
+                _propagate(layers, rule, work, example_width, rows, low, high, noise)
+            else:
+                _update_layers(layers, rule, work, example_width, rows, part, parts, rates[step])
+                _update_levels(
+                    layers, rule, work, example_width, rows, part, parts, rates[step], walk.first_step + step
+                )
+            finish(board)
+
+
+@helper
+def _share(count: int, part: int, parts: int) -> tuple[int, int]:
+    """One part's range of `count` rows, cut at multiples of LANES."""
+    groups = (count + LANES - 1) // LANES
+    return min(count, groups * part // parts * LANES), min(count, groups * (part + 1) // parts * LANES)
+
+
+@helper
+def _gather(examples: np.ndarray, walk: Walk, first: int, low: int, high: int, batch: np.ndarray) -> None:
+    width = examples.shape[1]
+    index = (walk.offset + (first + low) * walk.stride) % walk.examples
+    for r in range(low, high):
+        source, target = (
+            pointer(address(examples, index * width), np.float32),
+            pointer(address(batch, r * width), np.float32),
+        )
+        for i in range(width):
+            target[i] = source[i]
+        index += walk.stride - (walk.examples if index + walk.stride >= walk.examples else 0)
+
+
+@helper
+def _propagate(
+    layers: Layers, rule: Rule, work: Workspace, example_width: int, batch_rows: int, low: int, high: int, noise: int
+) -> None:
+    """Find the units and errors of the batch's rows from `low` to `high`."""
+    plan, rows, last = layers.plan, high - low, len(layers.plan) - 2
+    source, row_step, at, width = address(work.batch, low * example_width), example_width, 0, 0
+    for layer in range(last + 1):
+        width = plan[layer, WIDTH]
+        at = work.capacity * plan[layer, BEFORE] + low * width
+        units, slopes = work.units[at : at + rows * width], work.slopes[at : at + rows * width]
+        apply_layer(layers, layer, source, rows, row_step, np.int64(1), units)
+        if layer < last:
+            find_slopes(layers.activation, units, slopes)
+            if rule.dropout > ZERO:
+                _drop(rule.dropout, noise + at, units, slopes)
+        source, row_step = address(units, 0), width
+
+    errors, count = work.errors[at:], plan[last, UNITS]
+    for r in range(low, high):
+        work.targets[r] = work.batch[(r + 1) * example_width + TARGET]
+    find_errors(rule.loss, work.units[at:], count, width, work.targets[low:high], work.losses[low:], errors)
+    for r in range(low, high):
+        weight = work.batch[(r + 1) * example_width + WEIGHT]
+        work.loss_totals[r] += weight * work.losses[r]
+        for k in range(count):
+            errors[(r - low) * width + k] *= weight / f32(batch_rows)
+
+    for layer in range(last, 0, -1):
+        source, row_step, width = address(work.errors, at), width, plan[layer - 1, WIDTH]
+        at = work.capacity * plan[layer - 1, BEFORE] + low * width
+        transposed = address(work.transposed, work.transposed_starts[layer])
+        errors, slopes = work.errors[at : at + rows * width], work.slopes[at:]
+        multiply(
+            source,
+            rows,
+            row_step,
+            np.int64(1),
+            plan[layer, UNITS],
+            transposed,
+            width,
+            address(work.zeros, 0),
+            address(errors, 0),
+        )
+        for i in range(len(errors)):
+            errors[i] *= slopes[i]
+
+
+@helper
+def _drop(share: np.float32, noise: int, units: np.ndarray, slopes: np.ndarray) -> None:
+    """Silence units by a hash of their place and the step, which needs no random state that threads would share."""
+    u32 = np.uint32
+    limit, boost = u32(share * 2.0**32), ONE / (ONE - share)
+    for i in range(len(units)):
+        bits = u32(noise + i)
+        bits = u32(u32(bits ^ (bits >> u32(16))) * u32(0x7FEB352D))
+        bits = u32(u32(bits ^ (bits >> u32(15))) * u32(0x846CA68B))
+        factor = boost if bits >= limit else ZERO
+        units[i] *= factor
+        slopes[i] *= factor
+
+
+@helper
+def _update_layers(
+    layers: Layers, rule: Rule, work: Workspace, example_width: int, rows: int, part: int, parts: int, rate: np.float32
+) -> None:
+    """Update one part of every layer's input weights, and the biases of some layers."""
+    plan = layers.plan
+    source, source_width = address(work.batch, 0), example_width
+    for layer in range(len(plan) - 1):
+        inputs, width, start = plan[layer, INPUTS], plan[layer, WIDTH], plan[layer, START]
+        errors = address(work.errors, work.capacity * plan[layer, BEFORE])
+        low, high = _share(inputs, (part + layer) % parts, parts)
+        scratch = work.scratch[part]
+        for first in range(low, high, LANES):  # a few rows at a time, so that their gradients stay in the cache
+            count = min(LANES, high - first)
+            multiply(
+                source + 4 * first,
+                count,
+                np.int64(1),
+                source_width,
+                rows,
+                errors,
+                width,
+                address(work.zeros, 0),
+                address(scratch, 0),
+            )
+            _step(layers.weights, rule, work, start + first * width, scratch[: count * width], rate, rule.l2)
+        if layer:
+            transpose(layers, layer, low, high, work)
+        if layer % parts == part:
+            for r in range(rows):
+                add_row(address(work.gradients, start + inputs * width), errors + 4 * r * width, width)
+            at = start + inputs * width
+            _step(layers.weights, rule, work, at, work.gradients[at : at + width], rate, ZERO)
+        source, source_width = address(work.units, work.capacity * plan[layer, BEFORE]), width
+
+
+@helper
+def _update_levels(
+    layers: Layers,
+    rule: Rule,
+    work: Workspace,
+    example_width: int,
+    rows: int,
+    part: int,
+    parts: int,
+    rate: np.float32,
+    step: int,
+) -> None:
+    """Update some categories' level weights: only the rows that the batch used, however many there are."""
+    inputs, width = layers.plan[0, INPUTS], layers.plan[0, WIDTH]
+    start = (inputs + 1) * width
+    for c in range(part, layers.categories, parts):
+        levels = pointer(address(work.batch, inputs + c), np.float32)
+        for r in range(rows):
+            level = int(levels[r * example_width])
+            add_row(address(work.gradients, start + level * width), address(work.errors, r * width), width)
+        for r in range(rows):
+            level = int(levels[r * example_width])
+            if work.touched[level] != step:
+                work.touched[level], at = step, start + level * width
+                _step(layers.weights, rule, work, at, work.gradients[at : at + width], rate, rule.l2)
+
+
+@helper
+def _step(
+    all_weights: np.ndarray,
+    rule: Rule,
+    work: Workspace,
+    at: int,
+    gradients: np.ndarray,
+    rate: np.float32,
+    l2: np.float32,
+) -> None:
+    """Move the weights that start at `at`, and clear their gradients. Adam's bias correction is part of `rate`."""
+    weights, velocities, squares = all_weights[at:], work.velocities[at:], work.squares[at:]
+    momentum, adam = rule.momentum, rule.adam
+    for i in range(len(gradients)):
+        gradient = gradients[i] + l2 * weights[i]
+        velocity = momentum * velocities[i] + gradient
+        velocity = ZERO if abs(velocity) < _TINY else velocity
+        square = f32(SQUARE_DECAY) * squares[i] + f32(1 - SQUARE_DECAY) * (gradient * gradient + _TINY)
+        weight = weights[i] - rate * velocity / (np.sqrt(square) + f32(1e-8) if adam else ONE)
+        weights[i] = ZERO if abs(weight) < f32(1e-12) else weight
+        gradients[i], velocities[i], squares[i] = ZERO, velocity, square
+
+
+@kernel
+def transpose(layers: Layers, layer: int, low: int, high: int, work: Workspace) -> None:
+    """Copy some rows of a layer's weights to the transposed matrix, through which errors flow back."""
+    width, step = layers.plan[layer, WIDTH], layers.plan[layer - 1, WIDTH]
+    weights = pointer(address(layers.weights, layers.plan[layer, START]), np.float32)
+    transposed = pointer(address(work.transposed, work.transposed_starts[layer]), np.float32)
+    for first in range(low, high, LANES):
+        for unit in range(layers.plan[layer, UNITS]):
+            for i in range(first, min(high, first + LANES)):
+                transposed[unit * step + i] = weights[i * width + unit]

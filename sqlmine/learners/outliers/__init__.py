@@ -1,0 +1,5 @@
+"""Outlier detectors."""
+
+from sqlmine.learners.base import Algorithm
+
+ENTRIES: tuple[Algorithm, ...] = ()

@@ -1,0 +1,37 @@
+"""What the catalog and the browsing functions need of any model."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Self
+
+import pyarrow as pa
+
+from sqlmine.forms.stored import Tables
+
+
+class StoredModel(ABC):
+    advice: ClassVar[str] = "Use predict or evaluate."  # for whoever calls another family's function on it
+
+    @property
+    @abstractmethod
+    def form_name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def task(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def sql_types(self) -> list[str]:
+        """The stored texts that functions write into SQL as types."""
+
+    @abstractmethod
+    def content(self) -> pa.Table:
+        """The rows of model_content, as `forms.content.CONTENT`."""
+
+    @abstractmethod
+    def to_tables(self) -> Tables: ...
+
+    @classmethod
+    @abstractmethod
+    def from_tables(cls, tables: Tables, form: str) -> Self:
+        """Raises DamagedError unless the rows make up a whole model."""

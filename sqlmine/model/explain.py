@@ -1,0 +1,101 @@
+"""Contributions, importance and content in the user's columns: the form's own where it has them, else by sampling."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data.inputs import Inputs
+from sqlmine.forms.content import Terms, content_of
+from sqlmine.model.head import NO_CLASS
+
+if TYPE_CHECKING:
+    from sqlmine.model.model import Model
+
+_WALKS = 32  # from typical rows to the row that is explained
+_CELLS = 1 << 21  # in the made-up rows that are scored together
+
+
+def contributions(model: "Model", inputs: Inputs) -> np.ndarray:
+    """[features, rows]. A row's add up to its score less that of a typical row: see `_explained` for which score."""
+    explained = _explained(model, inputs)
+    if (exact := model.form.contributions(inputs, explained)) is not None:
+        return _by_feature(model, exact)
+    return _sampled_shapley(model, inputs, explained)
+
+
+def importance(model: "Model") -> np.ndarray:
+    """Each feature's share, adding up to 1 unless the model ignores them all."""
+    if (own := model.form.importance()) is not None:
+        effects = _by_feature(model, own)
+    else:  # how far the scores move when one feature takes another typical row's value
+        rows = model.profile.typical_rows(model.encoding, 512)
+        scores, effects = model.scores(rows), np.zeros(len(model.encoding.features))
+        for index, (feature, slot) in enumerate(zip(model.encoding.features, model.encoding.slots, strict=True)):
+            values = rows.codes[slot] if feature.kind == "category" else rows.numbers[slot : slot + feature.width]
+            values[:] = np.roll(values, 1, axis=-1)
+            effects[index] = np.abs(model.scores(rows) - scores).sum(axis=0).mean()
+            values[:] = np.roll(values, -1, axis=-1)
+    return effects / (effects.sum() or 1.0)
+
+
+def content(model: "Model") -> pa.Table:
+    """Without nodes of its own, a model shows as a root with a node for each feature, scored by importance."""
+    head = model.head
+    terms = Terms(model.encoding, head.target, head.classes.values.to_pylist(), head.positive)
+    if (own := model.form.content(terms)) is not None:
+        return own
+    typical = model.scores(model.profile.typical_rows(model.encoding, _WALKS)).mean(axis=1)
+    root = {
+        "node_type": "model",
+        "caption": f"{model.form.name} for {head.target}",
+        "support": int(head.classes.counts.sum()) or None,
+        "distribution": dict(zip(terms.classes, head.no_skill_scores(), strict=False)) or None,
+        "score": typical[max(0, head.positive)] if len(typical) <= 2 else None,
+    }
+    features = zip(model.encoding.features, importance(model), strict=True)
+    nodes = [root, *({"parent": 0, "node_type": "feature", "caption": f.name, "score": s} for f, s in features)]
+    return content_of([{"node": number, **node} for number, node in enumerate(nodes)])
+
+
+def _explained(model: "Model", inputs: Inputs) -> np.ndarray:
+    """For each row, the class to explain: the positive one of two, else the predicted one. 0 for a number."""
+    if len(model.head.classes) > 1 and model.head.positive == NO_CLASS:
+        return model.scores(inputs).argmax(axis=0)
+    return np.full(inputs.rows, max(0, model.head.positive))
+
+
+def _owners(model: "Model") -> tuple[np.ndarray, np.ndarray]:
+    """The feature that each row of `Inputs.numbers`, and of `Inputs.codes`, comes from."""
+    widths = np.array([feature.width for feature in model.encoding.features])
+    return np.repeat(np.arange(len(widths)), widths), np.flatnonzero(widths == 0)
+
+
+def _by_feature(model: "Model", by_input: np.ndarray) -> np.ndarray:
+    totals = np.zeros((len(model.encoding.features), *by_input.shape[1:]))
+    for owner, values in zip(np.concatenate(_owners(model)), by_input, strict=True):
+        totals[owner] += values
+    return totals
+
+
+def _sampled_shapley(model: "Model", inputs: Inputs, explained: np.ndarray) -> np.ndarray:
+    """Walk from each typical row to the real one, a feature at a time, and credit each feature with its step."""
+    features, typical = len(model.encoding.features), model.profile.typical_rows(model.encoding, _WALKS)
+    owners, random = _owners(model), np.random.default_rng(0)
+    orders = random.permuted(np.tile(np.arange(features), (_WALKS // 2, 1)), axis=1)
+    turns = np.vstack([orders, features - 1 - orders])  # each order and its reverse, which cancels much of the noise
+    steps = np.arange(features + 1)
+    size = max(1, _CELLS // (len(steps) * (sum(map(len, owners)) + model.head.outputs)))
+    totals = np.zeros((features, inputs.rows))
+    for first in range(0, inputs.rows, size):
+        rows = slice(first, min(first + size, inputs.rows))
+        count = rows.stop - first
+        for walk, turn in enumerate(turns):
+            mixed = (
+                np.where((turn[owner, None] < steps)[:, :, None], real[:, None, rows], start[:, walk, None, None])
+                for owner, real, start in zip(owners, inputs, typical, strict=True)
+            )
+            scores = model.scores(Inputs(*(np.ascontiguousarray(m).reshape(len(m), len(steps) * count) for m in mixed)))
+            path = scores.reshape(-1, len(steps), count)[explained[rows], :, np.arange(count)]
+            totals[:, rows] += np.diff(path, axis=1).T[turn]
+    return totals / _WALKS

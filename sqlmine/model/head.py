@@ -1,0 +1,70 @@
+"""The head turns a form's outputs into predictions of the user's target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data.arrow import UNSEEN
+from sqlmine.data.reader import read_numbers
+from sqlmine.data.vocabulary import Vocabulary
+from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.forms.base import Link
+from sqlmine.learners.base import Task
+from sqlmine.model import links
+
+NO_CLASS = -1
+
+
+@dataclass(frozen=True)
+class Head:
+    task: Task
+    link: Link
+    target: str
+    type: str  # the SQL type of a prediction
+    classes: Vocabulary  # empty for regression
+    positive: int = NO_CLASS  # with two classes, the one of interest
+    threshold: float = 0.5
+    mean: float = 0.0  # of a numeric target in training
+
+    @property
+    def outputs(self) -> int:
+        """How many outputs the form must give."""
+        return len(self.classes) if self.link in ("softmax", "probability") else 1
+
+    def scores(self, outputs: np.ndarray) -> np.ndarray:
+        """[classes, rows] probabilities, or [1, rows] numbers."""
+        if self.link in ("identity", "probability"):
+            return outputs
+        scores = np.empty((len(self.classes), outputs.shape[1]))
+        (links.logistic if self.link == "logistic" else links.softmax)(outputs, scores)
+        return scores
+
+    def predictions(self, scores: np.ndarray) -> np.ndarray:
+        """Each row's class code or number, as float64."""
+        if self.task == "regression":
+            return scores[0]
+        codes = np.empty(scores.shape[1])
+        links.choose(np.ascontiguousarray(scores), self.positive, self.threshold, codes)
+        return codes
+
+    def no_skill_scores(self) -> np.ndarray:
+        """The scores of a model that knows the target and none of the features."""
+        return self.classes.counts / self.classes.counts.sum() if len(self.classes) else np.array([self.mean])
+
+    def class_codes(self, values: pa.Array) -> np.ndarray:
+        """Negative for NULL. A value that is no class is an error."""
+        codes = self.classes.encode(values)
+        if len(codes) and codes[codes.argmin()] == UNSEEN:
+            raise SqlmineError(
+                f"{shown(values[np.argmin(codes)].as_py())} is not a class of {shown(self.target)}. "
+                f"The classes are {listed(self.classes.values.to_pylist())}."
+            )
+        return codes
+
+    def actual(self, values: pa.Array) -> np.ndarray:
+        """Values of the target as float64 class codes or numbers; NaN where unknown."""
+        if self.task == "regression":
+            return read_numbers(values, self.target)
+        codes = self.class_codes(values)
+        return np.where(codes < 0, np.nan, codes)

@@ -1,0 +1,1 @@
+"""Everything between a source's blocks and a learner: column roles, the target, the holdout, the features."""

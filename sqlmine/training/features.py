@@ -1,0 +1,134 @@
+"""Learns the encoding from the training rows: which columns are features, and how each is read."""
+
+from collections import defaultdict
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data import text
+from sqlmine.data.blocks import Blocks
+from sqlmine.data.columns import Column
+from sqlmine.data.dataset import Rows, Summary
+from sqlmine.data.encoding import Encoding, Feature, FeatureKind
+from sqlmine.data.executor import Executor
+from sqlmine.data.reader import list_lengths
+from sqlmine.data.vocabulary import count_spellings, learn_vocabulary
+from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.training.roles import Roles
+from sqlmine.training.spelling import kind_of_text
+
+MAX_CATEGORIES = 1_000_000
+MAX_NUMBERS = 200_000  # in a row, counting each item of a list
+
+_NEAR_UNIQUE = 0.9
+_CONSTANT, _UNUSABLE = "constant or empty", "types that cannot be features"
+
+
+class _Candidate(NamedTuple):
+    column: Column
+    feature: Feature | None = None
+    objection: str | None = None  # why it is better left out
+    notes: tuple[str, ...] = ()
+
+
+def learn_encoding(
+    blocks: Blocks, roles: Roles, identifiers: dict[Column, str], seed: int, executor: Executor, notes: list[str]
+) -> tuple[Encoding, Summary]:
+    def describe(column: Column, last_resort: bool) -> _Candidate:
+        if column in identifiers and not last_resort:
+            return _Candidate(column, objection=identifiers[column])
+        return _describe(column, blocks, column in roles.categorical, roles.chosen, last_resort or roles.chosen)
+
+    for last_resort in (False, True):  # identifiers are used if nothing else is left
+        candidates = executor.map(partial(describe, last_resort=last_resort), roles.candidates)
+        encoding = Encoding([candidate.feature for candidate in candidates if candidate.feature])
+        if encoding.numbers > MAX_NUMBERS:
+            raise SqlmineError(f"each row has {encoding.numbers:,} numbers, and the limit is {MAX_NUMBERS:,}.")
+        summary = Rows(blocks, encoding, executor).summarize(seed)
+        varies = _varying(encoding, summary, blocks.rows)
+        if varies.any():
+            break
+    else:
+        reasons = "; ".join(_left_out(candidates, set()))
+        raise SqlmineError(
+            f"no feature varies among the {blocks.rows:,} training rows, so nothing can be learned. {reasons}"
+        )
+
+    kept = np.ones_like(varies) if roles.chosen else varies
+    features = [feature for feature, keep in zip(encoding.features, kept, strict=True) if keep]
+    names = {feature.name for feature in features}
+    notes += _left_out(candidates, names)
+    notes += [note for candidate in candidates if candidate.column.name in names for note in candidate.notes]
+    widths = np.array([feature.width for feature in encoding.features])
+    return Encoding(features), summary.narrowed(np.repeat(kept, widths), kept[widths == 0])
+
+
+def _describe(column: Column, blocks: Blocks, categorical: bool, chosen: bool, keep_unique: bool) -> _Candidate:
+    if column.kind == "other":
+        return _Candidate(column, objection=_UNUSABLE)
+    if categorical or column.kind in ("text", "label"):
+        return _describe_text(column, blocks.column(column.name), categorical, keep_unique or categorical)
+    if column.kind == "list":
+        return _describe_list(column, blocks.column(column.name), chosen)
+    return _Candidate(column, Feature(column.name, column.type, "number" if column.kind == "integer" else column.kind))
+
+
+def _describe_text(column: Column, arrays: list[pa.Array], categorical: bool, keep_unique: bool) -> _Candidate:
+    name = column.name
+    spellings, counts = count_spellings(arrays)
+    kind: FeatureKind = "category"
+    if column.kind == "text" and not categorical:
+        kind = kind_of_text(name, spellings, f"categorical := [{shown(name)}]")
+    if kind != "category":
+        stray = text.parse(spellings, kind)[1]
+        note = f"{shown(name)} is text, and is read as {kind}s."
+        if stray.any():
+            note += (
+                f" It is unknown in the {counts[stray].sum():,} rows that hold {listed(spellings.filter(stray)[:3])}."
+            )
+        return _Candidate(column, Feature(name, column.type, kind, tolerant=bool(stray.any())), notes=(note,))
+
+    known, rows = counts.sum(), sum(map(len, arrays))
+    if not keep_unique and len(spellings) > max(1, _NEAR_UNIQUE * known) and known >= min(rows, 20):
+        return _Candidate(column, objection="near-unique text")
+    vocabulary = learn_vocabulary(spellings, counts)
+    notes = vocabulary.spelling_notes(name, spellings)
+    if len(vocabulary) > MAX_CATEGORIES:
+        notes.append(f"{shown(name)} has {len(vocabulary):,} values. Only the commonest {MAX_CATEGORIES:,} are kept.")
+        vocabulary = vocabulary.take(np.arange(MAX_CATEGORIES))
+    return _Candidate(column, Feature(name, column.type, "category", 0, vocabulary), notes=tuple(notes))
+
+
+def _describe_list(column: Column, arrays: list[pa.Array], chosen: bool) -> _Candidate:
+    lengths = np.setdiff1d(np.concatenate([np.unique(list_lengths(array)) for array in arrays]), [0])
+    if len(lengths) == 1:
+        return _Candidate(column, Feature(column.name, column.type, "list", int(lengths[0])))
+    if len(lengths) or chosen:
+        has = f"lists of {lengths[0]} to {lengths[-1]} numbers" if len(lengths) else "no list with a number in it"
+        raise SqlmineError(
+            f"{shown(column.name)} holds {has}, and a feature's lists must all have one length. "
+            f"Use list_resize() in the source, or exclude := [{shown(column.name)}]."
+        )
+    return _Candidate(column, objection=_CONSTANT)
+
+
+def _varying(encoding: Encoding, summary: Summary, rows: int) -> np.ndarray:
+    """Which features tell some rows from others, if only by being unknown in some."""
+    numbers = (summary.lowest < summary.highest) | (summary.has_unknown & ~np.isnan(summary.lowest))
+    return np.array(
+        [
+            numbers[slot : slot + f.width].any() if f.vocabulary is None else 0 < f.vocabulary.counts[:1].sum() < rows
+            for f, slot in zip(encoding.features, encoding.slots, strict=True)
+        ],
+        bool,
+    )
+
+
+def _left_out(candidates: list[_Candidate], kept: set[str]) -> list[str]:
+    names = defaultdict(list)
+    for candidate in candidates:
+        if candidate.column.name not in kept:
+            names[candidate.objection or _CONSTANT].append(candidate.column.name)
+    return [f"Left out as {objection}: {listed(columns, 50)}." for objection, columns in names.items()]

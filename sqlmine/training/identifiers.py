@@ -1,0 +1,33 @@
+"""Finds the columns of numbers that only identify rows."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data.columns import Column, folded
+from sqlmine.data.reader import read_numbers
+
+_ID_NAME = re.compile(r"(id|key|编号|序号)$|^(id|key)[\W_]")
+_ORDINARY_WORD = re.compile(
+    r"(paid|valid|grid|hybrid|liquid|fluid|solid|acid|lipid|humid|void|turkey|hockey|(\b|_)(bid|mid|aid))$"
+)
+
+
+def identifier_reason(column: Column, arrays: list[pa.Array]) -> str | None:
+    """Why a column is an identifier, if it is one. It is judged on all rows, since a holdout leaves gaps in a count."""
+    if column.kind not in ("integer", "number", "text"):
+        return None
+    name, rows = folded(column.name), sum(map(len, arrays))
+    named = _ID_NAME.search(name) and not _ORDINARY_WORD.search(name)
+    for part in ([arrays[0][:100].cast(pa.string()) if column.kind == "text" else arrays[0][:100]], arrays):
+        # The first few rows rule out nearly every column.
+        values = np.sort(np.concatenate([read_numbers(array, column.name, forgiving=True) for array in part]))
+        beyond_float = np.abs(values[1:]) >= 2**53  # where distinct integers may look alike
+        if not (values == np.floor(values)).all() or not ((values[1:] > values[:-1]) | beyond_float).all():
+            return None
+        if not named and not 0 <= values[0] <= values[-1] <= rows:
+            return None
+    if values[-1] - values[0] == rows - 1 and values[0] in (0, 1):
+        return "row numbers"
+    return "identifiers" if named else None

@@ -1,0 +1,39 @@
+"""The options that algorithms share."""
+
+from sqlmine.learners.base import Algorithm
+from sqlmine.options import COLUMN, COLUMNS, FLAG, PROBABILITY, SHARE, VALUE, Option, one_of, whole
+
+ACTIVATE = Option("activate", FLAG, "Makes the new version the one that the model's name means.", True)
+
+_ROWS = (
+    Option("features", COLUMNS, "The columns to learn from. By default all others, less constants and identifiers."),
+    Option("exclude", COLUMNS, "Columns to leave out."),
+    Option("key", COLUMNS, "The column that identifies a case. It is no feature, and it decides the holdout."),
+    Option("categorical", COLUMNS, "Columns to treat as categories although they hold numbers."),
+    Option(
+        "holdout",
+        SHARE | COLUMN,
+        "A share of rows, or a BOOLEAN column, kept for evaluate. By default 20%, at most 50,000; none under 500 rows.",
+    ),
+    Option("weight", COLUMN, "A column of row weights."),
+    Option("seed", whole(0, 2**53), "Fixes every random choice.", 0),
+    ACTIVATE,
+)
+_CLASSES = (
+    Option("positive", VALUE, "Of two classes, the one of interest. By default true or 1, else the rarer."),
+    Option("threshold", PROBABILITY, "The probability from which the positive class is predicted. By default 0.5."),
+    Option("class_weight", one_of("balanced"), "'balanced' gives every class the same total weight."),
+)
+
+
+def options_of(algorithm: Algorithm) -> tuple[Option, ...]:
+    """All the options of an algorithm's train function."""
+    if algorithm.family != "rows":
+        return (*algorithm.options, ACTIVATE)
+    target = (
+        Option("target", COLUMN, "The column to predict."),
+        Option(
+            "task", one_of(*algorithm.tasks), "By default numbers regress, but integers with up to 20 values classify."
+        ),
+    )
+    return target + algorithm.options + (_CLASSES if "classification" in algorithm.tasks else ()) + _ROWS

@@ -1,0 +1,17 @@
+"""What any training ends with."""
+
+from dataclasses import dataclass, field
+
+from sqlmine.forms.stored import Tables
+from sqlmine.model.base import StoredModel
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: StoredModel
+    training_rows: int
+    holdout_rows: int
+    metrics: dict[str, float]
+    notes: list[str]
+    log: list[tuple[int, str, float]]  # step, metric, value
+    kept: Tables = field(default_factory=dict)  # stored with the model, but never exported

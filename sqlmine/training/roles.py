@@ -1,0 +1,73 @@
+"""Which column plays which part."""
+
+from dataclasses import dataclass
+
+from sqlmine.data.columns import Column, Columns
+from sqlmine.errors import SqlmineError, shown
+from sqlmine.options import Options
+
+MAX_FEATURES = 20_000
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: Column
+    weight: Column | None
+    holdout: Column | None
+    key: list[Column]
+    categorical: list[Column]
+    candidates: list[Column]  # for features
+    chosen: bool  # the user listed the candidates, so none may be left out
+
+    @property
+    def used(self) -> list[Column]:
+        candidates = [column for column in self.candidates if column.kind != "other"]
+        return list(dict.fromkeys(filter(None, [self.target, self.weight, self.holdout, *self.key, *candidates])))
+
+
+def named_columns(options: Options) -> list[str]:
+    """The columns that options other than `features` and `exclude` need."""
+    holdout = options["holdout"] if isinstance(options["holdout"], str) else None
+    return [name for name in (options["target"], options["weight"], holdout, *(options["key"] or [])) if name]
+
+
+def assign_roles(columns: Columns, options: Options) -> Roles:
+    def one(option: str) -> Column | None:
+        return columns.require(options[option], option) if isinstance(options[option], str) else None
+
+    def several(option: str) -> list[Column]:
+        return list(dict.fromkeys(columns.require(name, option) for name in options[option] or []))
+
+    target, weight, holdout = columns.require(options["target"], "target"), one("weight"), one("holdout")
+    key, categorical, excluded = several("key"), several("categorical"), set(several("exclude"))
+    chosen = options["features"] is not None
+    if not chosen:
+        excluded.update(filter(None, [target, weight, holdout, *key]))
+    candidates = [column for column in (several("features") if chosen else columns) if column not in excluded]
+
+    if target in candidates:
+        raise SqlmineError(f"the target {shown(target.name)} cannot be one of the features. Take it out of the list.")
+    if not candidates:
+        raise SqlmineError(f"no column is left to predict {shown(target.name)} from. Give the source more columns.")
+    if len(candidates) > MAX_FEATURES:
+        raise SqlmineError(f"the source has {len(candidates):,} features, and the limit is {MAX_FEATURES:,}.")
+    _require_kind([target], "the target", "list", "other")
+    _require_kind(categorical, "categorical", "list", "other")
+    _require_kind(candidates if chosen else [], "a feature", "other")
+    _require_kind(
+        [column for column in (weight, holdout) if column],
+        "a weight or holdout",
+        "list",
+        "other",
+        "timestamp",
+        "duration",
+    )
+    return Roles(target, weight, holdout, key, categorical, candidates, chosen)
+
+
+def _require_kind(columns: list[Column], role: str, *refused: str) -> None:
+    for column in columns:
+        if column.kind in refused:
+            raise SqlmineError(
+                f"{shown(column.name)} is a {column.type}, which cannot be {role}. Cast it in the source."
+            )

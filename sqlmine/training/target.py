@@ -1,0 +1,106 @@
+"""Reads the target: its task, its classes and each row's value."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data import text
+from sqlmine.data.columns import Column
+from sqlmine.data.executor import Executor
+from sqlmine.data.reader import read_numbers
+from sqlmine.data.vocabulary import Vocabulary, count_spellings, learn_vocabulary
+from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.learners.base import Algorithm, Task
+from sqlmine.model.head import Head
+from sqlmine.options import Options
+from sqlmine.training.spelling import kind_of_text
+
+MAX_CLASSES = 1000
+_INTEGER_CLASSES = 20
+_DIGIT_CLASSES = 100  # text classifies, so whole numbers kept as text need more values to count as quantities
+
+_NO_CLASSES = Vocabulary(pa.array([], pa.string()), np.zeros(0, np.int64), "exact")
+
+
+def read_target(
+    column: Column, arrays: list[pa.Array], algorithm: Algorithm, options: Options, executor: Executor, notes: list[str]
+) -> tuple[Head, np.ndarray]:
+    """A head that knows the task and the classes, and each row's class code or number (NaN if it has none)."""
+    task = options["task"] or (algorithm.tasks[0] if len(algorithm.tasks) == 1 else None)
+    if task is None:
+        task, reason = _infer_task(column, arrays)
+        notes.append(f"The task is {task}, since {shown(column.name)} {reason}.")
+    if task == "classification":
+        head = Head(task, "softmax", column.name, column.type, _classes(column, arrays, notes))
+    elif column.kind in ("timestamp", "duration"):
+        raise SqlmineError(f"the target {shown(column.name)} is a {column.type}. Predict epoch({column.name}) instead.")
+    else:
+        head = Head(task, "identity", column.name, "DOUBLE", _NO_CLASSES)
+    return head, np.concatenate(executor.map(head.actual, arrays))
+
+
+def settle_head(head: Head, target: np.ndarray, options: Options, notes: list[str]) -> Head:
+    """Complete the head from the targets of the training rows."""
+    classes = len(head.classes)
+    for option in ("positive", "threshold", "class_weight"):
+        if options.get(option) is not None and (not classes or (classes > 2 and option != "class_weight")):
+            has = f"has {classes} classes" if classes else "is predicted as a number"
+            raise SqlmineError(f"{option} does not apply, since {shown(head.target)} {has}. Leave it out.")
+    if not classes:
+        return replace(head, mean=float(target.mean()))
+    counts = np.bincount(target, minlength=classes)
+    if np.count_nonzero(counts) < 2:
+        raise SqlmineError(
+            f"{shown(head.target)} has only one class in the training rows, {shown(head.classes.values[target[0]])}. "
+            "Training needs rows of at least two."
+        )
+    head = replace(head, classes=replace(head.classes, counts=counts))
+    if classes > 2:
+        return head
+    if options["positive"] is None:
+        true = np.flatnonzero(text.matches(text.lowered(head.classes.values), r"^(true|1(\.0*)?)$"))
+        positive = true[0] if len(true) else int(counts[1] <= counts[0])
+        notes.append(f"The positive class is {shown(head.classes.values[positive])}.")
+    elif (positive := head.class_codes(pa.array([options["positive"]]))[0]) < 0:
+        raise SqlmineError(f"positive cannot be blank. Choose from {listed(head.classes.values)}.")
+    threshold = head.threshold if options["threshold"] is None else options["threshold"]
+    return replace(head, positive=int(positive), threshold=threshold)
+
+
+def _infer_task(column: Column, arrays: list[pa.Array]) -> tuple[Task, str]:
+    if column.kind == "integer":
+        seen: set[float] = set()
+        for array in arrays:
+            values = np.unique(read_numbers(array, column.name))
+            seen.update(values[~np.isnan(values)][: _INTEGER_CLASSES + 1])
+            if len(seen) > _INTEGER_CLASSES:
+                return "regression", f"holds more than {_INTEGER_CLASSES} different integers"
+        return "classification", f"holds only {len(seen)} different integers"
+    spellings = count_spellings(arrays)[0] if column.kind == "text" else []
+    if (
+        len(spellings) > _INTEGER_CLASSES
+        and kind_of_text(column.name, spellings, "task := 'classification'") == "number"
+        and (len(spellings) > _DIGIT_CLASSES or (text.parse(spellings, "number")[0] % 1 > 0).any())
+    ):
+        return "regression", f"holds {len(spellings):,} different numbers, as text"
+    return "classification" if column.kind in ("text", "label", "boolean") else "regression", f"is {column.type[:40]}"
+
+
+def _classes(column: Column, arrays: list[pa.Array], notes: list[str]) -> Vocabulary:
+    """In the order of their values."""
+    spellings, counts = count_spellings(arrays)
+    if column.kind == "number":
+        known = ~text.means_unknown(text.lowered(spellings))
+        spellings, counts = spellings.filter(known), counts[known]
+    classes = learn_vocabulary(spellings, counts) if len(spellings) <= 10 * MAX_CLASSES else spellings
+    if len(classes) > MAX_CLASSES:
+        raise SqlmineError(
+            f"the target {shown(column.name)} has {len(classes):,} different values, and the limit is {MAX_CLASSES:,} "
+            "classes. Group the rare ones, or use task := 'regression' if they are quantities."
+        )
+    if not len(classes):
+        raise SqlmineError(f"the target {shown(column.name)} is NULL or blank in every row.")
+    notes += classes.spelling_notes(column.name, spellings)
+    keys = text.category_keys(classes.values, classes.matching)
+    return classes.take(np.lexsort([keys.to_numpy(zero_copy_only=False), text.parse(keys, "number")[0]]))
