@@ -22,32 +22,32 @@ class Catalog:
         self._open_cursor, self._write_lock = open_cursor, write_lock
 
     def create_tables(self, database: str) -> None:
-        if names.attached(self._open_cursor).get(database, True):
-            return
         with reading(self._open_cursor, database) as transaction:
-            missing = transaction.missing_tables()
+            missing = not names.attached(transaction).get(database, True) and transaction.missing_tables()
         if missing:
             with self._writing(database):
                 pass
 
     def find(self, model: object) -> Version:
-        return names.pick(*names.find(self._open_cursor, model))
+        return names.pick(*self.find_all(model))
 
     def find_all(self, model: object) -> tuple[list[Version], int | None]:
-        return names.find(self._open_cursor, model)
+        with reading(self._open_cursor) as transaction:
+            return names.find(transaction, model)
 
     def destination(self, name: object, current_database: str) -> tuple[str, str]:
         """The database and name under which a new version would be saved."""
-        database, model, version = names.parse(name, names.attached(self._open_cursor))
+        databases = self._attached()
+        database, model, version = names.parse(name, databases)
         if version is not None:
             raise SqlmineError(
                 f"{shown(name)} names a version, and sqlmine numbers new ones itself. Write {shown(model)}."
             )
-        self.require_writable(database or current_database)
+        self.require_writable(database or current_database, databases)
         return database or current_database, model
 
-    def require_writable(self, database: str) -> None:
-        if names.attached(self._open_cursor).get(database, True):
+    def require_writable(self, database: str, databases: dict[str, bool] | None = None) -> None:
+        if (databases or self._attached()).get(database, True):
             raise SqlmineError(
                 f"the database {shown(database)} is read-only, or not DuckDB's own, so its models cannot change. "
                 "Open it for writing, or ATTACH another and put its name first, as in 'other.churn'."
@@ -115,6 +115,10 @@ class Catalog:
                 _activate(transaction, successor := (earlier or kept)[-1])
                 return dropped, successor
             return dropped, next((version for version in kept if version.active), None)
+
+    def _attached(self) -> dict[str, bool]:
+        with reading(self._open_cursor) as transaction:
+            return names.attached(transaction)
 
     def _writing(self, database: str) -> AbstractContextManager[Transaction]:
         return writing(self._open_cursor, database, self._write_lock)

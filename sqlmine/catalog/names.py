@@ -7,8 +7,9 @@ from typing import NamedTuple
 import duckdb
 
 from sqlmine.catalog.schema import FORMAT_VERSION, MODELS, path
-from sqlmine.catalog.transactions import OpenCursor, Transaction, reading
+from sqlmine.catalog.transactions import BEGIN_READING, Transaction
 from sqlmine.errors import SqlmineError, listed, shown, suggestion
+from sqlmine.sql import literal
 
 MAX_NAME_LENGTH = 200
 
@@ -34,11 +35,10 @@ class Version:
         return f"{self.name}@{self.number}"
 
 
-def attached(open_cursor: OpenCursor) -> dict[str, bool]:
+def attached(transaction: Transaction) -> dict[str, bool]:
     """Each DuckDB database, and whether it is read-only."""
-    with reading(open_cursor, "") as transaction:
-        query = "SELECT database_name, readonly FROM duckdb_databases() WHERE NOT internal AND type = 'duckdb'"
-        return dict(transaction.run(query))
+    query = "SELECT database_name, readonly FROM duckdb_databases() WHERE NOT internal AND type = 'duckdb'"
+    return dict(transaction.run(query))
 
 
 def parse(text: object, databases: dict[str, bool]) -> Reference:
@@ -64,32 +64,30 @@ def parse(text: object, databases: dict[str, bool]) -> Reference:
 
 def versions_in(transaction: Transaction, name: str | None) -> list[Version]:
     """A model's versions, oldest first; with no name, those of all models."""
+    named = "true" if name is None else f"lower(name) = lower({literal(name)})"
     try:
         rows = transaction.run(
             "SELECT model_id::VARCHAR, name, version, active, algorithm, form, format_version "
-            f"FROM {path(transaction.database, MODELS)} WHERE lower(name) = lower(coalesce(?, name)) ORDER BY version",
-            name,
+            f"FROM {path(transaction.database, MODELS)} WHERE {named}"
         )
     except duckdb.CatalogException:
+        transaction.run(f"ROLLBACK; {BEGIN_READING}")
         return []
     except duckdb.BinderException as error:
         raise SqlmineError(
             f"{path(transaction.database, MODELS)} is not the table that sqlmine keeps its models in. Rename it."
         ) from error
-    return [Version(transaction.database, *row) for row in rows]
+    return sorted((Version(transaction.database, *row) for row in rows), key=lambda version: version.number or 0)
 
 
-def find(open_cursor: OpenCursor, text: object) -> tuple[list[Version], int | None]:
+def find(transaction: Transaction, text: object) -> tuple[list[Version], int | None]:
     """All versions of the model that `text` names, and the number of the one that it asks for."""
 
     def search(name: str | None) -> list[list[Version]]:
-        found = []
-        for database in [reference.database] if reference.database else databases:
-            with reading(open_cursor, database) as transaction:
-                found.append(versions_in(transaction, name))
-        return [versions for versions in found if versions]
+        searched = [reference.database] if reference.database else databases
+        return list(filter(None, (versions_in(transaction.on(database), name) for database in searched)))
 
-    databases = attached(open_cursor)
+    databases = attached(transaction)
     reference = parse(text, databases)
     found = search(reference.name)
     if not found:

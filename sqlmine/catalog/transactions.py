@@ -15,6 +15,7 @@ from sqlmine.forms.stored import Table
 from sqlmine.sql import literal, quoted
 
 WRITE_DEADLINE = 15.0  # seconds
+BEGIN_READING = "BEGIN TRANSACTION READ ONLY"  # only this kind can start while a FORCE CHECKPOINT waits
 
 OpenCursor = Callable[[], duckdb.DuckDBPyConnection]
 
@@ -24,6 +25,9 @@ class Transaction:
 
     def __init__(self, cursor: duckdb.DuckDBPyConnection, database: str) -> None:
         self.database, self._cursor = database, cursor
+
+    def on(self, database: str) -> "Transaction":
+        return Transaction(self._cursor, database)
 
     def run(self, sql: str, *parameters: Any) -> list[Any]:
         return self._cursor.execute(sql, parameters).fetchall()
@@ -70,9 +74,9 @@ def conformed(rows: pa.Table, table: Table) -> pa.Table:
 
 
 @contextmanager
-def reading(open_cursor: OpenCursor, database: str) -> Iterator[Transaction]:
+def reading(open_cursor: OpenCursor, database: str = "") -> Iterator[Transaction]:
     with open_cursor() as cursor:
-        cursor.execute("BEGIN TRANSACTION READ ONLY")  # only this kind can start while a FORCE CHECKPOINT waits
+        cursor.execute(BEGIN_READING)
         yield Transaction(cursor, database)
 
 

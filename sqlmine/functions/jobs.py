@@ -15,7 +15,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.functions.heartbeat import Heartbeat
 from sqlmine.functions.phrases import cast_by, or_fail
 from sqlmine.functions.results import Result
-from sqlmine.functions.session import HANDLERS, SESSIONS, Statement
+from sqlmine.functions.session import HANDLERS, Statement
 from sqlmine.functions.sources import relation, row_of
 from sqlmine.functions.types import columns_of
 
@@ -125,11 +125,3 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
 def wire(_: Statement, bind: int, read: str, whole: str) -> str:
     """Planner: the struct type in which a job's source is sent."""
     return json.dumps(HANDLERS[bind].call(columns_of(read), columns_of(whole)))
-
-
-def check(statement: Statement) -> str:
-    """Planner: raises the fault of a planner that had to answer with a type, and so could not raise it."""
-    session = SESSIONS[statement.session_token]
-    if failure := session.failure:
-        raise SqlmineError(failure.removeprefix("sqlmine: "))
-    return "SELECT 1"

@@ -17,7 +17,7 @@ def cast_by(planner: str, arguments: str, row: str) -> str:
 
 def or_fail(call: str) -> str:
     """Raises the fault of a `cast_by` within `call` while binding, and that of `call` itself when it gives NULL."""
-    return f"coalesce({call}, CASE WHEN {while_binding('jobs.check', '{}')} IS NOT NULL THEN sqlmine_fail() END)"
+    return f"coalesce({call}, CASE WHEN {while_binding('session.check', '{}')} IS NOT NULL THEN sqlmine_fail() END)"
 
 
 def labels_of(model: str) -> str:

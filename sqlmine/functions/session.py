@@ -103,3 +103,11 @@ class Statement:
         raise SqlmineError(
             f"this function does not apply to {shown(version)}, a model from train_{version.algorithm}. {stored.advice}"
         )
+
+
+def check(statement: Statement) -> str:
+    """Planner: raises the fault of a planner that had to answer with a type, and so could not raise it."""
+    session = SESSIONS[statement.session_token]
+    if failure := session.failure:
+        raise SqlmineError(failure.removeprefix("sqlmine: "))
+    return "SELECT 1"

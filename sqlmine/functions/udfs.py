@@ -16,7 +16,8 @@ _PLANNERS = {
     *(function.serves for function in FUNCTIONS if function.kind == "table"),
     *(planner for function in FUNCTIONS for planner in function.planners),
     *(f"scoring.{name}" for name in ("open_model", "handle", "wire", "labels", "label_type")),
-    *(f"jobs.{name}" for name in ("check", "wire")),
+    "jobs.wire",
+    "session.check",
 }
 
 

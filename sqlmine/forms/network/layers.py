@@ -8,29 +8,32 @@ import numpy as np
 from sqlmine.data.kernels import helper, kernel, pointer
 from sqlmine.data.teamwork import await_baton, pass_baton
 from sqlmine.forms.network.activations import activate
-from sqlmine.forms.network.product import add_row, address, aligned_zeros, multiply, padded
+from sqlmine.forms.network.product import ROW_MULTIPLE, add_row, address, aligned_zeros, multiply, padded
 from sqlmine.forms.network.scaling import TILE_ROWS, TILE_STEP, Scaling, fill_tile
 
-# The columns of Layers.plan. WIDTH is UNITS padded; START is in the weights; BEFORE sums the earlier layers' widths.
-INPUTS, UNITS, WIDTH, START, BEFORE = range(5)
+# The columns of Layers.plan. WIDTH is UNITS padded, and BEFORE sums the earlier layers' widths.
+# START and BIASES are places in the weights.
+INPUTS, UNITS, WIDTH, BEFORE, START, BIASES = range(6)
 
 
 class Layers(NamedTuple):
-    """Each layer is a matrix in `weights`: a row for each input, a row of biases, and in layer 0 the level rows."""
+    """Each layer is a matrix in `weights`: input rows (padded), a row of biases, and in layer 0 the level rows."""
 
     weights: np.ndarray
-    plan: np.ndarray  # int64 [layers + 1, 5]; the last row holds the totals
+    plan: np.ndarray  # int64 [layers + 1, 6]; the last row holds the totals
     categories: int
     activation: int
 
     @classmethod
     def of_zeros(cls, scaling: Scaling, units: Sequence[int], activation: int) -> "Layers":
-        plan = np.zeros((len(units) + 1, 5), np.int64)
+        plan = np.zeros((len(units) + 1, 6), np.int64)
         plan[:, INPUTS] = [len(scaling.numbers), *units]
         plan[:-1, UNITS], plan[:-1, WIDTH] = units, [padded(count) for count in units]
-        rows = plan[:-1, INPUTS] + 1
+        input_rows = np.array([padded(count, ROW_MULTIPLE) for count in plan[:, INPUTS]])
+        rows = input_rows[:-1] + 1
         rows[0] += scaling.level_starts[-1]
         plan[1:, START], plan[1:, BEFORE] = np.cumsum(rows * plan[:-1, WIDTH]), np.cumsum(plan[:-1, WIDTH])
+        plan[:, BIASES] = plan[:, START] + input_rows * plan[:, WIDTH]
         return cls(aligned_zeros(plan[-1, START]), plan, len(scaling.levels), activation)
 
     @property
@@ -39,9 +42,12 @@ class Layers(NamedTuple):
 
     def parts(self, layer: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Writable views of a layer's input weights, biases and level weights."""
-        inputs, units, width, start, _ = self.plan[layer]
-        matrix = self.weights[start : self.plan[layer + 1, START]].reshape(-1, width)[:, :units]
-        return matrix[:inputs], matrix[inputs], matrix[inputs + 1 :]
+        inputs, units, width, _, start, biases = self.plan[layer]
+        first, rest = (
+            part.reshape(-1, width)[:, :units]
+            for part in (self.weights[start:biases], self.weights[biases : self.plan[layer + 1, START]])
+        )
+        return first[:inputs], rest[0], rest[1:]
 
     def new_units(self, rows: int) -> np.ndarray:
         """Room for every layer's units: layer l starts at `rows * plan[l, BEFORE]`."""
@@ -55,7 +61,7 @@ def apply_layer(
     """Compute a layer's units, a row after another, from the address of its inputs. The last layer stays linear."""
     inputs, width = layers.plan[layer, INPUTS], layers.plan[layer, WIDTH]
     weights = address(layers.weights, layers.plan[layer, START])
-    biases = weights + 4 * inputs * width
+    biases = address(layers.weights, layers.plan[layer, BIASES])
     multiply(source, rows, row_step, input_step, inputs, weights, width, biases, address(out, 0))
     for c in range(layers.categories if layer == 0 else 0):  # what a one-hot column would add
         levels = pointer(source + 4 * (inputs + c) * input_step, np.float32)

@@ -1,7 +1,8 @@
 """The training kernels: back-propagation over mini-batches, with the optimizer's step fused in.
 
-Threads divide a batch's rows for the passes forward and back, then divide the weights for the update. No sum is ever
-divided, so the weights come out the same at any thread count.
+A batch is cut into shards, whose number depends on the job alone. Threads take shards for the passes forward and back,
+then divide the weights for the update, which adds the shards' gradients in order. So the weights come out the same at
+any thread count.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import helper, kernel, pointer
 from sqlmine.data.teamwork import await_turn, claim, finish
 from sqlmine.forms.network.activations import ONE, ZERO, f32, find_slopes
-from sqlmine.forms.network.layers import BEFORE, INPUTS, START, UNITS, WIDTH, Layers, apply_layer, forward
+from sqlmine.forms.network.layers import BEFORE, BIASES, INPUTS, START, UNITS, WIDTH, Layers, apply_layer, forward
 from sqlmine.forms.network.product import LANES, add_row, address, aligned_zeros, multiply, padded
 from sqlmine.forms.network.scaling import TILE_ROWS, Scaling, fill_tile
 from sqlmine.learners.nn.losses import find_errors
@@ -54,17 +55,15 @@ class Workspace(NamedTuple):
     loss_totals: np.ndarray  # float64, one for each place in a batch
     transposed: np.ndarray  # layer l's [units, width of layer l - 1] matrix starts at transposed_starts[l]
     transposed_starts: np.ndarray
-    gradients: np.ndarray  # like the weights, as are the next two
-    velocities: np.ndarray
+    gradients: np.ndarray  # [shards, weights]
+    velocities: np.ndarray  # like the weights, as is the next
     squares: np.ndarray
     touched: np.ndarray  # for each level row, the last step that updated it
-    scratch: np.ndarray  # for each part, the gradients of LANES rows of weights
     zeros: np.ndarray
 
     @classmethod
-    def of(cls, layers: Layers, example_width: int, batch_size: int, parts: int) -> "Workspace":
+    def of(cls, layers: Layers, example_width: int, batch_size: int, shards: int) -> "Workspace":
         rows, plan, size = padded(max(batch_size, TILE_ROWS)), layers.plan, len(layers.weights)
-        widest = plan[:, WIDTH].max()
         starts = np.cumsum([0, 0, *(plan[1:-1, UNITS] * plan[:-2, WIDTH])])
         return cls(
             capacity=rows,
@@ -77,12 +76,11 @@ class Workspace(NamedTuple):
             loss_totals=np.zeros(rows),
             transposed=aligned_zeros(starts[-1]),
             transposed_starts=starts,
-            gradients=aligned_zeros(size),
+            gradients=aligned_zeros(shards * size).reshape(shards, size),
             velocities=aligned_zeros(size),
             squares=aligned_zeros(size),
             touched=np.full(len(layers.parts(0)[2]), -1),
-            scratch=aligned_zeros(parts * LANES * widest).reshape(parts, -1),
-            zeros=aligned_zeros(widest),
+            zeros=aligned_zeros(plan[:, WIDTH].max()),
         )
 
 
@@ -150,15 +148,14 @@ def descend(
             if not claim(board, part, turn):
                 continue
             if turn % 2 == 0:
-                low, high = _share(rows, part, parts)
-                _gather(examples, walk, first, low, high, work.batch)
                 noise = walk.seed + (walk.first_step + step) * 0x9E3779B1
-                _propagate(layers, rule, work, example_width, rows, low, high, noise)
+                for shard in range(part, len(work.gradients), parts):
+                    low, high = _share(rows, shard, len(work.gradients))
+                    _gather(examples, walk, first, low, high, work.batch)
+                    _propagate(layers, rule, work, example_width, rows, low, high, noise)
+                    _find_gradients(layers, work, example_width, low, high, work.gradients[shard])
             else:
-                _update_layers(layers, rule, work, example_width, rows, part, parts, rates[step])
-                _update_levels(
-                    layers, rule, work, example_width, rows, part, parts, rates[step], walk.first_step + step
-                )
+                _update(layers, rule, work, example_width, rows, part, parts, rates[step], walk.first_step + step)
             finish(board)
 
 
@@ -246,43 +243,27 @@ def _drop(share: np.float32, noise: int, units: np.ndarray, slopes: np.ndarray) 
 
 
 @helper
-def _update_layers(
-    layers: Layers, rule: Rule, work: Workspace, example_width: int, rows: int, part: int, parts: int, rate: np.float32
-) -> None:
-    """Update one part of every layer's input weights, and the biases of some layers."""
-    plan = layers.plan
-    source, source_width = address(work.batch, 0), example_width
+def _find_gradients(layers: Layers, work: Workspace, example_width: int, low: int, high: int, out: np.ndarray) -> None:
+    """Of one shard. Those of biases and levels are added to the zeros that `_step` leaves."""
+    plan, rows, zeros = layers.plan, high - low, address(work.zeros, 0)
+    source, source_width = address(work.batch, low * example_width), example_width
     for layer in range(len(plan) - 1):
-        inputs, width, start = plan[layer, INPUTS], plan[layer, WIDTH], plan[layer, START]
-        errors = address(work.errors, work.capacity * plan[layer, BEFORE])
-        low, high = _share(inputs, (part + layer) % parts, parts)
-        scratch = work.scratch[part]
-        for first in range(low, high, LANES):  # a few rows at a time, so that their gradients stay in the cache
-            count = min(LANES, high - first)
-            multiply(
-                source + 4 * first,
-                count,
-                np.int64(1),
-                source_width,
-                rows,
-                errors,
-                width,
-                address(work.zeros, 0),
-                address(scratch, 0),
-            )
-            _step(layers.weights, rule, work, start + first * width, scratch[: count * width], rate, rule.l2)
-        if layer:
-            transpose(layers, layer, low, high, work)
-        if layer % parts == part:
-            for r in range(rows):
-                add_row(address(work.gradients, start + inputs * width), errors + 4 * r * width, width)
-            at = start + inputs * width
-            _step(layers.weights, rule, work, at, work.gradients[at : at + width], rate, ZERO)
-        source, source_width = address(work.units, work.capacity * plan[layer, BEFORE]), width
+        inputs, width, biases = plan[layer, INPUTS], plan[layer, WIDTH], address(out, plan[layer, BIASES])
+        at = work.capacity * plan[layer, BEFORE] + low * width
+        errors = address(work.errors, at)
+        multiply(
+            source, inputs, np.int64(1), source_width, rows, errors, width, zeros, address(out, plan[layer, START])
+        )
+        levels = pointer(source + 4 * inputs, np.float32)
+        for r in range(rows):
+            add_row(biases, errors + 4 * r * width, width)
+            for c in range(layers.categories if layer == 0 else 0):
+                add_row(biases + 4 * (1 + int(levels[r * source_width + c])) * width, errors + 4 * r * width, width)
+        source, source_width = address(work.units, at), width
 
 
 @helper
-def _update_levels(
+def _update(
     layers: Layers,
     rule: Rule,
     work: Workspace,
@@ -293,35 +274,46 @@ def _update_levels(
     rate: np.float32,
     step: int,
 ) -> None:
-    """Update some categories' level weights: only the rows that the batch used, however many there are."""
-    inputs, width = layers.plan[0, INPUTS], layers.plan[0, WIDTH]
-    start = (inputs + 1) * width
+    """Update one part of the weights. Of the levels, only those that the batch used move, however many there are."""
+    plan = layers.plan
+    for layer in range(len(plan) - 1):
+        width = plan[layer, WIDTH]
+        low, high = _share(plan[layer, INPUTS], (part + layer) % parts, parts)
+        for first in range(low, high, LANES):  # a few rows at a time, which stay in the cache
+            last = min(high, first + LANES)
+            _step(layers.weights, rule, work, plan[layer, START] + first * width, (last - first) * width, rate, rule.l2)
+            if layer:
+                transpose(layers, layer, first, last, work)
+        if layer % parts == part:
+            _step(layers.weights, rule, work, plan[layer, BIASES], width, rate, ZERO)
+    width = plan[0, WIDTH]
     for c in range(part, layers.categories, parts):
-        levels = pointer(address(work.batch, inputs + c), np.float32)
-        for r in range(rows):
-            level = int(levels[r * example_width])
-            add_row(address(work.gradients, start + level * width), address(work.errors, r * width), width)
+        levels = pointer(address(work.batch, plan[0, INPUTS] + c), np.float32)
         for r in range(rows):
             level = int(levels[r * example_width])
             if work.touched[level] != step:
-                work.touched[level], at = step, start + level * width
-                _step(layers.weights, rule, work, at, work.gradients[at : at + width], rate, rule.l2)
+                work.touched[level] = step
+                _step(layers.weights, rule, work, plan[0, BIASES] + (1 + level) * width, width, rate, rule.l2)
 
 
 @helper
 def _step(
-    all_weights: np.ndarray,
-    rule: Rule,
-    work: Workspace,
-    at: int,
-    gradients: np.ndarray,
-    rate: np.float32,
-    l2: np.float32,
+    all_weights: np.ndarray, rule: Rule, work: Workspace, at: int, count: int, rate: np.float32, l2: np.float32
 ) -> None:
-    """Move the weights that start at `at`, and clear their gradients. Adam's bias correction is part of `rate`."""
-    weights, velocities, squares = all_weights[at:], work.velocities[at:], work.squares[at:]
+    """Move `count` weights, and clear their gradients. Adam's bias correction is part of `rate`."""
+    weights, velocities, squares, gradients = (
+        all_weights[at:],
+        work.velocities[at:],
+        work.squares[at:],
+        work.gradients[0][at:],
+    )
+    for shard in range(1, len(work.gradients)):
+        more = work.gradients[shard][at:]
+        for i in range(count):
+            gradients[i] += more[i]
+            more[i] = ZERO
     momentum, adam = rule.momentum, rule.adam
-    for i in range(len(gradients)):
+    for i in range(count):
         gradient = gradients[i] + l2 * weights[i]
         velocity = momentum * velocities[i] + gradient
         velocity = ZERO if abs(velocity) < _TINY else velocity

@@ -1,6 +1,7 @@
 """Runs the training kernels an epoch at a time."""
 
 import math
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -13,7 +14,10 @@ from sqlmine.learners.nn.backprop import SQUARE_DECAY, Rule, Walk, Workspace, de
 
 # In multiplications of the pass forward:
 _CALL_WORK = 5e8  # a kernel call, between which training can be cancelled
-_PART_WORK = 2e5  # the least that repays a thread's share of a step
+_SHARD_WORK = 2e5  # the least that repays a shard's own gradients
+
+_SHARD_ROWS, _MOST_SHARDS, _MOST_GRADIENTS = 128, 8, 1 << 26
+_TRIAL_EVERY = 12  # calls
 
 
 class Descent:
@@ -27,9 +31,14 @@ class Descent:
         self._executor = executor
         plan = layers.plan
         step_work = batch_size * (plan[:, INPUTS] @ plan[:, WIDTH] + 4 * layers.categories * plan[0, WIDTH])
-        self._parts = int(max(1, min(executor.threads, step_work // _PART_WORK, batch_size // 16)))
+        shards = max(batch_size // _SHARD_ROWS, min(2, batch_size // 32))
+        shards = int(
+            max(1, min(shards, _MOST_SHARDS, step_work // _SHARD_WORK, _MOST_GRADIENTS // len(layers.weights)))
+        )
+        self._pace = dict.fromkeys([min(executor.threads, shards), 1], 0.0)  # for each team size, seconds a step
+        self._calls = 0
         self._call_steps = int(max(1, min(_CALL_WORK // max(step_work, 1), 10_000)))
-        self._work = Workspace.of(layers, examples.shape[1], batch_size, self._parts)
+        self._work = Workspace.of(layers, examples.shape[1], batch_size, shards)
         self.restore(layers.weights)
 
     def restore(self, weights: np.ndarray) -> None:
@@ -51,10 +60,7 @@ class Descent:
             rates = (rate(steps) * self._correction(steps + 1)).astype(np.float32)
             first = step * self._batch_size
             walk = Walk(self._count, offset, stride, first, self._count, self._batch_size, self.steps_taken, seed)
-            team = partial(
-                descend, self.layers, self._rule, self._examples, walk, rates, self._work, new_board(self._parts)
-            )
-            self._executor.map(team, range(self._parts))
+            self._descend(walk, rates)
             self.steps_taken += len(steps)
             progress()
         return self._work.loss_totals.sum() / self._count
@@ -62,6 +68,15 @@ class Descent:
     def loss_of(self, first: int, last: int) -> float:
         """The summed loss of examples that training does not visit."""
         return total_loss(self.layers, self._rule.loss, self._examples, first, last, self._work)
+
+    def _descend(self, walk: Walk, rates: np.ndarray) -> None:
+        """A team can be slower than one thread, on busy cores or on ones far apart. Use whichever was faster lately."""
+        self._calls += 1
+        threads = (min if self._calls % _TRIAL_EVERY else max)(self._pace, key=self._pace.__getitem__)
+        started = time.perf_counter()
+        team = partial(descend, self.layers, self._rule, self._examples, walk, rates, self._work, new_board(threads))
+        self._executor.map(team, range(threads))
+        self._pace[threads] = (time.perf_counter() - started) / len(rates)
 
     def _correction(self, steps: np.ndarray) -> np.ndarray | float:
         """Makes up for Adam's averages starting at zero, and for velocity being a sum where Adam's is a mean."""
