@@ -1,0 +1,1 @@
+"""Sums of decision trees: one tree, a forest, a boosted sequence or an isolation forest."""
