@@ -10,9 +10,9 @@ from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.forms.content import Terms
 from sqlmine.forms.stored import Tables
 
-# How a form's outputs become a prediction. One output: a number as it is, or the log-odds of the second class.
-# One for each class: their log-odds, or their probabilities.
-Link = Literal["identity", "logistic", "softmax", "probability"]
+# How a form's outputs become a prediction. One output: a number as it is, the logarithm of a score, or the log-odds
+# of the second class. One for each class: their log-odds, or their probabilities.
+Link = Literal["identity", "exponential", "logistic", "softmax", "probability"]
 
 
 class Form(ABC):
