@@ -3,11 +3,11 @@
 import sys
 import time
 from collections.abc import Callable
-from weakref import WeakSet
 
 from tqdm import tqdm
 
 from sqlmine.errors import SqlmineError
+from sqlmine.functions.ctrl_c import CtrlC
 
 _SILENCE = 0.25  # seconds without a beat, after which work pauses
 _POLLS, _POLL = 40, 0.05  # a pause is counted in polls, so a suspended or starved process does not lose its job
@@ -18,13 +18,12 @@ class Heartbeat:
     """DuckDB never tells a UDF that its statement was cancelled. Its ticks just stop, and so does the job."""
 
     def __init__(self, title: str, interrupt: Callable[[], None]) -> None:
-        self.interrupt, self.stopped = interrupt, False
+        self.stopped, self._ctrl_c = False, CtrlC(interrupt)
         self._title, self._last = title, time.monotonic()
         self._bar: tqdm | None = None
 
     def beat(self) -> None:
         self._last = time.monotonic()
-        _BEATING.add(self)
 
     def check(self) -> None:
         polls = 0
@@ -54,13 +53,10 @@ class Heartbeat:
 
     def stop(self) -> None:
         self.stopped = True
-        _BEATING.discard(self)
+        self._ctrl_c.release()
         self._hide_bar()
 
     def _hide_bar(self) -> None:
         bar, self._bar = self._bar, None
         if bar is not None:
             bar.close()
-
-
-_BEATING: WeakSet[Heartbeat] = WeakSet()

@@ -45,6 +45,7 @@ class Job:
         self._result = Result(schema, types or {})
         self._thread: threading.Thread | None = None
         self._outcome: list[Any] = []
+        self._done = threading.Event()
         weakref.finalize(self, self._heartbeat.stop)
 
     def sql(
@@ -70,11 +71,17 @@ class Job:
         """The number of result rows, or -1 while there is no result."""
         self._heartbeat.beat()
         if self._thread is None:
-            self._thread = threading.Thread(target=_run, args=(self._work, self._outcome), name="sqlmine", daemon=True)
+            self._thread = threading.Thread(
+                target=_run, args=(self._work, self._outcome, self._done), name="sqlmine", daemon=True
+            )
             self._thread.start()
             del self._work  # it may hold all the rows
-        if self._thread.is_alive():
-            self._thread.join(_TICK)
+        if not self._done.is_set():
+            try:
+                self._done.wait(_TICK)
+            except KeyboardInterrupt:  # DuckDB may run this on the main thread
+                self._heartbeat.stop()
+                raise SqlmineError("the statement was interrupted.") from None
             return _WAITING  # even if it has just ended: DuckDB must get to notice an interrupt before `finish`
         self._heartbeat.stop()
         self.executor.close()
@@ -94,7 +101,7 @@ def answer(
     return Job(statement, "", schema, types).sql(statement, lambda: None, lambda _: rows())
 
 
-def _run(work: Callable[[], Any], outcome: list[Any]) -> None:
+def _run(work: Callable[[], Any], outcome: list[Any], done: threading.Event) -> None:
     try:
         outcome.append(work())
     except SqlmineError as error:
@@ -103,6 +110,7 @@ def _run(work: Callable[[], Any], outcome: list[Any]) -> None:
         outcome.append(SqlmineError("the rows do not fit in memory. Use fewer rows or columns."))
     except BaseException as error:
         outcome.append(error)
+    done.set()
 
 
 def _feeding(statement: Statement, feed: Feed | None) -> str:
