@@ -27,7 +27,7 @@ NN = Algorithm(
         Option(
             "l2",
             NOT_NEGATIVE,
-            "Adds l2 / 2 times the squared weights to the mean loss. By default falls with the rows.",
+            "Adds l2 / 2 times the squared weights to the mean loss. By default 3 / rows, at most 0.003.",
         ),
         Option(
             "dropout", SHARE, "The share of hidden units silenced in each step. By default 0, or 0.2 from 200 inputs."
@@ -35,7 +35,7 @@ NN = Algorithm(
         Option(
             "early_stopping",
             FLAG,
-            "Sets rows aside, and stops when their loss no longer falls. By default true from 200 rows.",
+            "Sets rows aside, and stops when their loss no longer falls. By default true from 60 rows.",
         ),
     ),
 )

@@ -16,17 +16,17 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.nn import losses
 from sqlmine.learners.nn.backprop import WEIGHT, Rule, write_examples
 from sqlmine.learners.nn.descent import Descent
-from sqlmine.learners.nn.scaling import learn_scaling
+from sqlmine.learners.nn.scaling import learn_scaling, least_rows
 from sqlmine.learners.nn.schedule import Schedule
 from sqlmine.learners.nn.settings import Settings, choose_settings
 from sqlmine.options import Options
 
-_VALIDATION_SHARE, _MAX_VALIDATION_ROWS = 0.1, 50_000
+_MAX_VALIDATION_ROWS = 50_000
 
 
 def fit(data: Dataset, options: Options) -> Fit:
     random = np.random.default_rng([data.seed, 1])
-    scaling, _ = learn_scaling(data)
+    scaling = learn_scaling(data)
     settings = choose_settings(data, scaling, options)
     link: Link = "softmax" if data.classes > 2 else "logistic" if data.classes else "identity"
     output = OutputScale() if data.classes else _output_scale(data.target)
@@ -56,7 +56,9 @@ def _output_scale(target: np.ndarray) -> OutputScale:
 
 
 def _validation_rows(data: Dataset, random: np.random.Generator) -> np.ndarray:
-    count = min(_MAX_VALIDATION_ROWS, max(1, round(_VALIDATION_SHARE * len(data))))
+    count = max(
+        1, min(len(data) // 5, 200), min(len(data) // 10, _MAX_VALIDATION_ROWS)
+    )  # a fifth of few, a tenth of many
     chosen = stratified(strata_of(data.target, data.classes), count, random.random(len(data)))
     if not chosen.any():
         raise SqlmineError(f"{len(data)} rows are too few to set some aside. Use early_stopping := false.")
@@ -89,7 +91,8 @@ def _initial_layers(scaling: Scaling, settings: Settings, outputs: int, random: 
     for layer in range(layers.depth):
         inputs, biases, levels = layers.parts(layer)
         fan_in = len(inputs) + (len(scaling.levels) if layer == 0 else 0)
-        deviation = (gain if layer < layers.depth - 1 else 0.5) / np.sqrt(fan_in)
+        # Small at both ends: random input weights linger as noise, and a first guess should be the average.
+        deviation = (0.5 if layer == layers.depth - 1 else gain if layer else gain / 2) / np.sqrt(fan_in)
         inputs[:] = random.standard_normal(inputs.shape, np.float32) * deviation
         if layer < layers.depth - 1:
             biases[:] = random.uniform(-0.1, 0.1, len(biases))
@@ -106,7 +109,7 @@ def _fill_unused_levels(data: Dataset, scaling: Scaling, layers: Layers) -> None
         data.encoding.vocabularies, scaling.level_starts, scaling.levels, strict=False
     ):
         counts = np.append(vocabulary.counts[:levels], vocabulary.counts[levels:].sum())
-        if 0 <= len(data) - counts.sum() < min(10, 1 + len(data) // 200) and counts.any():
+        if 0 <= len(data) - counts.sum() < least_rows(data) and counts.any():
             weights[start] = np.average(weights[start + 1 : start + levels + 2], axis=0, weights=counts)
 
 

@@ -12,6 +12,7 @@ _FENCE = 6.0  # robust deviations from the median, past which a value of an even
 _SHARES = np.array([0.002, 0.03, 0.16, 0.5, 0.84, 0.97, 0.998])
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf(share) for share in _SHARES])
 _END_SCORE = 3.5
+_HIGHEST = 4.0  # a rare flag would otherwise stand far out
 _MAX_LEVELS = 131_072
 
 
@@ -24,24 +25,17 @@ class _Input(NamedTuple):
 _UNKNOWN_FLAG = _Input(np.zeros(1), np.zeros(1), 1.0)
 
 
-def learn_scaling(data: Dataset) -> tuple[Scaling, list[int]]:
-    """The scaling, and the numbers that it found skewed."""
+def learn_scaling(data: Dataset) -> Scaling:
     summary = data.summary
     inputs: list[tuple[int, _Input]] = []
-    skewed = []
     for number, sample in enumerate(np.sort(summary.sample.numbers, axis=1)):
         known = sample[: np.searchsorted(sample, np.nan)]
-        scaled = _scaled(known, summary.lowest[number], summary.highest[number])
-        inputs.append((number, scaled))
-        if len(scaled.knots) > 2:
-            skewed.append(number)
+        inputs.append((number, _scaled(known, summary.lowest[number], summary.highest[number])))
         if summary.has_unknown[number]:
             inputs.append((number, _UNKNOWN_FLAG))
 
-    # A value with a few rows would be learned by heart. In a tiny table, a few rows are all there is.
-    least = min(10, 1 + len(data) // 200)
-    levels = [min(_MAX_LEVELS, np.count_nonzero(v.counts >= least)) for v in data.encoding.vocabularies]
-    scaling = Scaling(
+    levels = [min(_MAX_LEVELS, np.count_nonzero(v.counts >= least_rows(data))) for v in data.encoding.vocabularies]
+    return Scaling(
         numbers=np.array([number for number, _ in inputs], np.int64),
         starts=np.cumsum([0, *(len(each.knots) for _, each in inputs)]),
         knots=np.concatenate([[], *(each.knots for _, each in inputs)]),
@@ -49,32 +43,36 @@ def learn_scaling(data: Dataset) -> tuple[Scaling, list[int]]:
         if_unknown=np.array([each.if_unknown for _, each in inputs], np.float64),
         levels=np.array(levels, np.int64),
     )
-    return scaling, skewed
 
 
 def _scaled(known: np.ndarray, lowest: float, highest: float) -> _Input:
     """Standardize an even column, and bend a skewed one towards a bell. `known` is a sorted sample."""
     if not lowest < highest:
         return _Input(np.zeros(1), np.zeros(1))
-    if not len(known):
-        known = np.array([lowest, highest])
+    known = known if len(known) else np.array([lowest, highest])
     quantiles = known[(_SHARES * len(known)).astype(int)]
-    median, spread = quantiles[3], (quantiles[4] - quantiles[2]) / 2
-    if spread == 0 and (quantiles[-1] - quantiles[0]) * _FENCE >= highest - lowest:
-        spread = highest - lowest  # mostly one value, and no long tail: a flag, a count or a pixel
-    if spread > 0:
-        low, high = max(lowest, median - _FENCE * spread), min(highest, median + _FENCE * spread)
-        body = (np.clip(known, low, high) - median) / spread
-        center, deviation = body.mean(), body.std()
-        slips = np.count_nonzero((known < low) | (known > high))
-        lopsided = abs(quantiles[5] + quantiles[1] - 2 * median) > 0.7 * (quantiles[5] - quantiles[1])
-        if slips <= max(1, 0.002 * len(known)) and not (
-            lopsided and spread < highest - lowest and quantiles[2] < median < quantiles[4]
-        ):
-            knots = np.array([low, high])
-            ends = (knots - median) / spread - center
-            return _Input(knots, ends / max(deviation, np.abs(ends).max() / 4))
+    if spread := _even_spread(known, quantiles, highest - lowest):
+        median = quantiles[3]
+        knots = np.clip([lowest, highest], median - _FENCE * spread, median + _FENCE * spread)
+        body = (np.clip(known, *knots) - median) / spread
+        ends = (knots - median) / spread - body.mean()
+        return _Input(knots, ends / max(body.std(), np.abs(ends).max() / _HIGHEST))
     knots, groups = np.unique([lowest, *quantiles, highest], return_inverse=True)
     scores = np.concatenate([[-_END_SCORE], _NORMAL_SCORES, [_END_SCORE]])
-    heights = np.array([min(scores[groups == group], key=abs) for group in range(len(knots))])
-    return _Input(knots, heights)
+    return _Input(knots, np.array([min(scores[groups == group], key=abs) for group in range(len(knots))]))
+
+
+def _even_spread(known: np.ndarray, quantiles: np.ndarray, span: float) -> float:
+    """A robust deviation, or 0 if the column is skewed."""
+    least, low, lower, median, upper, high, most = quantiles
+    if lower == upper:  # mostly one value: without a long tail it is a flag, a count or a pixel
+        return span if (most - least) * _FENCE >= span else 0.0
+    spread = (upper - lower) / 2
+    slips = np.count_nonzero(np.abs(known - median) > _FENCE * spread)
+    lopsided = lower < median < upper and abs(high + low - 2 * median) > 0.7 * (high - low)
+    return 0.0 if lopsided or slips > max(1, _SHARES[0] * len(known)) else spread
+
+
+def least_rows(data: Dataset) -> int:
+    """What a value needs for weights of its own. Fewer rows would be learned by heart, unless a few is all there is."""
+    return min(10, 1 + len(data) // 200)

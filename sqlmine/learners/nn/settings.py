@@ -13,7 +13,7 @@ MAX_WEIGHTS = 100_000_000
 MAX_BATCH_UNITS = 200_000_000
 
 _WIDE = 200  # inputs
-_ENOUGH_TO_VALIDATE = 200  # rows
+_ENOUGH_TO_VALIDATE = 60  # rows
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def choose_settings(data: Dataset, scaling: Scaling, options: Options) -> Settin
         if early_stopping
         else max(min(20, 5 + 10**7 // rows), 1500 // epoch_steps),
         "learning_rate": 0.003 if given["optimizer"] == "adam" else 0.03,
-        "l2": 0.0,
+        "l2": min(0.003, 3 / rows),
         "dropout": 0.2 if wide else 0.0,
     }
     settings = Settings(**defaults | given)
