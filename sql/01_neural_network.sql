@@ -1,6 +1,5 @@
 -- Who buys a bicycle? Train a network on the shop's customers. The notes say what sqlmine decided by itself.
 CALL train_nn('buyers', 'customers', target := 'bought_bike', exclude := ['yearly_spend']);
-SELECT unnest(notes) AS note FROM mining.models WHERE name = 'buyers' AND active;
 
 -- A fifth of the rows were held out. How does the model do on them, beside one with no skill?
 SELECT metric, round(value, 3) AS value, round(baseline, 3) AS baseline FROM evaluate('buyers');

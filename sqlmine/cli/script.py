@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 import duckdb
 
+_UNLIMITED = 2**31 - 1
+
 
 def run_script(connection: duckdb.DuckDBPyConnection, script: str, style: str = "table", echo: bool = False) -> None:
     """Stops at the first statement that fails."""
@@ -17,14 +19,27 @@ def run_script(connection: duckdb.DuckDBPyConnection, script: str, style: str = 
             # A SELECT runs when it is printed. Anything else runs here, once.
             if (result := connection.sql(statement.query)) is not None:
                 FORMATS[style](result)
-        except RuntimeError as error:  # how DuckDB's client reports Ctrl-C
+        except (RuntimeError, duckdb.InterruptException) as error:  # how DuckDB's client reports Ctrl-C
             raise KeyboardInterrupt from error
         if echo:
             print()
 
 
 def _print_table(result: duckdb.DuckDBPyRelation) -> None:
-    result.show()
+    """Nothing is cut short. One row with lists in it, such as a training row, reads better down the page."""
+    result = result.materialize()
+    if result.shape[0] != 1 or not any(kind.id in ("list", "map") for kind in result.types):
+        result.show(max_rows=_UNLIMITED, max_width=_UNLIMITED, max_col_width=_UNLIMITED)
+        return
+    width = max(map(len, result.columns))
+    [values], [texts] = result.fetchall(), result.project("COLUMNS(*)::VARCHAR").fetchall()
+    for name, value, text in zip(result.columns, values, texts, strict=True):
+        lines = ["NULL" if text is None else text]
+        if isinstance(value, dict):
+            lines = [f"{key} = {item}" for key, item in value.items()]
+        elif isinstance(value, list) and any(isinstance(item, str | dict) for item in value):
+            lines = list(map(str, value))
+        print(f"{name:>{width}} | " + f"\n{'':>{width}} | ".join(lines))
 
 
 def _print_csv(result: duckdb.DuckDBPyRelation) -> None:
