@@ -28,10 +28,7 @@ class Catalog:
             with self._writing(database):
                 pass
 
-    def find(self, model: object) -> Version:
-        return names.pick(*self.find_all(model))
-
-    def find_all(self, model: object) -> tuple[list[Version], int | None]:
+    def find(self, model: object) -> tuple[list[Version], int | None]:
         with reading(self._open_cursor) as transaction:
             return names.find(transaction, model)
 

@@ -51,8 +51,8 @@ class Transaction:
         self.run(f"INSERT INTO {target} BY NAME SELECT *, ?::UUID AS model_id FROM temp.main.sqlmine_rows", model_id)
 
     def missing_tables(self) -> list[Table]:
-        query = "SELECT table_name FROM duckdb_tables() WHERE database_name = ? AND schema_name = 'mining'"
-        present = {name for (name,) in self.run(query, self.database)}
+        here = f"database_name = {literal(self.database)} AND schema_name = 'mining'"  # a parameter would load pandas
+        present = {name for (name,) in self.run(f"SELECT table_name FROM duckdb_tables() WHERE {here}")}
         return [table for table in ALL_TABLES if table.name not in present]
 
 

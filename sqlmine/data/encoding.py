@@ -25,8 +25,9 @@ class Feature:
 
 
 class Encoding:
-    def __init__(self, features: list[Feature]) -> None:
+    def __init__(self, features: list[Feature], tells_unseen: bool = False) -> None:
         self.features = features
+        self.tells_unseen = tells_unseen  # a category that training never saw reads as UNSEEN, and not as UNKNOWN
         self.vocabularies = [feature.vocabulary for feature in features if feature.vocabulary is not None]
         numbers = list(accumulate((feature.width for feature in features), initial=0))
         categories = list(accumulate((feature.kind == "category" for feature in features), initial=0))

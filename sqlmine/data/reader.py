@@ -73,7 +73,7 @@ class Reader:
                 f"{shown(feature.name)} holds {shown(array[np.argmin(codes)].as_py())}, which training never saw. "
                 "Correct the value, or leave out strict := true to take it as unknown."
             )
-        return np.maximum(codes, UNKNOWN)
+        return codes if self._encoding.tells_unseen else np.maximum(codes, UNKNOWN)
 
 
 def read_numbers(array: pa.Array, name: str, kind: str = "number", forgiving: bool = False) -> np.ndarray:

@@ -18,7 +18,7 @@ _DROPPED = _ACTIVATED.append(pa.field("active_version", pa.int32()))
 def use_version(statement: Statement, model: object, **options: Any) -> str:
     """Planner."""
     catalog = statement.catalog
-    versions, in_name = catalog.find_all(model)
+    versions, in_name = catalog.find(model)
     numbers = {in_name, checked([VERSION], options).get("version")} - {None}
     if len(numbers) != 1:
         raise SqlmineError(
@@ -37,7 +37,7 @@ def use_version(statement: Statement, model: object, **options: Any) -> str:
 def drop_model(statement: Statement, model: object) -> str:
     """Planner."""
     catalog, instance = statement.catalog, statement.instance
-    versions, number = catalog.find_all(model)
+    versions, number = catalog.find(model)
     named = versions[0] if number is None else pick(versions, number)
     catalog.require_writable(named.database)
 

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from sqlmine.catalog.cache import ModelCache
 from sqlmine.catalog.catalog import Catalog
-from sqlmine.catalog.names import Version
+from sqlmine.catalog.names import Version, pick
 from sqlmine.catalog.transactions import OpenCursor
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.model.base import StoredModel
@@ -89,7 +89,8 @@ class Statement:
 
     def version(self, model: object) -> Version:
         """Looked up once, so that a retraining elsewhere cannot put two versions into one statement."""
-        return self.remembered(("version", repr(model).strip().lower()), lambda: self.catalog.find(model))
+        versions, number = self.remembered(("text", repr(model)), lambda: self.catalog.find(model))
+        return pick(self.remembered((versions[0].database, versions[0].name), lambda: versions), number)
 
     def stored(self, model: object) -> StoredModel:
         version = self.version(model)
