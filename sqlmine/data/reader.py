@@ -86,7 +86,7 @@ def read_numbers(array: pa.Array, name: str, kind: str = "number", forgiving: bo
         return numbers[0]
     if pa.types.is_interval(array.type):
         parts = np.frombuffer(array.buffers()[1], _INTERVAL, len(array), array.offset * _INTERVAL.itemsize)
-        seconds = (parts["months"] * 30.0 + parts["days"]) * 86400 + parts["nanoseconds"] / 1e9
+        seconds = ((parts["months"] * 30.0 + parts["days"]) * 86400e6 + parts["nanoseconds"] // 1000) / 1e6
         return np.where(array.is_valid().to_numpy(zero_copy_only=False), seconds, np.nan)
     texts, positions = arrow.spelled(array)
     values, stray = text.parse(texts, kind)

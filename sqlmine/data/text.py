@@ -13,11 +13,13 @@ from sqlmine.data.columns import BLANKS
 #   exact: letter case matters.  text: it does not.  number: also 1 = 1.0 = 01 = true = yes.
 Matching = Literal["exact", "text", "number"]
 
-_TRUE, _FALSE = pa.array(["true", "t", "yes", "y"]), pa.array(["false", "f", "no", "n"])
+TRUE_WORDS, FALSE_WORDS = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
+_TRUE, _FALSE = pa.array(TRUE_WORDS), pa.array(FALSE_WORDS)
 _UNKNOWN = pa.array(["", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-", "\\n"])
 _INFINITE = r"^[+-]?inf(inity)?$"
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
+PADDED_NUMBER = r"^\+?(-?)0*(\d+)(?:(\.\d*[1-9])0*|\.0*)?$"  # its groups leave out the zeros that mean nothing
 TIMESTAMP = r"^\d{4}-\d\d-\d\d([ t]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(z|[+-]\d\d(:?\d\d)?)?)?$"
 _CLOCK = r"^(?P<hours>\d+):(?P<minutes>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?$"
 
@@ -54,7 +56,7 @@ def category_keys(texts: pa.Array, matching: Matching) -> pa.Array:
         return trimmed(texts)
     keys = lowered(texts)
     if matching == "number":
-        keys = pc.replace_substring_regex(_truth_as_digit(keys), r"^\+?(-?)0*(\d+)(?:(\.\d*[1-9])0*|\.0*)?$", r"\1\2\3")
+        keys = pc.replace_substring_regex(_truth_as_digit(keys), PADDED_NUMBER, r"\1\2\3")
     return keys
 
 

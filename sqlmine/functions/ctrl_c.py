@@ -14,6 +14,8 @@ from typing import Any
 class CtrlC:
     """Interrupts the connection before the program's own handler runs, from now until `release`."""
 
+    _previous: Any
+
     def __init__(self, interrupt: Callable[[], None]) -> None:
         self._interrupt: Callable[[], None] | None = interrupt
         previous: Any = signal.getsignal(signal.SIGINT)
@@ -33,8 +35,9 @@ class CtrlC:
     def release(self) -> None:
         """Only the main thread may change the handler. From another, this one stays and just passes the signal on."""
         self._interrupt = None
+        previous = self._previous
         if _on_main_thread() and signal.getsignal(signal.SIGINT) is self:
-            signal.signal(signal.SIGINT, self._previous)
+            signal.signal(signal.SIGINT, previous)
 
 
 def _on_main_thread() -> bool:
