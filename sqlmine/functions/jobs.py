@@ -32,6 +32,7 @@ class Feed:
     bind: Callable[[Columns, Columns], dict[str, str]]  # given those columns and all of them: the types to send
     take: Callable[[int, pa.StructArray], None]  # given a batch's first row number, from 0, and the batch
     ordered: bool = True  # if not, several threads feed at once and every row number is 0
+    group: str = ""  # an expression. If given, each of its values is sent once, as {is_null, members: list(row)}.
 
 
 class Job:
@@ -58,9 +59,10 @@ class Job:
         """`work` runs on its own thread. `finish` runs inside the statement, so it never runs after a cancellation."""
         self._work, self._finish = work, finish
         tick = f"coalesce(sqlmine_number({statement.handle(self._tick)}, sqlmine_rows), sqlmine_fail())"
+        # pragma_version() reports no progress, which keeps DuckDB's own bar from standing at 99% beside ours.
         return f"""
             WITH RECURSIVE sqlmine_wait(sqlmine_rows) AS (
-                SELECT {tick} FROM ({_feeding(statement, feed)})
+                SELECT {tick} FROM ({_feeding(statement, feed)}), pragma_version()
                 UNION ALL
                 SELECT {tick} FROM sqlmine_wait WHERE sqlmine_rows < 0)
             SELECT {self._result.columns_sql(statement, "sqlmine_index")}
@@ -124,10 +126,18 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
     arguments = f"{{bind: {statement.handle(feed.bind)}, read: typeof(sqlmine_row), whole: typeof(sqlmine_whole)}}"
     rows = cast_by("jobs.wire", arguments, "sqlmine_row")
     position = "row_number() OVER ()" if feed.ordered else "1"
+    read = f"""
+        SELECT {feed.row} AS sqlmine_row, {row_of()} AS sqlmine_whole, {position} AS sqlmine_position,
+               {feed.group or "NULL"} AS sqlmine_group
+        FROM {relation(feed.source)}"""
+    if feed.group:
+        read = f"""
+            SELECT {{is_null: sqlmine_group IS NULL, members: list(sqlmine_row)}} AS sqlmine_row,
+                   any_value(sqlmine_whole) AS sqlmine_whole, 1 AS sqlmine_position
+            FROM ({read}) GROUP BY sqlmine_group"""
     return f"""
         SELECT count({or_fail(f"sqlmine_number({statement.handle(take)}, sqlmine_position, {rows})")}) AS sqlmine_rows
-        FROM (SELECT {feed.row} AS sqlmine_row, {row_of()} AS sqlmine_whole, {position} AS sqlmine_position
-              FROM {relation(feed.source)})"""
+        FROM ({read})"""
 
 
 def wire(_: Statement, bind: int, read: str, whole: str) -> str:

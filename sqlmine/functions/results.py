@@ -20,25 +20,32 @@ class Result:
         return len(self._table)
 
     def fill(self, table: pa.Table) -> None:
-        self._table = table.select(self._schema.names).cast(self._schema).combine_chunks()
+        """Columns are cast a batch at a time, so text may stay dictionary-encoded, and may pass 2 GB."""
+        self._table = table.select(self._schema.names).combine_chunks()
 
     def columns_sql(self, statement: Statement, index: str) -> str:
         """The select list for the row whose number is in the column `index`."""
 
-        def cell(name: str, kind: pa.DataType, part: Callable[[pa.Array], pa.Array]) -> str:
-            if pa.types.is_map(kind):
-                keys = cell(name, pa.list_(kind.key_type), lambda maps: _entries(maps, maps.keys))
-                return f"map({keys}, {cell(name, pa.list_(kind.item_type), lambda maps: _entries(maps, maps.items))})"
-            item = kind.value_type if pa.types.is_list(kind) else kind
-            udf = "text" if item == pa.string() or pa.types.is_timestamp(item) else "number"
-            handle = statement.handle(lambda rows: part(self._table[name].chunk(0).take(rows)))
-            return f"sqlmine_{udf}{'s' * pa.types.is_list(kind)}({handle}, {index})"
-
         def column(field: pa.Field) -> str:
-            kind = self._types.get(field.name) or sql_type(field.type)
-            return f"{cell(field.name, field.type, lambda values: values)}::{kind} AS {quoted(field.name)}"
+            cell = self._cell_sql(statement, index, field.name, field.type, lambda values: values)
+            return f"{cell}::{self._types.get(field.name) or sql_type(field.type)} AS {quoted(field.name)}"
 
         return ", ".join(map(column, self._schema))
+
+    def _cell_sql(
+        self, statement: Statement, index: str, name: str, kind: pa.DataType, part: Callable[[pa.Array], pa.Array]
+    ) -> str:
+        if pa.types.is_map(kind):
+            keys = self._cell_sql(statement, index, name, pa.list_(kind.key_type), lambda m: _entries(m, m.keys))
+            items = self._cell_sql(statement, index, name, pa.list_(kind.item_type), lambda m: _entries(m, m.items))
+            return f"map({keys}, {items})"
+        item = kind.value_type if pa.types.is_list(kind) else kind
+        udf = "text" if item == pa.string() or pa.types.is_timestamp(item) else "number"
+        handle = statement.handle(lambda rows: part(self._cells(name, rows)))
+        return f"sqlmine_{udf}{'s' * pa.types.is_list(kind)}({handle}, {index})"
+
+    def _cells(self, name: str, rows: pa.Array) -> pa.Array:
+        return self._table[name].chunk(0).take(rows).cast(self._schema.field(name).type)
 
 
 def _entries(maps: pa.MapArray, items: pa.Array) -> pa.Array:

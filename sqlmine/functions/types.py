@@ -27,15 +27,27 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
 _VIA_DOUBLE = re.compile(r'^(U?HUGEINT|BIGNUM|DECIMAL\(\d+,\d+\)|"NULL")')
 _TOKEN = re.compile(r""""(?:[^"]|"")*"|'(?:[^']|'')*'|[(),]|[^"'(),]+""")
 _FIELD = re.compile(r'\s*(?:"((?:[^"]|"")*)"|(\S+)) (.+)', re.DOTALL)
+_PLAIN_FIELD = re.compile(r' ?("(?:[^"]|"")*"|\w+) (.+)', re.DOTALL)
 
 
 def kind_of(sql_type: str) -> Kind:
     return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(sql_type)), "other")
 
 
+def is_storable(sql_type: str) -> bool:
+    """Whether a text is a type and nothing more, and one whose values can be cast to text and back."""
+    sql_type = re.sub(r"(\[\d*\])+$", "", sql_type)
+    if not (nested := re.fullmatch(r"(STRUCT|TUPLE|MAP)\((.+)\)", sql_type, re.DOTALL)):
+        return sql_type in ("BLOB", "BIT", "JSON") or kind_of(sql_type) not in ("list", "other")
+    parts = _parts(nested[2])
+    if nested[1] == "STRUCT":
+        parts = [found[2] if (found := _PLAIN_FIELD.fullmatch(part)) else "" for part in parts]
+    return "".join(_TOKEN.findall(sql_type)) == sql_type and all(is_storable(part.strip()) for part in parts)
+
+
 def checked_type(sql_type: str) -> str:
     """A type from a model's tables, which is about to become SQL."""
-    if kind_of(sql_type) in ("list", "other"):
+    if not is_storable(sql_type):
         raise DamagedError(f"the model is damaged: {shown(sql_type)} is stored as a type. Train it again.")
     return sql_type
 
@@ -48,15 +60,21 @@ def columns_of(row_type: str) -> Columns:
             f"the row is a {shown(row_type)}, but it must be a table's alias or a struct such as {{age: 41}}. "
             "If a column has the same name as the alias, choose another alias."
         )
-    fields, depth = [""], 0
-    for token in _TOKEN.findall(row_type[len("STRUCT(") : -1]):
-        depth += (token == "(") - (token == ")")
-        if token == "," and not depth:
-            fields.append("")
-        else:
-            fields[-1] += token
+    fields = _parts(row_type[len("STRUCT(") : -1])
     named = [(found[2] or found[1].replace('""', '"'), found[3]) for found in map(_FIELD.fullmatch, fields) if found]
     return Columns(Column(name, sql_type, kind_of(sql_type)) for name, sql_type in named if name != NO_COLUMN)
+
+
+def _parts(text: str) -> list[str]:
+    """What stands between the commas that are outside all quotes and brackets."""
+    parts, depth = [""], 0
+    for token in _TOKEN.findall(text):
+        depth += (token == "(") - (token == ")")
+        if token == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return parts
 
 
 def wire_type(column: Column, as_text: bool = False) -> str:

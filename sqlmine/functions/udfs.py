@@ -68,4 +68,10 @@ UDFS = (
     Udf("sqlmine_texts", _dispatch, None, "VARCHAR[]"),
     Udf("sqlmine_ranking", _dispatch, None, "STRUCT(item INTEGER, weight DOUBLE)[]"),
     Udf("sqlmine_explanation", _dispatch, None, 'STRUCT(feature VARCHAR, "value" VARCHAR, contribution DOUBLE)[]'),
+    Udf(
+        "sqlmine_recommendations",
+        _dispatch,
+        None,
+        "STRUCT(item VARCHAR, confidence DOUBLE, lift DOUBLE, support DOUBLE)[]",
+    ),
 )

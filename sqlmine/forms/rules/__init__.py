@@ -1,0 +1,1 @@
+"""Frequent itemsets as a prefix tree, and the association rules among them."""

@@ -1,0 +1,56 @@
+"""How a source's baskets and items are found, and in which types they travel."""
+
+import re
+from typing import NamedTuple
+
+from sqlmine.data.columns import Column, Columns, folded
+from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.functions.sources import row_of
+from sqlmine.functions.types import exact_wire_type, is_storable, kind_of
+
+
+class Contents(NamedTuple):
+    """What a column of items holds."""
+
+    item: Column  # with the type of one item
+    in_lists: bool
+
+    def wire(self, natively: bool = False) -> str:
+        """Items travel as text, which is exact. Integers may stay as they are, which is quicker."""
+        return (exact_wire_type(self.item) if natively and self.item.kind == "integer" else "VARCHAR") + (
+            "[]" * self.in_lists
+        )
+
+
+def value_of(name: str) -> str:
+    """SQL for a column, by its name in any case or padding. It is NULL if there is none, until `required` says so."""
+    return f"struct_extract_at({row_of([name])}, 1)"
+
+
+def required(columns: Columns, name: str, option: str) -> Column:
+    """The column that `value_of` reads."""
+    column = columns.require(name, option)
+    if len(alike := [each.name for each in columns if folded(each.name) == folded(name)]) > 1:
+        raise SqlmineError(f"{shown(name)} could be any of the columns {listed(alike)}. Rename one.")
+    return column
+
+
+def contents_of(name: str, sql_type: str) -> Contents:
+    item_type = re.sub(r"\[\d*\]$", "", sql_type)
+    return Contents(Column(name, item_type, kind_of(item_type)), item_type != sql_type)
+
+
+def find_items(columns: Columns, basket: str | None, item: str) -> tuple[Column | None, Contents]:
+    basket_column = required(columns, basket, "basket") if basket is not None else None
+    item_column = required(columns, item, "item")
+    contents = contents_of(item_column.name, item_column.type)
+    if basket_column == item_column:
+        raise SqlmineError(f"basket and item both name {shown(item)}. They must be two different columns.")
+    if not basket and not contents.in_lists:
+        raise SqlmineError(
+            f"{shown(item)} is a {item_column.type}, so a row is not a whole basket. "
+            "Train with basket := 'the column that identifies one', or give a LIST column."
+        )
+    if not is_storable(contents.item.type):
+        raise SqlmineError(f"{shown(item)} is a {item_column.type}, which cannot be stored. Cast it to VARCHAR.")
+    return basket_column, contents

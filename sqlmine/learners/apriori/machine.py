@@ -1,0 +1,54 @@
+"""The machine operations of the search."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from sqlmine.data.kernels import helper
+
+LINE = 64  # bytes. A bitset is a whole number of cache lines, and one vector instruction can take a line.
+
+_WORD, _INT = ir.IntType(64), ir.IntType(32)
+_WORDS = ir.VectorType(_WORD, LINE // 8)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+@intrinsic
+def _intersect(_: Any, left: Any, right: Any, out: Any, lines: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        left, right, out = (builder.inttoptr(address, _WORDS.as_pointer()) for address in arguments[:3])
+        sums = cgutils.alloca_once_value(builder, ir.Constant(_WORDS, None))
+        with cgutils.for_range(builder, arguments[3]) as loop:
+            both = builder.and_(*(builder.load(builder.gep(bits, [loop.index]), align=8) for bits in (left, right)))
+            builder.store(both, builder.gep(out, [loop.index]), align=8)
+            builder.store(builder.add(builder.load(sums), _call(builder, "llvm.ctpop.v8i64", _WORDS, both)), sums)
+        return _call(builder, "llvm.vector.reduce.add.v8i64", _WORD, builder.load(sums))
+
+    return types.int64(types.int64, types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        byte = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, _INT(0), _INT(3), _INT(1))  # to read, to keep, data
+
+    return types.void(types.int64), emit
+
+
+@helper
+def intersect(left: int, right: int, out: int, lines: int) -> int:
+    """Write the bits that two bitsets share to a third, and count them. All three are addresses."""
+    return _intersect(left, right, out, lines)
+
+
+@helper
+def prefetch(address: int) -> None:
+    _prefetch(address)

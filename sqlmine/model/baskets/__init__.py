@@ -1,0 +1,1 @@
+"""Models of baskets: their items, in the user's own values, and the rules among them."""

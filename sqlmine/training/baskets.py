@@ -1,0 +1,94 @@
+"""One training on baskets, from their items to a model and what the user should know of it."""
+
+from importlib import import_module
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sqlmine.data import text
+from sqlmine.data.baskets import BasketBuilder, Baskets, Skipped
+from sqlmine.data.columns import Column
+from sqlmine.data.executor import Executor
+from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.forms.rules.form import Rules
+from sqlmine.learners.base import Algorithm
+from sqlmine.model.baskets.items import Items, Leniency
+from sqlmine.model.baskets.model import BasketModel
+from sqlmine.options import Options
+from sqlmine.training.outcome import Outcome
+
+
+def train_on_baskets(
+    algorithm: Algorithm,
+    builder: BasketBuilder,
+    basket: Column | None,
+    item: Column,
+    rows_without_basket: int,
+    options: Options,
+    executor: Executor,
+) -> Outcome:
+    """`item` has the type of one item, also where its column holds lists."""
+    unplaced = f"{shown((basket or item).name)} is NULL"
+    if not builder:
+        fault = f"{unplaced} in every row" if rows_without_basket else "the source has no rows"
+        raise SqlmineError(f"{fault}. Check the source's name, its columns and its WHERE clause.")
+    baskets, skipped = builder.finish()
+    notes = [f"Skipped {rows_without_basket} rows where {unplaced}."] if rows_without_basket else []
+    notes += _skipping_notes(skipped, item)
+    usable, matching = _usable_items(baskets, item, notes)
+    if not usable.any():
+        raise SqlmineError(f"{shown(item.name)} holds no items: it is NULL, blank or empty in every row.")
+
+    frequent = baskets.keeping(usable & (baskets.counts / baskets.total >= options["min_support"]))
+    form: Rules = import_module(algorithm.module).fit(frequent, options, executor)
+    notes += _result_notes(form, baskets.counts, baskets.total - skipped.empty_baskets, options)
+    items = Items(frequent.values.cast(pa.string()), item.type, matching)
+    model = BasketModel(basket.name if basket else "", item.name, items, form)
+    return Outcome(model, baskets.total, 0, {name: float(n) for name, n in form.sizes._asdict().items()}, notes, [])
+
+
+def _skipping_notes(skipped: Skipped, item: Column) -> list[str]:
+    notes = (
+        f"Skipped {skipped.null_items} NULL items in {shown(item.name)}.",
+        f"{skipped.repeats} items are repeats within their basket, and each counts once.",
+        f"{skipped.empty_baskets} baskets have no items. They still count in every support.",
+    )
+    return [note for note, count in zip(notes, skipped, strict=True) if count]
+
+
+def _usable_items(baskets: Baskets, item: Column, notes: list[str]) -> tuple[np.ndarray, Leniency]:
+    """Which items are not blank, and how freely they can later be spelled without being mistaken for each other."""
+    if item.kind not in ("text", "label"):
+        return np.ones(len(baskets.counts), bool), "time" if item.kind == "timestamp" else "exact"
+    keys = text.lowered(baskets.values)
+    usable = pc.not_equal(keys, "").to_numpy(zero_copy_only=False)
+    if not usable.all():
+        notes.append(f"Skipped {baskets.counts[~usable].sum()} blank items in {shown(item.name)}.")
+    groups = keys.dictionary_encode().indices.to_numpy()
+    alike = usable & (np.bincount(groups)[groups] > 1)
+    if not alike.any():
+        return usable, "text"
+    example = baskets.values.filter(pc.equal(keys, pc.min(keys.filter(alike)))).sort().to_pylist()
+    notes.append(
+        f"{np.count_nonzero(alike)} items differ from another only in case or padding, such as {listed(example, 3)}. "
+        "They are kept apart, as GROUP BY does. To merge them, apply lower and trim in the source."
+    )
+    return usable, "exact"
+
+
+def _result_notes(form: Rules, item_counts: np.ndarray, filled_baskets: int, options: Options) -> list[str]:
+    sizes, largest = form.sizes, len(form.itemsets.size_starts()) - 1
+    if item_counts.sum() == filled_baskets:
+        return ["There are no rules, since no basket has more than one item. Check the columns that were named."]
+    if not sizes.items:
+        most = item_counts.max()
+        return [f"No item reaches min_support: the commonest is in {most} of {sizes.baskets} baskets. Lower it."]
+    notes = []
+    if largest == options["max_size"]:
+        notes.append(f"Itemsets of more than max_size = {largest} items were not looked for.")
+    elif largest == 1:
+        notes.append("There are no rules, since no two items together reach min_support. Lower it.")
+    if largest > 1 and not sizes.rules:
+        notes.append("There are no rules, since none reaches min_confidence. Lower it.")
+    return notes
