@@ -1,4 +1,4 @@
-"""Metrics for classes and numbers, defined as in scikit-learn. One that the rows leave undefined is NaN."""
+"""Metrics over arrays, defined as in scikit-learn. One that the rows leave undefined is NaN."""
 
 import math
 
@@ -54,3 +54,35 @@ def _ranking_metrics(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.fl
     below, not_above = np.searchsorted(negatives, positives), np.searchsorted(negatives, positives, "right")
     hits = len(positives) - np.searchsorted(positives, positives)
     return (below + not_above).mean() / (2 * len(negatives)), np.mean(hits / (hits + len(negatives) - below))
+
+
+def detection_metrics(is_outlier: np.ndarray, scores: np.ndarray, threshold: float) -> dict[str, tuple[float, float]]:
+    """Each metric, and what flagging as many rows at random would give."""
+    share, flagged = float(is_outlier.mean()), scores > threshold
+    auc, average_precision = _ranking_metrics(is_outlier, scores) if 0 < share < 1 else (math.nan, math.nan)
+    return {
+        "auc": (float(auc), 0.5),
+        "average_precision": (float(average_precision), share),
+        "precision": (float(is_outlier[flagged].mean()) if flagged.any() else math.nan, share),
+        "recall": (float(flagged[is_outlier].mean()) if share else math.nan, float(flagged.mean())),
+    }
+
+
+def agreement_metrics(labels: np.ndarray, clusters: np.ndarray) -> dict[str, tuple[float, float]]:
+    """Each metric, and its baseline: one cluster for purity, else random clusters of the same sizes."""
+    width = int(labels.max()) + 1
+    cells, counts = np.unique(clusters.astype(np.int64) * width + labels, return_counts=True)
+    commonest = np.zeros(clusters.max() + 1, np.int64)
+    np.maximum.at(commonest, cells // width, counts)
+    label_sizes = np.bincount(labels)
+
+    # Shares of all pairs of rows: those in one cluster, those with one label, and those that are both.
+    pairs = len(labels) * (len(labels) - 1.0) or math.nan
+    together, alike, both = (float(n @ (n - 1.0)) / pairs for n in (np.bincount(clusters), label_sizes, counts))
+    by_chance, mean = together * alike, (together + alike) / 2
+    return {
+        "purity": (commonest.sum() / len(labels), label_sizes.max() / len(labels)),
+        "rand_index": (1 - 2 * (mean - both), 1 - 2 * (mean - by_chance)),
+        "adjusted_rand_index": ((both - by_chance) / (mean - by_chance) if mean != by_chance else 1.0, 0.0),
+        "f_measure": (both / mean, by_chance / mean) if mean else (math.nan, math.nan),
+    }

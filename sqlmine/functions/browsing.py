@@ -6,38 +6,44 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.assess.assessment import Assessment
-from sqlmine.assess.tables import ASSESSED_ROWS
+from sqlmine.assess.tables import ASSESSED_ROWS, EVALUATION
 from sqlmine.catalog.schema import DESCRIPTION, TRAINING_LOG
 from sqlmine.data.columns import Columns
 from sqlmine.errors import SqlmineError, shown
+from sqlmine.functions import surveying
 from sqlmine.functions.jobs import Feed, Job, answer
 from sqlmine.functions.matching import Match
 from sqlmine.functions.outputs import require_classes
+from sqlmine.functions.registry import LABEL
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import row_of
 from sqlmine.functions.types import checked_type, wire_type
 from sqlmine.model.model import Model
 
-_EVALUATION = pa.schema(
-    {"metric": pa.string(), "value": pa.float64(), "baseline": pa.float64(), "data": pa.string(), "rows": pa.int64()}
-)
 _CONFUSION = pa.schema({"actual": pa.string(), "predicted": pa.string(), "count": pa.int64()})
 
 # Makes a function's result from an assessment, and the word for the rows that it was made on.
 Report = Callable[[Assessment, str], pa.Table]
 
 
-def evaluate(statement: Statement, model: object, source: object) -> str:
+def evaluate(statement: Statement, model: object, source: object, label: object) -> str:
     """Planner."""
+    head = statement.model(model, Model).head
+    if not head.has_target:
+        return surveying.evaluate(statement, model, source, None if label is None else LABEL.check(label))
+    if label is not None:
+        raise SqlmineError(
+            f"label does not apply, since {shown(model)} is judged by {shown(head.target)}. Leave it out."
+        )
 
     def report(assessment: Assessment, data: str) -> pa.Table:
         metrics, baseline = assessment.metrics(), assessment.baseline()
         values = [pa.array(list(each.values()), from_pandas=True) for each in (metrics, baseline)]  # NaN becomes NULL
         return pa.table(
-            [list(metrics), *values, [data] * len(metrics), [len(assessment.actual)] * len(metrics)], _EVALUATION
+            [list(metrics), *values, [data] * len(metrics), [len(assessment.actual)] * len(metrics)], EVALUATION
         )
 
-    return _assessing(statement, model, source, report, _EVALUATION, {})
+    return _assessing(statement, model, source, report, EVALUATION, {})
 
 
 def confusion_matrix(statement: Statement, model: object, source: object) -> str:
@@ -49,6 +55,8 @@ def confusion_matrix(statement: Statement, model: object, source: object) -> str
         return pa.table([labels.take(actual), labels.take(predicted), counts.ravel()], _CONFUSION)
 
     loaded = statement.model(model, Model)
+    if not loaded.head.has_target:
+        raise SqlmineError(f"confusion_matrix needs a target, and {shown(model)} has none. Use evaluate with label.")
     require_classes(loaded, str(model), "confusion_matrix")
     types = dict.fromkeys(["actual", "predicted"], checked_type(loaded.head.type))
     return _assessing(statement, model, source, report, _CONFUSION, types)

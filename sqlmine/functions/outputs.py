@@ -23,7 +23,8 @@ Output = Callable[..., pa.Array]  # of a Batch, and any further columns
 
 def require_classes(model: Model, name: str, function: str) -> None:
     if not len(model.head.classes):
-        raise SqlmineError(f"{function} needs classes, and the model {shown(name)} is a {model.head.task}.")
+        kind = "finds outliers. Use outlier_score" if model.task == "outliers" else f"is a {model.task}"
+        raise SqlmineError(f"{function} needs classes, and the model {shown(name)} {kind}.")
 
 
 def partition_of(model: Model, name: str) -> Partition:
@@ -33,7 +34,17 @@ def partition_of(model: Model, name: str) -> Partition:
 
 
 def _prediction(model: Model, _name: str, _: Request) -> Output:
-    return lambda batch: from_numpy(model.head.predictions(model.scores(batch.inputs)))
+    return lambda batch: from_numpy(model.predictions(batch.inputs))
+
+
+def _strangeness(model: Model, name: str, _: Request) -> Output:
+    if form := model.segments:
+        return lambda batch: from_numpy(form.strangeness(batch.inputs))
+    if model.task != "outliers":
+        raise SqlmineError(
+            f"outlier_score does not apply to {shown(name)}, which is a {model.task}. Use train_outlier."
+        )
+    return lambda batch: from_numpy(model.scores(batch.inputs)[0])
 
 
 def _verdict(model: Model, _name: str, _: Request) -> Output:
@@ -115,6 +126,7 @@ def _structs(rows: int, **fields: Any) -> pa.Array:
 
 OUTPUTS: dict[str, Callable[[Model, str, Request], Output]] = {
     "prediction": _prediction,
+    "strangeness": _strangeness,
     "verdict": _verdict,
     "probability": _probability,
     "histogram": _histogram,

@@ -7,11 +7,12 @@ from sqlmine.functions.declare import Function, table_function
 from sqlmine.functions.scalars import MATCHING, PREDICT, SCALARS
 from sqlmine.learners import ALGORITHMS
 from sqlmine.learners.base import Algorithm
-from sqlmine.options import TEXT, Option, whole
+from sqlmine.options import COLUMN, TEXT, Option, whole
 from sqlmine.training.options import ACTIVATE, options_of
 
 VERSION = Option("version", whole(1, 2**31 - 1), "The version's number, unless the name gives it.")
 _JUDGED = Option("source", TEXT, "The rows to judge on. By default the holdout, or without one the training rows.")
+LABEL = Option("label", COLUMN, "For clusters and outliers: a column of known answers, which was no feature.")
 _AGAIN = Option("source", TEXT, "The rows to train on. By default the source that the model was trained from.")
 
 
@@ -35,7 +36,7 @@ FUNCTIONS = (
         "predict", ("model", "source"), "scoring", "The source's rows, each with its prediction.", *MATCHING
     ),
     table_function(
-        "evaluate", _MODEL, "browsing", "A model's metrics, beside those of a model with no skill.", _JUDGED
+        "evaluate", _MODEL, "browsing", "A model's metrics, beside those of a model with no skill.", _JUDGED, LABEL
     ),
     table_function(
         "confusion_matrix", _MODEL, "browsing", "How many rows of each class were predicted as each.", _JUDGED
@@ -43,6 +44,7 @@ FUNCTIONS = (
     table_function("training_log", _MODEL, "browsing", "What was measured at each step of training."),
     table_function("model_content", _MODEL, "explaining", "The model's nodes, in one shape for every algorithm."),
     table_function("model_cases", ("model", "source", "node"), "explaining", "The source's rows in a node.", *MATCHING),
+    table_function("cluster_profiles", _MODEL, "surveying", "Each cluster's means and shares, in the source's units."),
     table_function("feature_importance", _MODEL, "explaining", "Each feature's share of what moves the predictions."),
     table_function(
         "retrain",

@@ -24,7 +24,7 @@ class RowTraining:
     _roles: Roles
 
     def __init__(self, algorithm: Algorithm, source: object, options: Options, executor: Executor) -> None:
-        if options["target"] is None:
+        if algorithm.has_target and options["target"] is None:
             raise SqlmineError(f"train_{algorithm.name} needs the column to predict. Add target := 'its name'.")
         self._algorithm, self._source, self._options, self._executor = algorithm, source, options, executor
         self._blocks = BlockBuilder(executor)
@@ -47,6 +47,8 @@ class RowTraining:
             self._blocks.narrowed = {c.name for c in roles.candidates} - {
                 c.name for c in (roles.weight, roles.holdout) if c
             }
+        if roles.target is None:
+            return wire
         classes_as_text = self._options["task"] == "classification" and roles.target.kind not in ("integer", "boolean")
         return wire | {roles.target.name: "VARCHAR" if classes_as_text else exact_wire_type(roles.target)}
 

@@ -28,7 +28,7 @@ def row_function(name: str, output: str, help: str, value: str, *options: Option
 
 NUMBER = _scored("number")
 PREDICT = replace(
-    row_function("predict", "prediction", "The row's predicted class, in the target's own type, or number.", ""),
+    row_function("predict", "prediction", "The row's class, number or cluster, or whether it is an outlier.", ""),
     expression=f"CASE WHEN {_OPENED} = 'DOUBLE' THEN cast_to_type({NUMBER}, {_LABELS}[1]) "
     f"ELSE {_LABELS}[{NUMBER}::INTEGER + 1] END",
 )
@@ -50,6 +50,7 @@ SCALARS = (
         f"list_transform({_scored('ranking')}, "
         f"lambda sqlmine_rank: {{value: {_LABELS}[sqlmine_rank.item + 1], probability: sqlmine_rank.weight}})",
     ),
+    row_function("outlier_score", "strangeness", "How strange the row is: higher is stranger.", NUMBER),
     row_function("predict_node", "node", "The row's leaf or cluster, as in model_content.", f"{NUMBER}::BIGINT"),
     row_function(
         "explain_prediction",

@@ -31,7 +31,7 @@ def open_model(statement: Statement, request: Request) -> str:
             "Use predict, which takes any model."
         )
     OUTPUTS[request["output"]](model, version.name, request)  # refuses what the model cannot give
-    return "SELECT true" if len(model.head.classes) else "SELECT 0::DOUBLE"
+    return "SELECT true" if model.task == "classification" else "SELECT 0::DOUBLE"
 
 
 def labels(statement: Statement, model: object) -> str:
@@ -82,7 +82,12 @@ def predict(statement: Statement, model: object, source: object, **options: Any)
     """Planner: the prediction join."""
     loaded, request = statement.model(model, Model), {"model": model, **checked(MATCHING, options)}
     udf, request["output"], columns = "number", "prediction", {"prediction": "sqlmine_scored"}
-    if len(loaded.head.classes):
+    if loaded.task == "clustering":
+        columns["prediction"] = "sqlmine_scored::INTEGER"
+    elif loaded.task == "outliers":
+        outlying = f"sqlmine_scored > {literal(repr(loaded.head.threshold))}::DOUBLE"
+        request["output"], columns = "strangeness", {"prediction": outlying, "score": "sqlmine_scored"}
+    elif loaded.task == "classification":
         label = f"{labels_of(literal(str(model)))}[sqlmine_scored[1]::INTEGER + 1]"
         udf, request["output"], columns = "numbers", "verdict", {"prediction": label, "confidence": "sqlmine_scored[2]"}
     if loaded.head.positive != NO_CLASS:

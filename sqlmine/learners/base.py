@@ -20,6 +20,10 @@ class Algorithm:
     family: str = "rows"  # what its source holds, and so what kind of model it makes
     single_precision: bool = False  # the learner needs no more than float32 of a number, which halves the memory
 
+    @property
+    def has_target(self) -> bool:
+        return bool({"classification", "regression"} & set(self.tasks))
+
 
 @dataclass(frozen=True)
 class Fit:

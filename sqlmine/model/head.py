@@ -1,6 +1,6 @@
 """The head turns a form's outputs into predictions of the user's target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from sqlmine.learners.base import Task
 from sqlmine.model import links
 
 NO_CLASS = -1
+CLASS_LINKS = ("softmax", "probability")  # those with an output for each class
 
 
 @dataclass(frozen=True)
@@ -22,26 +23,43 @@ class Head:
     link: Link
     target: str
     type: str  # the SQL type of a prediction
-    classes: Vocabulary  # empty for regression
+    classes: Vocabulary  # or the numbers of clusters; empty for regression and outliers
     positive: int = NO_CLASS  # with two classes, the one of interest
-    threshold: float = 0.5
+    threshold: float = 0.5  # the positive class's lowest probability, or the highest score that makes no outlier
     mean: float = 0.0  # of a numeric target in training
+
+    @classmethod
+    def without_target(cls, task: Task) -> "Head":
+        name, sql_type = ("cluster", "INTEGER") if task == "clustering" else ("outlier", "BOOLEAN")
+        return cls(task, "identity", name, sql_type, _numbered(np.zeros(0, np.int64)))
+
+    def with_clusters(self, sizes: np.ndarray) -> "Head":
+        return replace(self, classes=_numbered(sizes))
+
+    @property
+    def has_target(self) -> bool:
+        return self.task in ("classification", "regression")
 
     @property
     def outputs(self) -> int:
         """How many outputs the form must give."""
-        return len(self.classes) if self.link in ("softmax", "probability") else 1
+        return len(self.classes) if self.link in CLASS_LINKS else 1
 
     def scores(self, outputs: np.ndarray) -> np.ndarray:
         """[classes, rows] probabilities, or [1, rows] numbers."""
         if self.link in ("identity", "probability"):
+            return outputs
+        if self.link == "exponential":
+            links.exponentiate(outputs)
             return outputs
         scores = np.empty((len(self.classes), outputs.shape[1]))
         (links.logistic if self.link == "logistic" else links.softmax)(outputs, scores)
         return scores
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
-        """Each row's class code or number, as float64."""
+        """Each row's class code or number, or 1 for an outlier, as float64."""
+        if self.task == "outliers":
+            return (scores[0] > self.threshold).astype(np.float64)
         if self.task == "regression":
             return scores[0]
         codes = np.empty(scores.shape[1])
@@ -68,3 +86,7 @@ class Head:
             return read_numbers(values, self.target)
         codes = self.class_codes(values)
         return np.where(codes < 0, np.nan, codes)
+
+
+def _numbered(sizes: np.ndarray) -> Vocabulary:
+    return Vocabulary(pa.array(np.arange(1, len(sizes) + 1)).cast(pa.string()), sizes, "number")

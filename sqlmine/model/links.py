@@ -28,6 +28,14 @@ def logistic(outputs: np.ndarray, scores: np.ndarray) -> None:
         first[r], second[r] = (odds * likelier, likelier) if log_odds[r] > 0 else (likelier, odds * likelier)
 
 
+@brief_kernel
+def exponentiate(outputs: np.ndarray) -> None:
+    """In place. An output counts as at most 0, so that its score is at most 1."""
+    logs = outputs[0]
+    for r in range(len(logs)):
+        logs[r] = _exp_minus(-logs[r] if logs[r] < 0 else 0.0)
+
+
 def softmax(outputs: np.ndarray, scores: np.ndarray) -> None:
     _softmax(outputs, np.empty((2, outputs.shape[1])), scores)
 

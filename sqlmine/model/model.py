@@ -12,10 +12,11 @@ from sqlmine.data.text import Matching
 from sqlmine.data.vocabulary import Vocabulary
 from sqlmine.forms import form_class
 from sqlmine.forms.base import Form, Link
+from sqlmine.forms.segments import Segments
 from sqlmine.forms.stored import StoredRows, Tables
 from sqlmine.model import explain
 from sqlmine.model.base import StoredModel
-from sqlmine.model.head import NO_CLASS, Head
+from sqlmine.model.head import CLASS_LINKS, NO_CLASS, Head
 from sqlmine.model.profile import Profile
 from sqlmine.model.tables import CATEGORIES, CLASSES, FEATURES, HEADS
 
@@ -39,6 +40,15 @@ class Model(StoredModel):
     def sql_types(self) -> list[str]:
         return [self.head.type]
 
+    @property
+    def segments(self) -> Segments | None:
+        """The form, if the model's task is clustering."""
+        return self.form if self.task == "clustering" and isinstance(self.form, Segments) else None
+
+    def predictions(self, inputs: Inputs) -> np.ndarray:
+        """Each row's class code, number or cluster, or 1 for an outlier."""
+        return self.segments.nodes(inputs) if self.segments else self.head.predictions(self.scores(inputs))
+
     def scores(self, inputs: Inputs) -> np.ndarray:
         return self.head.scores(self.form.score(inputs))
 
@@ -53,6 +63,7 @@ class Model(StoredModel):
     @classmethod
     def from_tables(cls, tables: Tables, form: str) -> Self:
         encoding, head = _read_encoding(tables), _read_head(tables)
+        encoding.tells_unseen = head.task == "outliers"
         profile = Profile.from_tables(tables, encoding.numbers)
         return cls(encoding, profile, form_class(form).from_tables(tables, encoding.shape(head.outputs)), head)
 
@@ -116,16 +127,17 @@ def _read_head(tables: Tables) -> Head:
     stored = HEADS.read(tables)
     count = stored.only("classes")
     head = Head(
-        stored.only("task", ("classification", "regression")),
+        stored.only("task", ("classification", "regression", "clustering", "outliers")),
         stored.only("link", get_args(Link)),
         stored.only("target"),
         stored.only("type"),
         _read_vocabulary(CLASSES.read(tables), count, stored.only("matching", get_args(Matching))),
-        stored.only("positive", (0, 1) if count == 2 else (NO_CLASS,)),
+        stored.only("positive", (0, 1) if count == 2 and stored.only("task") == "classification" else (NO_CLASS,)),
         stored.only("threshold"),
         stored.only("mean"),
     )
-    stored.require(count == 0 if head.task == "regression" else count > 1 and head.classes.counts.any(), "classes")
-    stored.require({"identity": count == 0, "logistic": count == 2}.get(head.link, count > 1), "link")
-    stored.require(0 <= head.threshold <= 1, "threshold")
+    fewest = {"classification": 2, "clustering": 1}.get(head.task, 0)
+    stored.require(count >= fewest and head.classes.counts.any() if fewest else count == 0, "classes")
+    stored.require(count == 2 if head.link == "logistic" else (count > 0) == (head.link in CLASS_LINKS), "link")
+    stored.require(head.task == "outliers" or 0 <= head.threshold <= 1, "threshold")
     return head

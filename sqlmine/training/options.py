@@ -1,5 +1,7 @@
 """The options that algorithms share."""
 
+from dataclasses import replace
+
 from sqlmine.learners.base import Algorithm
 from sqlmine.options import COLUMN, COLUMNS, FLAG, PROBABILITY, SHARE, VALUE, Option, one_of, whole
 
@@ -10,15 +12,11 @@ _ROWS = (
     Option("exclude", COLUMNS, "Columns to leave out."),
     Option("key", COLUMNS, "The column that identifies a case. It is no feature, and it decides the holdout."),
     Option("categorical", COLUMNS, "Columns to treat as categories although they hold numbers."),
-    Option(
-        "holdout",
-        SHARE | COLUMN,
-        "A share of rows, or a BOOLEAN column, kept for evaluate. By default 20%, at most 50,000; none under 500 rows.",
-    ),
     Option("weight", COLUMN, "A column of row weights."),
     Option("seed", whole(0, 2**53), "Fixes every random choice.", 0),
     ACTIVATE,
 )
+_HOLDOUT = Option("holdout", SHARE | COLUMN, "A share of rows, or a BOOLEAN column, kept for evaluate.", 0)
 _CLASSES = (
     Option("positive", VALUE, "Of two classes, the one of interest. By default true or 1, else the rarer."),
     Option("threshold", PROBABILITY, "The probability from which the positive class is predicted. By default 0.5."),
@@ -30,10 +28,15 @@ def options_of(algorithm: Algorithm) -> tuple[Option, ...]:
     """All the options of an algorithm's train function."""
     if algorithm.family != "rows":
         return (*algorithm.options, ACTIVATE)
+    if not algorithm.has_target:
+        return (*algorithm.options, _HOLDOUT, *_ROWS)
+    holdout = replace(
+        _HOLDOUT, help=f"{_HOLDOUT.help} By default 20%, at most 50,000; none under 500 rows.", default=None
+    )
     target = (
         Option("target", COLUMN, "The column to predict."),
         Option(
             "task", one_of(*algorithm.tasks), "By default numbers regress, but integers with up to 20 values classify."
         ),
     )
-    return target + algorithm.options + (_CLASSES if "classification" in algorithm.tasks else ()) + _ROWS
+    return (*target, *algorithm.options, *(_CLASSES if "classification" in algorithm.tasks else ()), holdout, *_ROWS)

@@ -11,7 +11,7 @@ MAX_FEATURES = 20_000
 
 @dataclass(frozen=True)
 class Roles:
-    target: Column
+    target: Column | None
     weight: Column | None
     holdout: Column | None
     key: list[Column]
@@ -28,30 +28,31 @@ class Roles:
 def named_columns(options: Options) -> list[str]:
     """The columns that options other than `features` and `exclude` need."""
     holdout = options["holdout"] if isinstance(options["holdout"], str) else None
-    return [name for name in (options["target"], options["weight"], holdout, *(options["key"] or [])) if name]
+    return [name for name in (options.get("target"), options["weight"], holdout, *(options["key"] or [])) if name]
 
 
 def assign_roles(columns: Columns, options: Options) -> Roles:
     def one(option: str) -> Column | None:
-        return columns.require(options[option], option) if isinstance(options[option], str) else None
+        return columns.require(options[option], option) if isinstance(options.get(option), str) else None
 
     def several(option: str) -> list[Column]:
         return list(dict.fromkeys(columns.require(name, option) for name in options[option] or []))
 
-    target, weight, holdout = columns.require(options["target"], "target"), one("weight"), one("holdout")
+    target, weight, holdout = one("target"), one("weight"), one("holdout")
     key, categorical, excluded = several("key"), several("categorical"), set(several("exclude"))
     chosen = options["features"] is not None
     if not chosen:
         excluded.update(filter(None, [target, weight, holdout, *key]))
     candidates = [column for column in (several("features") if chosen else columns) if column not in excluded]
 
-    if target in candidates:
+    if target and target in candidates:
         raise SqlmineError(f"the target {shown(target.name)} cannot be one of the features. Take it out of the list.")
     if not candidates:
-        raise SqlmineError(f"no column is left to predict {shown(target.name)} from. Give the source more columns.")
+        aim = f"predict {shown(target.name)}" if target else "learn"
+        raise SqlmineError(f"no column is left to {aim} from. Give the source more columns.")
     if len(candidates) > MAX_FEATURES:
         raise SqlmineError(f"the source has {len(candidates):,} features, and the limit is {MAX_FEATURES:,}.")
-    _require_kind([target], "the target", "list", "other")
+    _require_kind([target] if target else [], "the target", "list", "other")
     _require_kind(categorical, "categorical", "list", "other")
     _require_kind(candidates if chosen else [], "a feature", "other")
     _require_kind(

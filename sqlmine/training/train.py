@@ -5,7 +5,6 @@ from importlib import import_module
 
 import numpy as np
 
-from sqlmine.assess.assessment import Assessment
 from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Column
 from sqlmine.data.dataset import Dataset, Rows
@@ -13,83 +12,87 @@ from sqlmine.data.executor import Executor
 from sqlmine.data.reader import read_numbers
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.learners.base import Algorithm, Fit
+from sqlmine.model.head import Head
 from sqlmine.model.model import Model
 from sqlmine.model.profile import Profile
 from sqlmine.options import Options
 from sqlmine.training.features import learn_encoding
 from sqlmine.training.holdout import choose_holdout
 from sqlmine.training.identifiers import identifier_reason
+from sqlmine.training.judging import judge_clusters, judge_outliers, judge_predictions
 from sqlmine.training.leaks import leak_notes
 from sqlmine.training.outcome import Outcome
 from sqlmine.training.roles import Roles
 from sqlmine.training.target import read_target, settle_head
-
-_MAX_ASSESSED_TRAINING_ROWS = 50_000
 
 
 def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, executor: Executor) -> Outcome:
     if not blocks.rows:
         raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
     notes: list[str] = []
-    head, actual = read_target(roles.target, blocks.column(roles.target.name), algorithm, options, executor, notes)
-    classes = len(head.classes)
-    weights = _row_weights(blocks, roles.weight) if roles.weight else None
-    usable = _usable_rows(roles, actual, weights, notes)
-    held = np.zeros(blocks.rows, bool)
-    held[usable] = choose_holdout(blocks, roles, usable, actual[usable], classes, options, notes)
+    head, actual, usable = Head.without_target(algorithm.tasks[0]), np.empty(0), np.ones(blocks.rows, bool)
+    if roles.target:
+        head, actual = read_target(roles.target, blocks.column(roles.target.name), algorithm, options, executor, notes)
+        usable = _with_target(roles.target, actual, notes)
+    weights = _row_weights(blocks, roles.weight, usable, notes) if roles.weight else None
+    if weights is not None:
+        usable &= weights > 0
+    classes, held = len(head.classes), np.zeros(blocks.rows, bool)
+    if options["holdout"] != 0:
+        strata = actual[usable] if roles.target else np.zeros(np.count_nonzero(usable))
+        held[usable] = choose_holdout(blocks, roles, usable, strata, classes, options, notes)
     fitted = usable & ~held
     if not fitted.any():
         raise SqlmineError("the holdout takes every row, and leaves none to train on. Mark fewer rows.")
 
     identifiers = _identifiers(blocks, roles)
-    blocks, holdout = blocks.split([fitted, held], executor)  # from here on, nothing can see a holdout row
-    target = actual[fitted].astype(np.int32) if classes else actual[fitted]
-    head = settle_head(head, target, options, notes)
+    blocks, held_blocks = blocks.split([fitted, held], executor)  # from here on, nothing can see a holdout row
+    target = actual
+    if roles.target:
+        target = actual[fitted].astype(np.int32) if classes else actual[fitted]
+        head = settle_head(head, target, options, notes)
     encoding, summary = learn_encoding(blocks, roles, identifiers, options["seed"], executor, notes)
+    encoding.tells_unseen = head.task == "outliers"
     weights = _fitting_weights(target, None if weights is None else weights[fitted], options)
     data = Dataset(blocks, encoding, executor, summary, target, classes, weights, options["seed"])
-    notes += leak_notes(data)
+    if roles.target:
+        notes += leak_notes(data)
 
     own_options = {option.name: options[option.name] for option in algorithm.options}
     fit: Fit = import_module(algorithm.module).fit(data, own_options)
     model = Model(encoding, Profile.of(summary), fit.form, replace(head, link=fit.link))
     notes += fit.notes
 
-    training_rows, assessed = blocks.rows, np.flatnonzero(held if holdout.rows else fitted)
-    if not holdout.rows and training_rows > _MAX_ASSESSED_TRAINING_ROWS:
-        notes.append(f"The metrics are those of {_MAX_ASSESSED_TRAINING_ROWS:,} training rows, chosen at random.")
-        sample = np.zeros(training_rows, bool)
-        sample[np.random.default_rng(data.seed).choice(training_rows, _MAX_ASSESSED_TRAINING_ROWS, replace=False)] = (
-            True
-        )
-        [blocks], assessed = blocks.split([sample], executor), assessed[sample]
-    scores = Rows(holdout if holdout.rows else blocks, encoding, executor).map(lambda inputs, _: model.scores(inputs))
-    assessment = Assessment(model.head, actual[assessed], np.hstack(scores))
-    metrics = assessment.metrics() | fit.metrics
-    return Outcome(model, training_rows, holdout.rows, metrics, notes, fit.log, assessment.to_tables(assessed))
+    holdout = Rows(held_blocks, encoding, executor)
+    judged = np.flatnonzero(held if len(holdout) else fitted)
+    if model.segments:
+        model = replace(model, head=model.head.with_clusters(model.segments.census.size))
+        metrics, kept = judge_clusters(model, data, holdout, judged, notes)
+    elif head.task == "outliers":
+        model, (metrics, kept) = judge_outliers(model, data, holdout, judged, options["contamination"], notes)
+    else:
+        metrics, kept = judge_predictions(model, data, holdout, judged, actual, notes)
+    return Outcome(model, len(data), len(holdout), metrics | fit.metrics, notes, fit.log, kept)
 
 
-def _row_weights(blocks: Blocks, column: Column) -> np.ndarray:
-    return np.concatenate([read_numbers(array, column.name) for array in blocks.column(column.name)])
+def _with_target(column: Column, actual: np.ndarray, notes: list[str]) -> np.ndarray:
+    known = ~np.isnan(actual)
+    if not known.any():
+        raise SqlmineError(f"the target {shown(column.name)} is NULL or unknown in every row.")
+    if skipped := np.count_nonzero(~known):
+        notes.append(f"Skipped {skipped} rows where the target {shown(column.name)} is NULL or unknown.")
+    return known
 
 
-def _usable_rows(roles: Roles, actual: np.ndarray, weights: np.ndarray | None, notes: list[str]) -> np.ndarray:
-    usable = ~np.isnan(actual)
-    if not usable.any():
-        raise SqlmineError(f"the target {shown(roles.target.name)} is NULL or unknown in every row.")
-    if skipped := np.count_nonzero(~usable):
-        notes.append(f"Skipped {skipped} rows where the target {shown(roles.target.name)} is NULL or unknown.")
-    if roles.weight and weights is not None:
-        name, given = shown(roles.weight.name), weights[usable]
-        if not (given >= 0).all() or not given.any():
-            fault = (
-                "0 in every row" if not given.any() else f"NULL or negative in {np.count_nonzero(~(given >= 0)):,} rows"
-            )
-            raise SqlmineError(f"the weight {name} is {fault}. Give each row a weight above 0, or 0 to skip it.")
-        if skipped := np.count_nonzero(given == 0):
-            notes.append(f"Skipped {skipped} rows where the weight {name} is 0.")
-        usable &= weights > 0
-    return usable
+def _row_weights(blocks: Blocks, column: Column, usable: np.ndarray, notes: list[str]) -> np.ndarray:
+    weights = np.concatenate([read_numbers(array, column.name) for array in blocks.column(column.name)])
+    name, given = shown(column.name), weights[usable]
+    if not (given >= 0).all() or not given.any():
+        fault = "0 in every row" if not given.any() else f"NULL or negative in {np.count_nonzero(~(given >= 0)):,} rows"
+        raise SqlmineError(f"the weight {name} is {fault}. Give each row a weight above 0, or 0 to skip it.")
+    if skipped := np.count_nonzero(given == 0):
+        notes.append(f"Skipped {skipped} rows where the weight {name} is 0.")
+    return weights
 
 
 def _identifiers(blocks: Blocks, roles: Roles) -> dict[Column, str]:

@@ -1,0 +1,104 @@
+"""Judges a model that has no target: by its rows alone, or against a label that it never saw."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlmine.assess.metrics import agreement_metrics, detection_metrics
+from sqlmine.data.executor import Executor
+from sqlmine.data.inputs import Inputs
+from sqlmine.forms.segments import Segments
+from sqlmine.forms.silhouette import silhouette
+from sqlmine.model.model import Model
+
+MAX_SILHOUETTE_ROWS, SILHOUETTE_SAMPLE = 10_000, 2000
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class Metric(NamedTuple):
+    value: float
+    baseline: float
+    rows: int
+
+
+class _Part(NamedTuple):
+    scores: np.ndarray  # each row's cluster number, or its outlier score
+    sums: np.ndarray  # of the squared distances from `Segments.place`
+    sampled: np.ndarray  # the numbers of the rows that may end up in the silhouette's sample
+    points: np.ndarray
+
+
+class Survey:
+    """Takes rows as they stream by, and keeps a score for each and the features of a few thousand."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._parts: dict[int, _Part] = {}
+
+    def add(self, first_row: int, inputs: Inputs) -> None:
+        form, nothing = self._model.segments, np.empty(0)
+        if form is None:
+            self._parts[first_row] = _Part(self._model.scores(inputs)[0], nothing, nothing, nothing)
+            return
+        nodes, squares = form.place(inputs)
+        rows = first_row + np.arange(inputs.rows)
+        kept = np.flatnonzero(_priority(rows) * rows < MAX_SILHOUETTE_ROWS)
+        self._parts[first_row] = _Part(nodes, squares.sum(axis=1), rows[kept], form.space.located(inputs.take(kept)))
+
+    @property
+    def scores(self) -> np.ndarray:
+        return np.concatenate([part.scores for _, part in sorted(self._parts.items())] or [np.empty(0)])
+
+    def metrics(self, executor: Executor) -> dict[str, float]:
+        if (form := self._model.segments) is None:
+            return outlier_metrics(self.scores, self._model.head.threshold)
+        _, sums, sampled, points = zip(*(part for _, part in sorted(self._parts.items())), strict=True)
+        nodes, rows = self.scores, np.concatenate(sampled)
+        chosen = np.argsort(_priority(rows), kind="stable")[: _silhouette_rows(len(nodes))]
+        width = silhouette(form.space, np.hstack(points)[:, chosen], nodes[rows[chosen]], executor)
+        sse, total = np.sum(sums, axis=0)
+        return _cluster_metrics(sse, total, width)
+
+    def label_metrics(self, labels: np.ndarray) -> dict[str, Metric]:
+        """`labels` are codes, negative where unknown. For an outlier model, 1 marks an outlier."""
+        scores, labels = self.scores[labels >= 0], labels[labels >= 0]
+        if self._model.segments is None:
+            metrics = detection_metrics(labels == 1, scores, self._model.head.threshold)
+        else:
+            metrics = agreement_metrics(labels, scores)
+        return {name: Metric(*figures, len(labels)) for name, figures in metrics.items()}
+
+
+def census_metrics(form: Segments, sample: Inputs, executor: Executor) -> dict[str, float]:
+    """Those of a large table's training rows, without another pass over them."""
+    sample = sample.take(np.argsort(_priority(np.arange(sample.rows)))[:SILHOUETTE_SAMPLE])
+    width = silhouette(form.space, form.space.located(sample), form.nodes(sample), executor)
+    return _cluster_metrics(form.census.sse.sum(), form.census.total_sse.sum(), width)
+
+
+def outlier_metrics(scores: np.ndarray, threshold: float) -> dict[str, float]:
+    share = np.mean(scores > threshold)
+    return {"outlier_share": float(share), "mean_score": float(scores.mean()), "threshold": threshold}
+
+
+def with_baselines(task: str, metrics: Mapping[str, float], rows: int) -> dict[str, Metric]:
+    """The metrics of `Survey.metrics`, each with its baseline and the number of rows behind it."""
+    if task == "outliers":
+        return {name: Metric(value, math.nan, rows) for name, value in metrics.items()}
+    sse, total, width = (metrics.get(name, math.nan) for name in ("sse", "total_sse", "silhouette"))
+    return {"sse": Metric(sse, total, rows), "silhouette": Metric(width, 0.0, _silhouette_rows(rows))}
+
+
+def _cluster_metrics(sse: float, total: float, width: float) -> dict[str, float]:
+    return {"sse": float(sse), "total_sse": float(total), "silhouette": width}
+
+
+def _silhouette_rows(rows: int) -> int:
+    return rows if rows <= MAX_SILHOUETTE_ROWS else SILHOUETTE_SAMPLE
+
+
+def _priority(rows: np.ndarray) -> np.ndarray:
+    """From 0 to 1, spread evenly over any run of rows and over any repeating pattern in them."""
+    return rows * _GOLDEN % 1

@@ -1,0 +1,1 @@
+"""Clusters as centres: a row belongs to the nearest."""

@@ -1,0 +1,91 @@
+"""The centroids form."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from sqlmine.data.inputs import Inputs, Shape
+from sqlmine.data.kernels import brief_kernel, kernel
+from sqlmine.data.teamwork import BATON, await_baton, pass_baton
+from sqlmine.forms.centroids.nearest import CLUSTER, TILE_ROWS, find_nearest, new_tile, packed, put_level
+from sqlmine.forms.segments import Ruler, Segments, measure, read_segments
+from sqlmine.forms.space import Space, coordinate, level_of
+from sqlmine.forms.stored import Tables
+
+
+@dataclass(frozen=True)
+class Centroids(Segments):
+    name = "centroids"
+
+    @cached_property
+    def _packed(self) -> np.ndarray:
+        return packed(self.ruler.places[:-1])
+
+    def place(self, inputs: Inputs, baton: np.ndarray = BATON) -> tuple[np.ndarray, np.ndarray]:
+        return self._place(inputs, np.empty((2, inputs.rows)), baton)
+
+    def nodes(self, inputs: Inputs) -> np.ndarray:
+        return self._place(inputs, np.empty((2, 0)), BATON)[0]
+
+    def _place(self, inputs: Inputs, squares: np.ndarray, baton: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        nodes = np.empty(inputs.rows, np.int32)
+        _place_rows(self.space, self.ruler, self._packed, *inputs, new_tile(self.space), nodes, squares, baton)
+        return nodes, squares
+
+    def memberships(self, inputs: Inputs) -> np.ndarray:
+        return (self.nodes(inputs) == np.arange(1, self.node_count)[:, None]).astype(np.float64)
+
+    def strangeness(self, inputs: Inputs) -> np.ndarray:
+        """The distance to the row's centre, over that cluster's median distance."""
+        nodes, (squares, _) = self.place(inputs)
+        _relate(self.census.median_distance, nodes, squares)
+        return squares
+
+    def blame(self, inputs: Inputs) -> np.ndarray:
+        """The score, shared out as the squared distance is."""
+        nodes = self.nodes(inputs)
+        squares = self.squares(inputs, nodes)
+        return squares / np.maximum(np.sqrt(squares.sum(axis=0)) * self.census.median_distance[nodes - 1], 1e-300)
+
+    @classmethod
+    def from_tables(cls, tables: Tables, shape: Shape) -> Self:
+        return cls(*read_segments(tables, shape))
+
+
+@kernel
+def _place_rows(
+    space: Space,
+    ruler: Ruler,
+    centres: np.ndarray,
+    numbers: np.ndarray,
+    codes: np.ndarray,
+    tile: np.ndarray,
+    nodes: np.ndarray,
+    squares: np.ndarray,
+    baton: np.ndarray,
+) -> None:
+    pass_baton(baton)
+    for first in range(0, len(nodes), TILE_ROWS):
+        rows = min(TILE_ROWS, len(nodes) - first)
+        for j in range(len(numbers)):
+            values, out, origin, per_unit = numbers[j][first:], tile[j], space.origins[j], 1 / space.scales[j]
+            for r in range(rows):
+                out[r] = coordinate(values[r], origin, per_unit)
+        for c in range(len(codes)):
+            for r in range(rows):
+                put_level(space, c, level_of(space.starts, c, codes[c, first + r]), tile, r)
+        find_nearest(tile, centres)
+        found = nodes[first:]
+        for r in range(rows):
+            found[r] = tile[CLUSTER, r] + 1
+    measure(space, ruler, numbers, codes, nodes, squares)
+    await_baton(baton)
+
+
+@brief_kernel
+def _relate(medians: np.ndarray, nodes: np.ndarray, squares: np.ndarray) -> None:
+    for r in range(len(nodes)):
+        squares[r] = math.sqrt(squares[r]) / medians[nodes[r] - 1]

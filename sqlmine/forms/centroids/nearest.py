@@ -1,0 +1,104 @@
+"""Finds the two nearest centres for a tile of rows, in float32 with a row in each lane of a vector.
+
+Differences are squared directly. Expanding them into a matrix product would lose the digits that tell near centres
+apart, and could not leave out what a row does not know.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from sqlmine.data.kernels import helper
+from sqlmine.forms.network.product import LANES, aligned_zeros, padded
+from sqlmine.forms.space import Space
+
+# Only AVX-512 has the registers for the sums of three vectors of rows.
+_VECTORS = 3 if binding.get_host_cpu_features().get("avx512f") else 1
+_TOGETHER = 4  # centres
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+TILE_ROWS = _VECTORS * LANES
+CLUSTER, NEAREST, SECOND = -3, -2, -1  # after its axes, a tile holds the answer: a cluster and two squared distances
+
+
+def new_tile(space: Space) -> np.ndarray:
+    return aligned_zeros((space.axes + 3) * TILE_ROWS).reshape(-1, TILE_ROWS)
+
+
+def packed(places: np.ndarray) -> np.ndarray:
+    """Centres as `find_nearest` reads them. Those that fill up the last group are infinitely far away."""
+    centres = np.full((padded(len(places), _TOGETHER), places.shape[1]), np.inf, np.float32)
+    centres[: len(places)] = places
+    return centres
+
+
+@helper
+def put_level(space: Space, category: int, level: int, tile: np.ndarray, row: int) -> None:
+    """Write a row's coordinates on the axes of one category. A negative level is unknown."""
+    axes = tile[len(space.origins) :]
+    for other in range(space.starts[category], space.starts[category + 1]):
+        axes[other, row] = np.nan if level < 0 else 0.0
+    if level >= 0:
+        axes[level, row] = space.heights[level]
+
+
+@helper
+def find_nearest(tile: np.ndarray, centres: np.ndarray) -> None:
+    """Of equally near centres, the first wins."""
+    _search(tile.ctypes.data, centres.ctypes.data, len(centres) // _TOGETHER, centres.shape[1])
+
+
+@intrinsic
+def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        tile, centres, groups, axes = arguments
+        index, tile = axes.type, builder.inttoptr(tile, _VECTOR.as_pointer())
+        centres = builder.inttoptr(centres, ir.FloatType().as_pointer())
+        fused = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(_VECTOR, [_VECTOR] * 3), f"llvm.fmuladd.v{LANES}f32"
+        )
+
+        def spread(value: Any) -> Any:
+            lane = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
+            return builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), LANES)(None))
+
+        def variables(value: float) -> list[Any]:
+            return [cgutils.alloca_once_value(builder, _VECTOR([value] * LANES)) for _ in range(_VECTORS)]
+
+        def vectors_at(axis: Any) -> list[Any]:
+            first = builder.mul(axis, index(_VECTORS))
+            return [builder.gep(tile, [builder.add(first, index(v))]) for v in range(_VECTORS)]
+
+        def keep_where(condition: Any, value: Any, variable: Any) -> None:
+            builder.store(builder.select(condition, value, builder.load(variable)), variable)
+
+        answer = variables(0.0), variables(np.inf), variables(np.inf)
+        with cgutils.for_range(builder, groups) as group:
+            clusters = [builder.add(builder.mul(group.index, index(_TOGETHER)), index(c)) for c in range(_TOGETHER)]
+            sums = [variables(0.0) for _ in clusters]
+            with cgutils.for_range(builder, axes) as axis:
+                values = [builder.load(place, align=4) for place in vectors_at(axis.index)]
+                known = [builder.fcmp_ordered("==", value, value) for value in values]
+                for cluster, totals in zip(clusters, sums, strict=True):
+                    place = builder.gep(centres, [builder.add(builder.mul(cluster, axes), axis.index)])
+                    centre = spread(builder.load(place))
+                    for value, counts, total in zip(values, known, totals, strict=True):
+                        gap = builder.fsub(value, centre)
+                        keep_where(counts, builder.call(fused, [gap, gap, builder.load(total)]), total)
+            for cluster, totals in zip(clusters, sums, strict=True):
+                number = spread(builder.sitofp(cluster, ir.FloatType()))
+                for total, best, nearest, second in zip(map(builder.load, totals), *answer, strict=True):
+                    nearer = builder.fcmp_ordered("<", total, builder.load(nearest))
+                    loser = builder.select(nearer, builder.load(nearest), total)
+                    keep_where(builder.fcmp_ordered("<", loser, builder.load(second)), loser, second)
+                    keep_where(nearer, total, nearest)
+                    keep_where(nearer, number, best)
+        for row, found in enumerate(answer):
+            for variable, place in zip(found, vectors_at(builder.add(axes, index(row))), strict=True):
+                builder.store(builder.load(variable), place, align=4)
+
+    return types.void(*[types.intp] * 4), emit

@@ -1,0 +1,1 @@
+"""A mixture: in each component the numbers are jointly normal, and each category has shares of its own."""

@@ -1,0 +1,121 @@
+"""Fits a Gaussian mixture: starts from K-Means, k by BIC, and the best start carried on over more rows."""
+
+import numpy as np
+
+from sqlmine.data.dataset import Dataset
+from sqlmine.errors import SqlmineError
+from sqlmine.forms.mixture.form import Mixture
+from sqlmine.forms.segments import Centres
+from sqlmine.learners.base import Fit
+from sqlmine.learners.clusters.census import NO_CENSUS, with_census
+from sqlmine.learners.clusters.em import Em
+from sqlmine.learners.clusters.kmeans import lost_clusters
+from sqlmine.learners.clusters.lloyd import Lloyd, Mapper
+from sqlmine.learners.clusters.points import Points, sampled_inputs
+from sqlmine.learners.clusters.scaling import learn_space
+from sqlmine.learners.clusters.search import checked_k, try_each_k
+from sqlmine.learners.clusters.seeding import Seeder
+from sqlmine.options import Options
+
+MAX_ROWS, MAX_NUMBERS, MAX_COVARIANCES = 200_000, 256, 1 << 23
+
+_START_ROWS, _START_ROWS_EACH, _TRIAL_STARTS, _ALWAYS_TRIED = 10_000, 200, 4, 5
+_LLOYD_ROUNDS = 20
+_ROUGH, _SETTLED = 1e-3, 1e-5  # gains in the mean log-likelihood that end a start, and the fit
+_LEAST_VARIANCE = 1e-6
+
+
+def fit(data: Dataset, options: Options) -> Fit:
+    fitting = MixtureFit(data, options["starts"], options["max_iterations"])
+    found = fitting.run(options["k"], detector=False)
+    form = with_census(found, found.weights, data)
+    notes = fitting.notes + lost_clusters(form, found.clusters)
+    return Fit(form, "softmax", notes, fitting.log, {"k": form.clusters} | fitting.metrics)
+
+
+class MixtureFit:
+    def __init__(self, data: Dataset, starts: int = 10, max_iterations: int = 300) -> None:
+        if data.encoding.numbers > MAX_NUMBERS:
+            raise SqlmineError(
+                f"each row has {data.encoding.numbers:,} numbers, and a mixture's limit is {MAX_NUMBERS}. "
+                "Use fewer features, or another method."
+            )
+        self._data, self._starts, self._max_iterations = data, starts, max_iterations
+        self._random = np.random.default_rng([data.seed, 1])
+        self.notes: list[str] = []
+        self.log: list[tuple[int, str, float]] = []
+        self.metrics: dict[str, float] = {}
+        self._space, self._sizes = learn_space(data, self.notes), data.encoding.shape(1).categories
+        inputs, self._weights = sampled_inputs(data, MAX_ROWS, self._random)
+        if inputs.rows < len(data):
+            self.notes.append(f"A mixture takes at most {MAX_ROWS:,} rows, so it is fitted to a random sample.")
+        self._points = self._space.located(inputs)
+        self._floors = np.array([_least_variance(values) for values in self._points[: self._space.numbers]])
+
+    def run(self, k: int | None, detector: bool) -> Mixture:
+        """A form without its census."""
+        k = self._choose_k() if k is None else checked_k(self._as_points(np.arange(len(self._weights))), k)
+        if k * self._space.numbers**2 > MAX_COVARIANCES:
+            most = MAX_COVARIANCES // self._space.numbers**2
+            raise SqlmineError(f"k is {k}, and with {self._space.numbers} numbers a mixture's limit is {most}.")
+        em = self._best_start(self._start_rows(k), k, self._starts)
+        em.use(self._points, self._weights)
+        if not self._converge(em, _SETTLED, self._data.executor.map):
+            self.notes.append(f"The fit did not converge in {self._max_iterations} rounds. Raise max_iterations.")
+        self.log += [(step, "log_likelihood", value) for step, value in enumerate(em.history, 1)]
+        self.metrics = {"log_likelihood": em.history[-1], "bic": em.bic(), "iterations": len(em.history)}
+        centres = Centres.at(self._space, np.hstack([em.means, em.shares]))
+        return Mixture(self._space, centres, NO_CENSUS, detector, em.weights, em.covariances, self._sizes)
+
+    def _start_rows(self, k: int) -> np.ndarray:
+        return np.sort(self._random.permutation(len(self._weights))[: max(_START_ROWS, _START_ROWS_EACH * k)])
+
+    def _as_points(self, rows: np.ndarray) -> Points:
+        located, weights = np.ascontiguousarray(self._points[:, rows].T + 0.0, np.float32), self._weights[rows]
+        return Points(self._space, located, weights.astype(np.float32), np.zeros(len(rows), np.float32))
+
+    def _best_start(self, rows: np.ndarray, k: int, starts: int) -> Em:
+        executor, points = self._data.executor, self._as_points(rows)
+        seeder = Seeder(points, executor.check)
+
+        def run(start: tuple[int, np.random.Generator]) -> Em:
+            lloyd = Lloyd(points, seeder.centres(k, start[1]), modes=False)
+            for _ in range(0 if start[0] % 2 else _LLOYD_ROUNDS):  # K-Means alone would lead every start the same way
+                if not lloyd.step():
+                    break
+            em = Em(self._space, self._sizes, self._floors, self._points[:, rows], self._weights[rows])
+            self._converge(em.start(lloyd.places, lloyd.clusters), _ROUGH, map)
+            return em
+
+        return min(executor.map(run, enumerate(self._random.spawn(starts))), key=Em.bic)
+
+    def _converge(self, em: Em, gain: float, mapper: Mapper) -> bool:
+        for step in range(self._max_iterations):
+            self._data.executor.check()
+            self._data.executor.report(step / self._max_iterations, f"k = {len(em.weights)}")
+            if abs(em.step(mapper)) < gain:
+                return True
+        return False
+
+    def _choose_k(self) -> int:
+        rows = self._start_rows(1)
+
+        def merit(k: int) -> float:
+            em = self._best_start(rows, k, min(self._starts, _TRIAL_STARTS) if k > 1 else 1)
+            self.log.append((k, "bic", em.bic()))
+            return -em.bic()
+
+        # A component needs more rows than numbers, or it fits them exactly.
+        most = max(1, min(20, len(rows) // (2 * self._space.numbers + 4)))
+        merits = try_each_k(self._as_points(rows), range(1, most + 1), _ALWAYS_TRIED, merit)
+        k = max(merits, key=merits.__getitem__)
+        self.notes.append(
+            f"It chose k := {k}, whose BIC is the lowest of k from 1 to {max(merits)}. training_log has the others."
+        )
+        return k
+
+
+def _least_variance(values: np.ndarray) -> float:
+    """That of rounding to a number's smallest step, or a component would shrink onto one value of a count or a flag."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return _LEAST_VARIANCE + (np.diff(distinct).min() ** 2 / 12 if len(distinct) > 1 else 0.0)

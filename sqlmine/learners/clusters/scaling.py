@@ -1,0 +1,96 @@
+"""Learns the space in which a table's distances are measured."""
+
+import math
+
+import numpy as np
+
+from sqlmine.data.arrow import UNKNOWN
+from sqlmine.data.dataset import Dataset
+from sqlmine.data.inputs import Inputs
+from sqlmine.data.kernels import kernel
+from sqlmine.errors import SqlmineError, listed
+from sqlmine.forms.space import FARTHEST, Space, level_of
+
+_MOST_LEVELS, _FEWEST_LEVELS, _ALL_LEVELS = 200, 20, 2000
+_MIDDLING_ROWS = 1000
+
+
+def learn_space(
+    data: Dataset, notes: list[str], standardize: bool = True, rarity: bool = False, pooled: bool = True
+) -> Space:
+    """With `rarity`, a rarer value stands farther from all others. With `pooled`, the rarest share one level."""
+    vocabularies, summary = data.encoding.vocabularies, data.summary
+    most = max(_FEWEST_LEVELS, min(_MOST_LEVELS, _ALL_LEVELS // max(1, len(vocabularies))))
+    levels = [min(len(vocabulary), most) if pooled else len(vocabulary) for vocabulary in vocabularies]
+    if pooled and (many := [f.name for f in data.encoding.features if f.vocabulary and len(f.vocabulary) > most]):
+        notes.append(f"Only the {most} commonest values of {listed(many)} are told apart. The others count as one.")
+    starts = np.cumsum([0, *(count + 1 for count in levels)])
+    heights = np.ones(starts[-1])
+    if rarity and levels:
+        heights = np.concatenate([_heights(v.counts, count) for v, count in zip(vocabularies, levels, strict=True)])
+
+    ordered = np.sort(summary.sample.numbers[:, :: 1 + summary.sample.rows // _MIDDLING_ROWS], axis=1)
+    medians = ordered[np.arange(len(ordered)), np.count_nonzero(~np.isnan(ordered), axis=1) // 2]
+    origins = np.nan_to_num(np.where(np.isnan(medians), summary.lowest, medians))
+    spans = np.fmax(np.fmax(summary.highest / 2 - origins / 2, origins / 2 - summary.lowest / 2), 1e-300)
+    if not standardize and (spans > FARTHEST / 100).any():
+        raise SqlmineError(f"a feature spans more than {FARTHEST / 100:g}. Rescale it, or use standardize := true.")
+
+    def sums(inputs: Inputs, rows: slice) -> np.ndarray:
+        totals = np.zeros(4 * len(origins) + starts[-1])
+        moments, counts = totals[: 4 * len(origins)].reshape(-1, 4), totals[4 * len(origins) :]
+        _add_moments(origins, spans, starts, *inputs, weights_of(data, rows), moments, counts)
+        return totals
+
+    moments, counts = np.split(np.sum(data.map(sums), axis=0), [4 * len(origins)])
+    known, weight, first, second = moments.reshape(-1, 4).T
+    means, deviations = mean_and_deviation(known, weight, first, second)
+    scales = np.where(deviations > 0, deviations * spans, 1.0) if standardize else np.ones(len(origins))
+    totals = np.repeat(np.add.reduceat(counts, starts[:-1]), np.diff(starts))
+    return Space(origins, scales, means * (spans / scales), starts, heights, counts / np.maximum(totals, 1e-300))
+
+
+def weights_of(data: Dataset, rows: slice) -> np.ndarray:
+    return np.ones(rows.stop - rows.start) if data.weights is None else data.weights[rows]
+
+
+def mean_and_deviation(
+    rows: np.ndarray, weight: np.ndarray, first: np.ndarray, second: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the weighted sums of values and of their squares. The deviation is a sample's, as SQL's stddev is."""
+    weight = np.maximum(weight, 1e-300)
+    variance = np.maximum(second / weight - (first / weight) ** 2, 0)
+    return first / weight, np.sqrt(variance * rows / np.maximum(rows - 1, 1))
+
+
+def _heights(counts: np.ndarray, levels: int) -> np.ndarray:
+    """The square is 1 for the commonest value, and grows by 1 each time that a value is e times rarer."""
+    counts = np.append(counts[:levels], counts[levels:].mean() if len(counts) > levels else 0.5)
+    return np.sqrt(1 + np.log(counts.max() / counts))
+
+
+@kernel
+def _add_moments(
+    origins: np.ndarray,
+    spans: np.ndarray,
+    starts: np.ndarray,
+    numbers: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    moments: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Numbers are first brought to about 1, so that no square overflows."""
+    for j in range(len(numbers)):
+        rows, weight, first, second, origin, per_unit = 0.0, 0.0, 0.0, 0.0, origins[j], 1 / spans[j]
+        for r in range(len(weights)):
+            value = (numbers[j, r] - origin) * per_unit
+            if not math.isnan(value):
+                rows, weight = rows + 1, weight + weights[r]
+                first, second = first + weights[r] * value, second + weights[r] * value * value
+        moments[j, 0], moments[j, 1], moments[j, 2], moments[j, 3] = rows, weight, first, second
+    for c in range(len(codes)):
+        for r in range(len(weights)):
+            level = level_of(starts, c, codes[c, r])
+            if level != UNKNOWN:
+                counts[level] += weights[r]
