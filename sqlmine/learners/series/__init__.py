@@ -1,0 +1,5 @@
+"""Forecasting."""
+
+from sqlmine.learners.base import Algorithm
+
+ENTRIES: tuple[Algorithm, ...] = ()
