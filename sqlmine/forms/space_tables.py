@@ -24,3 +24,6 @@ CENSUSES = Table(
     | dict.fromkeys(["known", "means", "deviations", "shares"], DOUBLES),
 )
 SEGMENT_TABLES = (*SPACE_TABLES, SEGMENTATIONS, CENTRES, CENSUSES)
+
+# Training rows that a model keeps: each number's coordinate, then each category's axis among all levels, or -1.
+POINTS = Table("space_points", {"point": pa.int32(), "coordinates": DOUBLES})

@@ -1,29 +1,16 @@
 """From a form's outputs to probabilities and classes. Arrays are [classes, rows]."""
 
-import math
-
 import numpy as np
 
-from sqlmine.data.kernels import brief_kernel, helper, kernel
-
-
-@helper
-def _exp_minus(x: float) -> float:
-    """e^-x for x >= 0, as 2^n * e^r by Taylor's series: unlike math.exp, the compiler can vectorise it."""
-    x = -x if x < 700.0 else -700.0
-    n = np.floor(x * (1 / math.log(2)) + 0.5)
-    r = (x - n * 0.693147180369123816490) - n * 1.90821492927058770002e-10  # ln(2) in two parts
-    series = 1.0
-    for k in range(13, 0, -1):
-        series = 1.0 + series * (r * (1.0 / k))
-    return series * np.int64((np.int64(n) + 1023) << 52).view(np.float64)
+from sqlmine.data.kernels import brief_kernel, kernel
+from sqlmine.forms.exponential import exp_minus
 
 
 @brief_kernel
 def logistic(outputs: np.ndarray, scores: np.ndarray) -> None:
     log_odds, first, second = outputs[0], scores[0], scores[1]
     for r in range(len(log_odds)):
-        odds = _exp_minus(abs(log_odds[r]))
+        odds = exp_minus(abs(log_odds[r]))
         likelier = 1 / (1 + odds)
         first[r], second[r] = (odds * likelier, likelier) if log_odds[r] > 0 else (likelier, odds * likelier)
 
@@ -33,7 +20,7 @@ def exponentiate(outputs: np.ndarray) -> None:
     """In place. An output counts as at most 0, so that its score is at most 1."""
     logs = outputs[0]
     for r in range(len(logs)):
-        logs[r] = _exp_minus(-logs[r] if logs[r] < 0 else 0.0)
+        logs[r] = exp_minus(-logs[r] if logs[r] < 0 else 0.0)
 
 
 def softmax(outputs: np.ndarray, scores: np.ndarray) -> None:
@@ -50,7 +37,7 @@ def _softmax(outputs: np.ndarray, scratch: np.ndarray, scores: np.ndarray) -> No
             largest[r] = outputs[k, r] if outputs[k, r] > largest[r] else largest[r]
     for k in range(len(outputs)):
         for r in range(len(total)):
-            scores[k, r] = _exp_minus(largest[r] - outputs[k, r])
+            scores[k, r] = exp_minus(largest[r] - outputs[k, r])
             total[r] += scores[k, r]
     for k in range(len(outputs)):
         for r in range(len(total)):

@@ -1,5 +1,41 @@
 """Outlier detectors."""
 
 from sqlmine.learners.base import Algorithm
+from sqlmine.options import FLAG, Option, number, one_of, whole
 
-ENTRIES: tuple[Algorithm, ...] = ()
+# For each method: its module and function in this package, and the options that it reads.
+METHODS = {
+    "iforest": ("isolation.fit", ("trees", "sample_size")),
+    "lof": ("neighbours.fit_lof", ("k",)),
+    "zscore": ("zscores.fit", ("robust",)),
+    "gmm": ("clusters.fit_mixture", ("k",)),
+    "cluster": ("clusters.fit_centroids", ("k",)),
+    "parzen": ("neighbours.fit_parzen", ("bandwidth",)),
+}
+
+OUTLIER = Algorithm(
+    name="outlier",
+    module="sqlmine.learners.outliers.methods",
+    help="Learns what usual rows look like, to score how strange a row is.",
+    tasks=("outliers",),
+    options=(
+        Option("method", one_of(*METHODS), "How strangeness is measured.", "iforest"),
+        Option(
+            "contamination",
+            number("a number from 0 to 0.5", lambda x: 0 <= x <= 0.5),
+            "The share of training rows for which predict is true.",
+            0.01,
+        ),
+        Option("k", whole(1, 10**9), "lof: neighbours, by default 20. cluster and gmm: clusters, by default chosen."),
+        Option("trees", whole(1, 10_000), "iforest: how many trees. By default 100."),
+        Option("sample_size", whole(2, 65_536), "iforest: the rows that each tree is grown on. By default 256."),
+        Option("robust", FLAG, "zscore: uses the median and its absolute deviation. By default false."),
+        Option(
+            "bandwidth",
+            number("a number from 1e-9 to 1e9", lambda x: 1e-9 <= x <= 1e9),
+            "parzen: the kernel's width in standard deviations. By default by Scott's rule.",
+        ),
+    ),
+)
+
+ENTRIES = (OUTLIER,)

@@ -1,0 +1,51 @@
+"""Detectors that cluster the usual rows. A tiny cluster is left out, so that its rows are judged by the large ones."""
+
+import numpy as np
+
+from sqlmine.data.dataset import Dataset
+from sqlmine.forms.centroids.form import Centroids
+from sqlmine.forms.segments import Centres
+from sqlmine.learners.base import Fit
+from sqlmine.learners.clusters.census import NO_CENSUS, with_census
+from sqlmine.learners.clusters.mixture import MixtureFit
+from sqlmine.learners.clusters.points import Points
+from sqlmine.learners.clusters.scaling import learn_space
+from sqlmine.learners.clusters.search import Search
+
+_TINY_SHARE, _TINY_ROWS = 0.04, 5
+_REFITS = 2
+
+
+def fit_centroids(data: Dataset, k: int | None = None) -> Fit:
+    notes: list[str] = []
+    random, points = np.random.default_rng([data.seed, 1]), Points.of(data, learn_space(data, notes, rarity=True))
+    for _ in range(1 + _REFITS):  # the centres that tiny clusters took are needed elsewhere
+        search = Search(data.executor, random)
+        lloyd = search.run(points, k)
+        large = _large(lloyd.sizes)
+        if large.all():
+            break
+        points = points.take(np.flatnonzero(large[lloyd.clusters]))
+        k = k and min(k, points.distinct(k))
+    form = Centroids(points.space, Centres.at(points.space, lloyd.places), NO_CENSUS, detector=True)
+    form = with_census(form, lloyd.sizes * large, data)
+    return Fit(form, "identity", notes + search.notes + _tiny_notes(len(data) - points.size), search.log)
+
+
+def fit_mixture(data: Dataset, k: int | None = None) -> Fit:
+    fitting = MixtureFit(data)
+    found = fitting.run(k, detector=True)
+    sizes = found.weights * len(data)
+    large = _large(sizes)
+    form = with_census(found, sizes * large, data)
+    return Fit(form, "identity", fitting.notes + _tiny_notes(round(sizes[~large].sum())), fitting.log)
+
+
+def _large(sizes: np.ndarray) -> np.ndarray:
+    return (sizes >= sizes.mean() / 4) | (sizes > max(_TINY_ROWS, _TINY_SHARE * sizes.sum()))
+
+
+def _tiny_notes(rows: int) -> list[str]:
+    return [f"{rows:,} rows fell in tiny clusters. These are left out, so the rows are judged by the others."] * (
+        rows > 0
+    )

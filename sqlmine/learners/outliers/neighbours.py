@@ -1,0 +1,67 @@
+"""Detectors that keep training rows, and measure each new row against them."""
+
+import numpy as np
+
+from sqlmine.data.dataset import Dataset
+from sqlmine.errors import SqlmineError
+from sqlmine.forms.cloud import filled
+from sqlmine.forms.lof.form import Lof, reach_densities
+from sqlmine.forms.neighbours import Neighbours
+from sqlmine.forms.parzen.form import Parzen
+from sqlmine.learners.base import Fit
+from sqlmine.learners.clusters.points import sampled_inputs
+from sqlmine.learners.clusters.scaling import learn_space
+
+MAX_LOF_ROWS, MAX_PARZEN_ROWS, MAX_NEIGHBOURS = 50_000, 10_000, 1000
+
+_FULL_WIDTH = 40  # numbers and categories; wider rows have a lower limit, in proportion
+_FEWEST_KEPT = 2000
+_NEIGHBOURS, _PIECE_ROWS = 20, 512
+
+
+def fit_lof(data: Dataset, k: int | None = None) -> Fit:
+    notes: list[str] = []
+    neighbours, _ = _keep_rows(data, "lof", MAX_LOF_ROWS, notes)
+    most = min(MAX_NEIGHBOURS, len(neighbours) - 1)
+    if k is not None and k > most:
+        raise SqlmineError(f"k is {k}, but with {len(neighbours)} rows lof takes at most {most} neighbours. Use fewer.")
+    count = k or min(_NEIGHBOURS, most)
+    if not k and count < _NEIGHBOURS:
+        notes.append(f"There are only {len(neighbours)} rows, so k is {count}.")
+    if data.weights is not None:
+        notes.append("lof counts each row once. The weights only affect how the numbers are standardized.")
+
+    def nearest(first: int) -> tuple[np.ndarray, np.ndarray]:
+        data.executor.report(first / len(neighbours), "finding neighbours")
+        return neighbours.nearest(neighbours.points[:, first : first + _PIECE_ROWS], count)
+
+    found, distances = map(
+        np.vstack, zip(*data.executor.map(nearest, range(0, len(neighbours), _PIECE_ROWS)), strict=True)
+    )
+    k_distances = distances[:, -1].copy()
+    if piled := np.count_nonzero(k_distances == 0):
+        notes.append(
+            f"{piled:,} rows have {count} or more duplicates, so rows next to them get huge scores. "
+            "Raise k, or train on SELECT DISTINCT."
+        )
+    return Fit(Lof(neighbours, count, k_distances, reach_densities(k_distances, found, distances)), "identity", notes)
+
+
+def fit_parzen(data: Dataset, bandwidth: float | None = None) -> Fit:
+    notes: list[str] = []
+    neighbours, weights = _keep_rows(data, "parzen", MAX_PARZEN_ROWS, notes)
+    if bandwidth is None:
+        bandwidth = float(len(neighbours) ** (-1 / (len(neighbours.points) + 4)))
+        notes.append(f"It chose bandwidth := {bandwidth:.3g}, by Scott's rule.")
+    return Fit(Parzen(neighbours, bandwidth, weights), "identity", notes)
+
+
+def _keep_rows(data: Dataset, method: str, limit: int, notes: list[str]) -> tuple[Neighbours, np.ndarray]:
+    if len(data) < 2:
+        raise SqlmineError(f"{method} compares rows with each other, so it needs at least two.")
+    space = learn_space(data, notes, rarity=True, pooled=False)
+    limit = max(_FEWEST_KEPT, min(limit, limit * _FULL_WIDTH // (space.numbers + space.categories)))
+    inputs, weights = sampled_inputs(data, limit, np.random.default_rng([data.seed, 1]))
+    if inputs.rows < len(data):
+        notes.append(f"The row limit of {method} is {limit:,}, so it keeps a random sample of the {len(data):,} rows.")
+    return Neighbours(space, filled(space, space.located(inputs))), weights
