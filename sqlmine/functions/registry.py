@@ -13,6 +13,7 @@ from sqlmine.training.options import ACTIVATE, options_of
 VERSION = Option("version", whole(1, 2**31 - 1), "The version's number, unless the name gives it.")
 _JUDGED = Option("source", TEXT, "The rows to judge on. By default the holdout, or without one the training rows.")
 LABEL = Option("label", COLUMN, "For clusters and outliers: a column of known answers, which was no feature.")
+_NAME = Option("name", TEXT, "Lists only this function.")
 _AGAIN = Option("source", TEXT, "The rows to train on. By default the source that the model was trained from.")
 
 
@@ -62,5 +63,7 @@ FUNCTIONS = (
     table_function(
         "import_model", ("name", "source"), "transfer", "Adds an exported model as a new version.", ACTIVATE
     ),
-    table_function("mining_functions", (), "help", "Every function and option, with its default and a line of help."),
+    table_function(
+        "mining_functions", (), "help", "Every function and option, with its default and a line of help.", _NAME
+    ),
 )

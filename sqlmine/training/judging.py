@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.assess.assessment import Assessment
 from sqlmine.assess.survey import MAX_SILHOUETTE_ROWS, SILHOUETTE_SAMPLE, Survey, census_metrics, outlier_metrics
 from sqlmine.assess.tables import ASSESSED_ROWS, MAX_ASSESSED_TRAINING_ROWS
+from sqlmine.data.blocks import Blocks
 from sqlmine.data.dataset import Dataset, Rows
 from sqlmine.forms.stored import Tables, lists_of
 from sqlmine.model.model import Model
@@ -15,61 +17,74 @@ from sqlmine.model.model import Model
 Judgement = tuple[dict[str, float], Tables]  # the metrics, and what `evaluate` will need
 
 
-def judge_predictions(
-    model: Model, data: Dataset, holdout: Rows, source_rows: np.ndarray, actual: np.ndarray, notes: list[str]
-) -> Judgement:
-    """`source_rows` are those of the holdout, or without one those of the training rows."""
-    rows = holdout
-    if not len(holdout):
-        rows, chosen = _sampled(data, "metrics are those of", notes)
-        source_rows = source_rows[chosen]
-    assessment = Assessment(model.head, actual[source_rows], _scores(model, rows))
-    return assessment.metrics(), assessment.to_tables(source_rows)
+class Trial(NamedTuple):
+    """The rows to judge on. They are set aside before the fit, since a learner may use the training blocks up."""
+
+    rows: Rows
+    source_rows: np.ndarray
+    actual: np.ndarray  # empty without a target
+    held_out: bool
+
+    @classmethod
+    def of(cls, data: Dataset, holdout: Blocks, fitted: np.ndarray, held: np.ndarray, actual: np.ndarray) -> "Trial":
+        """`fitted`, `held` and `actual` are over all the source's rows."""
+        if holdout.rows:
+            rows, source_rows = Rows(holdout, data.encoding, data.executor), np.flatnonzero(held)
+        else:
+            rows, chosen = _sampled(data)
+            source_rows = np.flatnonzero(fitted)[chosen]
+        return cls(rows, source_rows, actual[source_rows] if len(actual) else actual, bool(holdout.rows))
 
 
-def judge_clusters(model: Model, data: Dataset, holdout: Rows, source_rows: np.ndarray, notes: list[str]) -> Judgement:
-    rows = holdout if len(holdout) else data
-    if len(rows) > MAX_SILHOUETTE_ROWS:
+def judge_predictions(model: Model, data: Dataset, trial: Trial, notes: list[str]) -> Judgement:
+    if not trial.held_out and len(trial.rows) < len(data):
+        notes.append(f"The metrics are those of {len(trial.rows):,} training rows, chosen at random.")
+    assessment = Assessment(model.head, trial.actual, _scores(model, trial.rows))
+    return assessment.metrics(), assessment.to_tables(trial.source_rows)
+
+
+def judge_clusters(model: Model, data: Dataset, trial: Trial, notes: list[str]) -> Judgement:
+    if len(trial.rows) > MAX_SILHOUETTE_ROWS:
         notes.append(f"The silhouette is that of a sample of {SILHOUETTE_SAMPLE:,} rows.")
-        if rows is data and model.segments:
+        if not trial.held_out and model.segments:
             return census_metrics(model.segments, data.summary.sample, data.executor), {}
-    metrics, kept = _surveyed(model, rows, source_rows)
-    return metrics, kept if len(holdout) else {}
+    return _surveyed(model, trial)
 
 
 def judge_outliers(
-    model: Model, data: Dataset, holdout: Rows, source_rows: np.ndarray, contamination: float, notes: list[str]
+    model: Model, data: Dataset, trial: Trial, contamination: float, notes: list[str]
 ) -> tuple[Model, Judgement]:
     """Also sets the threshold, at the highest score of the training rows that are not to be outliers."""
-    scores = np.sort(_scores(model, _sampled(data, "threshold comes from", notes)[0])[0])
+    scores = np.sort(_scores(model, _sampled(data)[0] if trial.held_out else trial.rows)[0])
     threshold = float(scores[max(0, len(scores) - 1 - math.ceil(round(contamination * len(scores), 6)))])
     model = replace(model, head=replace(model.head, threshold=threshold))
     metrics = outlier_metrics(scores, threshold)
+    rows = "the training rows" if len(scores) == len(data) else f"{len(scores):,} training rows, chosen at random"
     notes.append(
         f"With contamination := {contamination:g}, a score above {threshold:.4g} makes an outlier. "
-        f"That is {metrics['outlier_share']:.2%} of the training rows."
+        f"That is {metrics['outlier_share']:.2%} of {rows}."
     )
-    return model, _surveyed(model, holdout, source_rows) if len(holdout) else (metrics, {})
+    return model, _surveyed(model, trial) if trial.held_out else (metrics, {})
 
 
-def _surveyed(model: Model, rows: Rows, source_rows: np.ndarray) -> Judgement:
+def _surveyed(model: Model, trial: Trial) -> Judgement:
     survey = Survey(model)
-    rows.map(lambda inputs, at: survey.add(at.start, inputs))
-    scores = survey.scores.astype(np.float64)
-    kept = ASSESSED_ROWS.of(source_row=source_rows + 1, actual=[None] * len(scores), scores=lists_of(scores[:, None]))
-    return survey.metrics(rows.executor), kept
+    trial.rows.map(lambda inputs, at: survey.add(at.start, inputs))
+    metrics = survey.metrics(trial.rows.executor)
+    if not trial.held_out:
+        return metrics, {}
+    scores = lists_of(survey.scores.astype(np.float64)[:, None])
+    return metrics, ASSESSED_ROWS.of(source_row=trial.source_rows + 1, actual=[None] * len(scores), scores=scores)
 
 
 def _scores(model: Model, rows: Rows) -> np.ndarray:
     return np.hstack(rows.map(lambda inputs, _: model.scores(inputs)))
 
 
-def _sampled(data: Dataset, use: str, notes: list[str]) -> tuple[Rows, np.ndarray]:
-    """The training rows, or a sample of them, and their mask. Sampling uses the rows up."""
-    if len(data) <= MAX_ASSESSED_TRAINING_ROWS:
-        return data, np.ones(len(data), bool)
-    notes.append(f"The {use} {MAX_ASSESSED_TRAINING_ROWS:,} training rows, chosen at random.")
-    chosen = np.zeros(len(data), bool)
-    chosen[np.random.default_rng(data.seed).choice(len(data), MAX_ASSESSED_TRAINING_ROWS, replace=False)] = True
-    [blocks] = data.blocks.split([chosen], data.executor)
+def _sampled(data: Dataset) -> tuple[Rows, np.ndarray]:
+    """The training rows, or a sample of them, and their mask."""
+    chosen = np.full(len(data), len(data) <= MAX_ASSESSED_TRAINING_ROWS)
+    if len(data) > MAX_ASSESSED_TRAINING_ROWS:
+        chosen[np.random.default_rng(data.seed).choice(len(data), MAX_ASSESSED_TRAINING_ROWS, replace=False)] = True
+    [blocks] = Blocks(list(data.blocks)).split([chosen], data.executor)
     return Rows(blocks, data.encoding, data.executor), chosen

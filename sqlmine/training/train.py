@@ -7,7 +7,7 @@ import numpy as np
 
 from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Column
-from sqlmine.data.dataset import Dataset, Rows
+from sqlmine.data.dataset import Dataset
 from sqlmine.data.executor import Executor
 from sqlmine.data.reader import read_numbers
 from sqlmine.errors import SqlmineError, shown
@@ -19,7 +19,7 @@ from sqlmine.options import Options
 from sqlmine.training.features import learn_encoding
 from sqlmine.training.holdout import choose_holdout
 from sqlmine.training.identifiers import identifier_reason
-from sqlmine.training.judging import judge_clusters, judge_outliers, judge_predictions
+from sqlmine.training.judging import Trial, judge_clusters, judge_outliers, judge_predictions
 from sqlmine.training.leaks import leak_notes
 from sqlmine.training.outcome import Outcome
 from sqlmine.training.roles import Roles
@@ -30,6 +30,26 @@ def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, 
     if not blocks.rows:
         raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
     notes: list[str] = []
+    head, data, trial = _prepare(algorithm, blocks, roles, options, executor, notes)
+    own_options = {option.name: options[option.name] for option in algorithm.options}
+    fit: Fit = import_module(algorithm.module).fit(data, own_options)
+    model = Model(data.encoding, Profile.of(data.summary), fit.form, replace(head, link=fit.link))
+    notes += fit.notes
+
+    if model.segments:
+        model = replace(model, head=model.head.with_clusters(model.segments.census.size))
+        metrics, kept = judge_clusters(model, data, trial, notes)
+    elif head.task == "outliers":
+        model, (metrics, kept) = judge_outliers(model, data, trial, options["contamination"], notes)
+    else:
+        metrics, kept = judge_predictions(model, data, trial, notes)
+    return Outcome(model, len(data), len(trial.rows) * trial.held_out, metrics | fit.metrics, notes, fit.log, kept)
+
+
+def _prepare(
+    algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, executor: Executor, notes: list[str]
+) -> tuple[Head, Dataset, Trial]:
+    """All that comes before the fit. Its arrays over all the source's rows are freed when it returns."""
     head, actual, usable = Head.without_target(algorithm.tasks[0]), np.empty(0), np.ones(blocks.rows, bool)
     if roles.target:
         head, actual = read_target(roles.target, blocks.column(roles.target.name), algorithm, options, executor, notes)
@@ -46,7 +66,7 @@ def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, 
         raise SqlmineError("the holdout takes every row, and leaves none to train on. Mark fewer rows.")
 
     identifiers = _identifiers(blocks, roles)
-    blocks, held_blocks = blocks.split([fitted, held], executor)  # from here on, nothing can see a holdout row
+    blocks, holdout = blocks.split([fitted, held], executor)  # from here on, nothing can see a holdout row
     target = actual
     if roles.target:
         target = actual[fitted].astype(np.int32) if classes else actual[fitted]
@@ -58,21 +78,7 @@ def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, 
     if roles.target:
         notes += leak_notes(data)
 
-    own_options = {option.name: options[option.name] for option in algorithm.options}
-    fit: Fit = import_module(algorithm.module).fit(data, own_options)
-    model = Model(encoding, Profile.of(summary), fit.form, replace(head, link=fit.link))
-    notes += fit.notes
-
-    holdout = Rows(held_blocks, encoding, executor)
-    judged = np.flatnonzero(held if len(holdout) else fitted)
-    if model.segments:
-        model = replace(model, head=model.head.with_clusters(model.segments.census.size))
-        metrics, kept = judge_clusters(model, data, holdout, judged, notes)
-    elif head.task == "outliers":
-        model, (metrics, kept) = judge_outliers(model, data, holdout, judged, options["contamination"], notes)
-    else:
-        metrics, kept = judge_predictions(model, data, holdout, judged, actual, notes)
-    return Outcome(model, len(data), len(holdout), metrics | fit.metrics, notes, fit.log, kept)
+    return head, data, Trial.of(data, holdout, fitted, held, actual)
 
 
 def _with_target(column: Column, actual: np.ndarray, notes: list[str]) -> np.ndarray:
