@@ -1,0 +1,131 @@
+"""train_kmeans beside scikit-learn and faiss, and train_outlier beside scikit-learn and isotree, from table to result.
+
+python benchmarks/segments.py [kmeans] [starts] [iforest]
+"""
+
+import sys
+import warnings
+
+import faiss
+import isotree
+import joblib
+import numpy as np
+import pyarrow as pa
+from harness import header, row, timed
+from sklearn.cluster import KMeans
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import roc_auc_score
+
+import sqlmine
+
+ROUNDS, THREADS = 25, 2
+# rows, columns, k, and how many overlapping groups the rows really form (1 is no structure at all)
+KMEANS_SHAPES = [
+    (3_000_000, 2, 4, 50),
+    (2_000_000, 2, 256, 50),
+    (1_500_000, 8, 16, 50),
+    (1_000_000, 20, 32, 50),
+    (1_000_000, 20, 32, 1),
+    (500_000, 64, 64, 50),
+    (300_000, 128, 4, 1),
+    (200_000, 128, 256, 50),
+    (200_000, 128, 256, 1),
+]
+STARTS_SHAPES = [(1_000_000, 2, 4, 50), (500_000, 20, 32, 50), (100_000, 128, 64, 50)]
+FOREST_SHAPES = [(2_000_000, 2), (1_000_000, 10), (1_000_000, 32), (300_000, 128)]
+
+
+def make_groups(con, rows, columns, groups, outliers=0.0):
+    """Bell-shaped groups of unequal sizes, and a share of rows strewn around them. Returns which rows those are."""
+    random = np.random.default_rng(0)
+    members = (groups * random.random(rows) ** 1.5).astype(np.int64)
+    strewn = random.random(rows) < outliers
+    values = {
+        f"x{i}": np.where(strewn, random.uniform(-9, 9, rows), centres[members] + random.standard_normal(rows))
+        for i, centres in enumerate(2 * random.standard_normal((columns, groups)))
+    }
+    con.execute("DROP TABLE IF EXISTS points")
+    con.from_arrow(pa.table(values)).create("points")
+    return strewn
+
+
+def fetch(con):
+    """The table as the float32 array that peers want, filled a batch at a time."""
+    [(rows,)] = con.execute("SELECT count(*) FROM points").fetchall()
+    reader = con.sql("FROM points").to_arrow_reader(1 << 13)
+    x, first = np.empty((rows, len(reader.schema)), np.float32), 0
+    for batch in reader:
+        x[first : first + len(batch)] = np.array([column.to_numpy() for column in batch], np.float32).T
+        first += len(batch)
+    return x
+
+
+def sse(x, centres):
+    return faiss.knn(x, np.ascontiguousarray(centres, np.float32), 1)[0].sum(dtype=np.float64)
+
+
+def kmeans(con, k, starts):
+    """Nobody standardizes, stops at a tolerance or samples rows. Peers start from random rows, their fastest way."""
+
+    def ours():
+        options = f"k := {k}, starts := {starts}, max_iterations := {ROUNDS}, tolerance := 0, standardize := false"
+        con.execute(f"CALL train_kmeans('m', 'points', {options})").fetchall()
+        return con.execute("SELECT metrics FROM mining.models WHERE active").fetchall()[0][0]
+
+    def with_scikit_learn():
+        return KMeans(k, init="random", n_init=starts, max_iter=ROUNDS, tol=0, copy_x=False, random_state=0).fit(
+            fetch(con)
+        )
+
+    def with_faiss():
+        x = fetch(con)
+        model = faiss.Kmeans(x.shape[1], k, niter=ROUNDS, nredo=starts, max_points_per_centroid=len(x), seed=0)
+        model.train(x)
+        return model
+
+    (own, metrics), (first, scikit), (second, other) = timed(ours), timed(with_scikit_learn, 2), timed(with_faiss, 2)
+    x = fetch(con)
+    best = min(sse(x, scikit.cluster_centers_), sse(x, other.centroids))
+    rounds = f"{metrics['iterations']:.0f}, {scikit.n_iter_}"
+    return own, first, second, f"{min(first, second) / own:.1f}x", f"{metrics['sse'] / best - 1:+.1%}", rounds
+
+
+def forest(con, strewn):
+    """100 trees of 256 rows and depth 8, then a score for every row."""
+
+    def ours():
+        con.execute("CALL train_outlier('m', 'points')").fetchall()
+        return con.sql("SELECT outlier_score('m', p) FROM points p").to_arrow_table()[0].to_numpy()
+
+    def with_scikit_learn():
+        x = fetch(con)
+        with joblib.parallel_backend("threading", n_jobs=THREADS):  # or it scores on one core
+            return -IsolationForest(random_state=0).fit(x).score_samples(x)
+
+    def with_isotree():
+        x = fetch(con)
+        model = isotree.IsolationForest(
+            ntrees=100, sample_size=256, ndim=1, max_depth=8, missing_action="fail", nthreads=THREADS
+        )
+        return model.fit(x).predict(x)
+
+    times, scores = zip(timed(ours), timed(with_scikit_learn, 2), timed(with_isotree, 2), strict=True)
+    areas = ", ".join(f"{roc_auc_score(strewn[:100_000], each[:100_000]):.3f}" for each in scores)
+    return *times, f"{min(times[1:]) / times[0]:.1f}x", areas
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    parts = sys.argv[1:] or ["kmeans", "starts", "iforest"]
+    with sqlmine.connect(config={"threads": THREADS}) as con:
+        for part, shapes, starts in (("kmeans", KMEANS_SHAPES, 1), ("starts", STARTS_SHAPES, 10)):
+            if part in parts:
+                titles = "sqlmine, s", "scikit-learn, s", "faiss, s", "To the faster", "SSE, to the better"
+                header(f"K-Means, starts := {starts}", *titles, "Rounds: sqlmine, scikit-learn")
+                for rows, columns, k, groups in shapes:
+                    make_groups(con, rows, columns, groups)
+                    row(f"{rows:,} x {columns}, k = {k}, groups: {groups}", *kmeans(con, k, starts))
+        if "iforest" in parts:
+            header("Isolation forest", "sqlmine, s", "scikit-learn, s", "isotree, s", "To the faster", "AUCs")
+            for rows, columns in FOREST_SHAPES:
+                row(f"{rows:,} x {columns}", *forest(con, make_groups(con, rows, columns, 5, outliers=0.01)))
