@@ -37,7 +37,7 @@ class Form(ABC):
         return None
 
     def contributions(self, inputs: Inputs, classes: np.ndarray) -> np.ndarray | None:
-        """[numbers + categories, rows]: each input's part in the score of row r for class `classes[r]`."""
+        """[numbers + categories, rows]: each input's part in output `classes[r]` of row r, before the link."""
         return None
 
     def importance(self) -> np.ndarray | None:

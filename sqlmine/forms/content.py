@@ -7,6 +7,7 @@ import pyarrow as pa
 
 if TYPE_CHECKING:
     from sqlmine.data.encoding import Encoding
+    from sqlmine.forms.base import Link
 
 CONTENT = pa.schema(
     {
@@ -30,6 +31,7 @@ class Terms:
     target: str
     classes: list[str]
     positive: int  # negative unless there are two classes
+    link: "Link"
 
 
 def content_of(nodes: list[dict[str, Any]]) -> pa.Table:

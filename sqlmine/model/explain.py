@@ -19,8 +19,9 @@ _CELLS = 1 << 21  # in the made-up rows that are scored together
 def contributions(model: "Model", inputs: Inputs) -> np.ndarray:
     """[features, rows]. A row's add up to its score less that of a typical row: see `_explained` for which score."""
     explained = _explained(model, inputs)
-    if (exact := model.form.contributions(inputs, explained)) is not None:
-        return _by_feature(model, exact)
+    log_odds = model.head.link == "logistic"  # one output, which is the second class's
+    if (exact := model.form.contributions(inputs, explained * (not log_odds))) is not None:
+        return _by_feature(model, -exact if log_odds and model.head.positive == 0 else exact)
     return _sampled_shapley(model, inputs, explained)
 
 
@@ -42,7 +43,7 @@ def importance(model: "Model") -> np.ndarray:
 def content(model: "Model") -> pa.Table:
     """Without nodes of its own, a model shows as a root with a node for each feature, scored by importance."""
     head = model.head
-    terms = Terms(model.encoding, head.target, head.classes.values.to_pylist(), head.positive)
+    terms = Terms(model.encoding, head.target, head.classes.values.to_pylist(), head.positive, head.link)
     if (own := model.form.content(terms)) is not None:
         return own
     typical = model.scores(model.profile.typical_rows(model.encoding, _WALKS)).mean(axis=1)

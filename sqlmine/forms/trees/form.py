@@ -6,15 +6,18 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.data.teamwork import BATON
 from sqlmine.forms.base import Partition
+from sqlmine.forms.content import Terms
 from sqlmine.forms.stored import Tables
+from sqlmine.forms.trees.content import content
 from sqlmine.forms.trees.nodes import NONE, Links, Nodes, descend_rows
 from sqlmine.forms.trees.shapley import Paths, add_contributions
-from sqlmine.forms.trees.storage import MAX_DEPTH, node_tables, read_nodes
-from sqlmine.forms.trees.tables import OUTPUTS, TREES
+from sqlmine.forms.trees.storage import node_tables, read_nodes
+from sqlmine.forms.trees.tables import MAX_DEPTH, OUTPUTS, TREES
 from sqlmine.forms.trees.walk import Walk, score_rows
 
 
@@ -79,6 +82,9 @@ class Trees(Partition):
         reached = np.empty(inputs.rows, np.int64)
         descend_rows(self.stored, self.links, int(root), int(depth), *inputs, reached)
         return reached
+
+    def content(self, terms: Terms) -> pa.Table:
+        return content(self, terms)
 
     def contributions(self, inputs: Inputs, classes: np.ndarray) -> np.ndarray:
         contributions = np.zeros((len(inputs.numbers) + len(inputs.codes), inputs.rows))

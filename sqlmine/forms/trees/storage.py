@@ -6,9 +6,7 @@ import pyarrow as pa
 from sqlmine.data.inputs import Shape
 from sqlmine.forms.stored import StoredRows, Tables, lists_of
 from sqlmine.forms.trees.nodes import NONE, Links, Nodes
-from sqlmine.forms.trees.tables import CODES, NODES
-
-MAX_DEPTH = 200
+from sqlmine.forms.trees.tables import CODES, MAX_DEPTH, NODES
 
 _PLAIN_COLUMNS = ("parent", "at_most", "takes_unknown", "input", "gain", "rows", "weight")
 

@@ -4,6 +4,8 @@ import pyarrow as pa
 
 from sqlmine.forms.stored import Table
 
+MAX_DEPTH = 200
+
 # An output is its `base` plus what the row's leaf in each tree adds.
 OUTPUTS = Table("tree_outputs", {"output": pa.int32(), "base": pa.float64()})
 # A leaf adds `scale` times its `outputs` to the model's outputs from `first_output` on.
