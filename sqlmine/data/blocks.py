@@ -26,6 +26,15 @@ class Blocks:
     def column(self, name: str) -> list[pa.Array]:
         return [block.field(name) for block in self]
 
+    def take(self, rows: np.ndarray) -> "Blocks":
+        """A copy of some rows, given in rising order."""
+        parts = zip(self, self.starts, np.split(rows, np.searchsorted(rows, self.starts[1:-1])), strict=False)
+        return Blocks([block.take(part - start) for block, start, part in parts if len(part)])
+
+    def release(self) -> None:
+        """Let go of the rows, which cannot be walked again."""
+        self._blocks = []
+
     def split(self, masks: list[np.ndarray], executor: Executor) -> list["Blocks"]:
         """The rows under each mask. This empties the blocks one at a time, so no row is held twice for long."""
 

@@ -1,0 +1,80 @@
+"""The rounds of a boosted model, and when to stop them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sqlmine.data.dataset import Dataset
+from sqlmine.data.validation import validation_rows
+from sqlmine.forms.base import Link
+from sqlmine.forms.trees.form import Trees
+from sqlmine.forms.trees.nodes import Nodes
+from sqlmine.learners.base import Fit
+from sqlmine.learners.trees.limits import check_size
+
+PATIENCE = 20  # rounds without a better validation loss
+
+_LOGGED_ROWS = 2000
+_SURE_ROUNDS = 100  # with early stopping, the model's size is judged as if it ran this many
+
+# Grows a round's trees and adds them to the scores. Each comes with its first output. No trees end the training.
+Round = Callable[[], list[tuple[Nodes, int]]]
+
+
+class Rounds:
+    """`scores` holds the outputs of the trees so far for every row. Rows with 0 `repeats` are set aside."""
+
+    def __init__(self, data: Dataset, early_stopping: bool) -> None:
+        self._data, random = data, np.random.default_rng([data.seed, 1])
+        self.link: Link = "softmax" if data.classes > 2 else "logistic" if data.classes else "identity"
+        self.scores = np.zeros((data.classes if self.link == "softmax" else 1, len(data)))
+        self.repeats = np.ones(len(data), np.uint8)
+        self._judged = {}
+        if early_stopping:
+            self._judged["validation_loss"] = np.flatnonzero(validation_rows(data, random))
+            self.repeats[self._judged["validation_loss"]] = 0
+        logged = np.sort(random.choice(len(data), min(len(data), _LOGGED_ROWS), replace=False))
+        self._judged["loss"] = logged[self.repeats[logged] > 0]
+
+    def run(self, next_round: Round, most: int, base: np.ndarray, notes: list[str]) -> Fit:
+        data, stopping = self._data, "validation_loss" in self._judged
+        self.scores[:] = base[:, None]
+        rounds: list[list[tuple[Nodes, int]]] = []
+        log, nodes, best, least = [], 0, 0, np.inf
+        while len(rounds) < min(most, best + PATIENCE) and (trees := next_round()):
+            rounds.append(trees)
+            nodes += sum(len(tree.parent) for tree, _ in trees)
+            planned = min(most, max(len(rounds), _SURE_ROUNDS)) if stopping else most
+            check_size(nodes, len(rounds), planned, trees[0][0].outputs.shape[1])
+            losses = {name: self._loss(rows) for name, rows in self._judged.items()}
+            log += [(len(rounds), *loss) for loss in losses.items()]
+            if not stopping or not best or losses["validation_loss"] < least - 1e-5 * least:
+                best, least = len(rounds), losses.get("validation_loss", least)
+            data.executor.report(len(rounds) / most, f"round {len(rounds)}")
+        if stopping:
+            notes.append(
+                f"It keeps {best:,} of {len(rounds):,} rounds, the best on {len(self._judged['validation_loss']):,} "
+                "training rows set aside for early stopping."
+            )
+            if best == most:
+                notes.append(f"The fit did not converge: the loss was still falling at round {most:,}. Raise trees.")
+        else:
+            notes.append(f"It ran {best:,} rounds, without early stopping.")
+        kept, outputs = zip(*(tree for trees in rounds[:best] for tree in trees), strict=True)
+        shape = data.encoding.shape(len(base))
+        form = Trees(shape, Nodes.joined(kept), base, np.array(outputs, np.int32), np.ones(len(kept)))
+        return Fit(form, self.link, notes, log)
+
+    def _loss(self, rows: np.ndarray) -> float:
+        """The mean log loss or squared error."""
+        scores, actual = self.scores.take(rows, axis=1), self._data.target[rows]
+        if self.link == "identity":
+            losses = (scores[0] - actual) ** 2
+        elif self.link == "logistic":
+            wrongness = scores[0] * (1 - 2 * actual)
+            losses = np.maximum(wrongness, 0) + np.log1p(np.exp(-np.abs(wrongness)))
+        else:
+            scores -= scores.max(axis=0)
+            losses = np.log(np.exp(scores).sum(axis=0)) - scores[actual, np.arange(len(rows))]
+        weights = self._data.weights
+        return float(losses.mean() if weights is None else np.average(losses, weights=weights[rows]))

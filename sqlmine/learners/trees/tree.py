@@ -1,0 +1,100 @@
+"""train_tree."""
+
+import numpy as np
+
+from sqlmine.data.dataset import Dataset
+from sqlmine.errors import SqlmineError
+from sqlmine.forms.trees.form import Trees
+from sqlmine.forms.trees.nodes import NONE, Nodes
+from sqlmine.forms.trees.tables import MAX_DEPTH
+from sqlmine.learners.base import Fit
+from sqlmine.learners.trees import pruning
+from sqlmine.learners.trees.grower import Grower
+from sqlmine.learners.trees.histograms import Units
+from sqlmine.learners.trees.limits import checked_bins, weights_of
+from sqlmine.learners.trees.splits import Criterion
+from sqlmine.learners.trees.targets import Target
+from sqlmine.options import Options, sql_text
+
+_EXACT_ROWS = 10_000
+_ID3_BINS = 5
+_PRUNED_FROM = 100  # rows: with fewer, cross-validation cannot tell a good split from luck
+_FOLDS, _FOLDS_UP_TO = 5, 20_000  # rows
+_HELD_SHARE, _MOST_HELD = 0.1, 50_000
+_ALPHAS = np.geomspace(1, 1e-6, 49)  # as shares of the grown tree's whole gain
+
+
+def fit(data: Dataset, options: Options) -> Fit:
+    method, prune, notes = options["method"], options["prune"], list[str]()
+    _check(data, options)
+    if prune is None:
+        prune = method == "c45" or (method == "cart" and len(data) >= _PRUNED_FROM)
+    if method == "id3":
+        options = {**options, "bins": options["bins"] or _ID3_BINS}
+    criterion = Criterion(
+        Units.of(len(data), len(data)),
+        options["min_leaf"] or (2 if method == "c45" else 1),
+        entropy=method != "cart" or options["criterion"] == "entropy",
+        many_ways_for_categories=method != "cart",
+        many_ways_for_numbers=method == "id3",
+        gain_ratio=method == "c45",
+    )
+    bins, target = checked_bins(data, options, _EXACT_ROWS, notes), Target.of(data)
+    grower = Grower(data, bins, criterion, options["max_depth"] or MAX_DEPTH, target.values)
+    if method == "cart" and prune is True:
+        grown, alpha = _validated(data, target, grower, notes)
+        tree = pruning.by_cost_complexity(grown, alpha)
+    else:
+        tree = grown = target.grow(grower, weights_of(data), np.ones(len(data), np.uint8))
+        if prune is True:
+            tree = pruning.by_estimated_errors(grown)
+        elif prune:
+            tree = pruning.by_cost_complexity(grown, prune / target.spread**2)
+    form = Trees.mean_of(tree, data.encoding.shape(target.width))
+    leaves, grown_leaves = (np.count_nonzero(each.input == NONE) for each in (tree, grown))
+    size = f"The tree has {leaves:,} leaves and depth {form.links.depth.max()}"
+    notes.append(size + (f", pruned from {grown_leaves:,} leaves." if prune else ", and is not pruned."))
+    if leaves == 1:
+        notes.append("No split was worth keeping, so every row gets the same prediction.")
+    return Fit(form, target.link, notes)
+
+
+def _check(data: Dataset, options: Options) -> None:
+    method, criterion, prune = options["method"], options["criterion"], options["prune"]
+    if method != "cart" and not data.classes:
+        raise SqlmineError(f"method := '{method}' needs classes, and this is a regression. Use method := 'cart'.")
+    fitting = ["entropy"] if method != "cart" else ["gini", "entropy"] if data.classes else ["squared"]
+    if criterion not in (None, *fitting):
+        raise SqlmineError(
+            f"criterion := '{criterion}' does not suit method := '{method}' on this target. "
+            f"Use {' or '.join(map(sql_text, fitting))}."
+        )
+    if method != "cart" and isinstance(prune, float):
+        raise SqlmineError(f"prune takes a number only with method := 'cart'. For '{method}', give true or false.")
+
+
+def _validated(data: Dataset, target: Target, grower: Grower, notes: list[str]) -> tuple[Nodes, float]:
+    """A grown tree, and the price of a leaf that does best on rows that did not shape the tree."""
+    random, weights, rows = np.random.default_rng([data.seed, 1]), weights_of(data), len(data)
+
+    def losses(tree: Nodes, held: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+        return pruning.losses_by_alpha(tree, target.tally(tree.parent, grower.leaves, weights, held), alphas)
+
+    if rows > _FOLDS_UP_TO:
+        held = np.zeros(rows, np.uint8)
+        held[random.integers(rows, size=min(_MOST_HELD, round(_HELD_SHARE * rows)))] = 1
+        tree = target.grow(grower, weights, 1 - held)
+        alphas = float(tree.gain.sum()) * _ALPHAS
+        total, judge = losses(tree, held, alphas), f"{np.count_nonzero(held):,} training rows set aside"
+        tree = target.described(tree, grower.leaves, weights, np.ones_like(held))
+    else:
+        tree, folds = target.grow(grower, weights, np.ones(rows, np.uint8)), random.permutation(rows) % _FOLDS
+        alphas, total, judge = float(tree.gain.sum()) * _ALPHAS, np.zeros(len(_ALPHAS)), "cross-validation"
+        for fold in range(min(_FOLDS, rows)):
+            held = (folds == fold).view(np.uint8)
+            total += losses(target.grow(grower, weights, 1 - held), held, alphas)
+            data.executor.report((fold + 1) / _FOLDS, f"fold {fold + 1}")
+    best = np.flatnonzero(total == total.min())
+    alpha = float(f"{alphas[best[len(best) // 2]] * target.spread**2:.3g}")
+    notes.append(f"The price of a leaf is prune := {alpha:g}, chosen by {judge}.")
+    return tree, alpha / target.spread**2
