@@ -25,6 +25,12 @@ class Vocabulary:
     def take(self, codes: np.ndarray) -> "Vocabulary":
         return Vocabulary(self.values.take(codes), self.counts[codes], self.matching)
 
+    def in_value_order(self) -> "Vocabulary":
+        """Numbers by size, then text in any letter case."""
+        keys = text.category_keys(self.values, self.matching)
+        table = pa.table({"number": pa.array(text.parse(keys, "number")[0], from_pandas=True), "text": keys})
+        return self.take(pc.sort_indices(table, [("number", "ascending"), ("text", "ascending")]).to_numpy())
+
     @cached_property
     def table(self) -> np.ndarray:
         """A hash table from each value, as stored and as its key, to its code. Equal hashes count as equal text."""

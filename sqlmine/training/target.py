@@ -102,5 +102,4 @@ def _classes(column: Column, arrays: list[pa.Array], notes: list[str]) -> Vocabu
     if not len(classes):
         raise SqlmineError(f"the target {shown(column.name)} is NULL or blank in every row.")
     notes += classes.spelling_notes(column.name, spellings)
-    keys = text.category_keys(classes.values, classes.matching)
-    return classes.take(np.lexsort([keys.to_numpy(zero_copy_only=False), text.parse(keys, "number")[0]]))
+    return classes.in_value_order()

@@ -1,0 +1,107 @@
+"""The groups that `per` makes. Their values match as categories do, and NULL is a group like any other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sqlmine.data import text
+from sqlmine.data.vocabulary import Vocabulary, count_spellings, learn_vocabulary
+from sqlmine.errors import shown
+from sqlmine.forms.stored import Tables
+from sqlmine.model.group_tables import GROUP_COLUMNS, GROUPS
+
+
+@dataclass(frozen=True)
+class Groups:
+    """With no columns there is one group."""
+
+    types: dict[str, str]  # each column's SQL type
+    vocabularies: list[Vocabulary]
+    codes: np.ndarray  # [columns, groups], the groups in order of their values
+
+    def __len__(self) -> int:
+        return self.codes.shape[1]
+
+    @classmethod
+    def of(cls, types: dict[str, str], columns: Sequence[pa.Array], rows: int) -> tuple["Groups", np.ndarray]:
+        """The groups among some rows, and each row's group."""
+        vocabularies = [learn_vocabulary(*count_spellings([column])).in_value_order() for column in columns]
+        codes = _codes(vocabularies, columns, rows)
+        group_of_row = _numbered(codes)
+        distinct = np.empty((len(columns), group_of_row.max(initial=0) + 1), np.int64)
+        distinct[:, group_of_row] = codes
+        return cls(types, vocabularies, distinct), group_of_row
+
+    def find(self, columns: Sequence[pa.Array], rows: int) -> np.ndarray:
+        """Each row's group, or -1."""
+        numbers = _numbered(np.hstack([self.codes, _codes(self.vocabularies, columns, rows)]))
+        groups = np.full(numbers.max() + 1, -1)
+        groups[numbers[: len(self)]] = np.arange(len(self))
+        return groups[numbers[len(self) :]]
+
+    def values(self, groups: np.ndarray) -> list[pa.Array]:
+        """Each column's text for some groups."""
+        pairs = zip(self.vocabularies, self.codes[:, groups], strict=True)
+        return [vocabulary.values.take(pa.array(codes, mask=codes < 0)) for vocabulary, codes in pairs]
+
+    def label(self, group: int) -> str:
+        return described(self.types, [values[0].as_py() for values in self.values(np.array([group]))])
+
+    def lead(self, table: pa.Table, group_of_row: np.ndarray) -> pa.Table:
+        """A function's rows, after their groups' values as text."""
+        return pa.table([*self.values(group_of_row), *table.columns], [*self.types, *table.column_names])
+
+    def to_tables(self) -> Tables:
+        count, width = len(self) * bool(self.types), len(self.types)
+        by_column = pa.concat_arrays([pa.array([], pa.string()), *self.values(np.arange(count))])
+        by_group = by_column.take(np.arange(count * width).reshape(width, count).T.ravel())
+        return GROUP_COLUMNS.of(
+            position=np.arange(width),
+            name=list(self.types),
+            type=list(self.types.values()),
+            matching=[vocabulary.matching for vocabulary in self.vocabularies],
+        ) | GROUPS.of(group=np.arange(count), values=pa.ListArray.from_arrays(np.arange(count + 1) * width, by_group))
+
+    @classmethod
+    def from_tables(cls, tables: Tables) -> "Groups":
+        stored, groups = GROUP_COLUMNS.read(tables).counted("position"), GROUPS.read(tables).counted("group")
+        types, lists = dict(zip(stored.values("name"), stored.values("type"), strict=True)), groups.array("values")
+        stored.require(len(types) == len(stored) and bool(types) == bool(len(groups)), "name")
+        groups.require(lists.value_lengths().to_numpy() == len(types), "values")
+        columns = [pc.list_element(lists, position) for position in range(len(types))]
+        vocabularies = [
+            Vocabulary(values := pc.unique(column).drop_null(), np.ones(len(values), np.int64), matching)
+            for column, matching in zip(columns, stored.values("matching", get_args(text.Matching)), strict=True)
+        ]
+        codes = _codes(vocabularies, columns, max(1, len(groups)))
+        groups.require(_numbered(codes).max() + 1 == codes.shape[1], "values")
+        return cls(types, vocabularies, codes)
+
+
+def described(names: Sequence[str] | dict[str, str], values: Sequence[object]) -> str:
+    """A group, for a message."""
+    return ", ".join(f"{name} = {'NULL' if v is None else shown(v)}" for name, v in zip(names, values, strict=True))
+
+
+def _codes(vocabularies: list[Vocabulary], columns: Sequence[pa.Array], rows: int) -> np.ndarray:
+    codes = [vocabulary.encode(column) for vocabulary, column in zip(vocabularies, columns, strict=True)]
+    return np.array(codes, np.int64).reshape(len(codes), rows)
+
+
+def _numbered(codes: np.ndarray) -> np.ndarray:
+    """Numbers the distinct columns of `codes` from 0, in order, with NULL last."""
+    numbers = np.zeros(codes.shape[1], np.int64)
+    for row in codes:
+        size = row.max(initial=0) + 3
+        numbers = _ranks(numbers * size + row % size)  # UNSEEN and UNKNOWN wrap round to the end
+    return numbers
+
+
+def _ranks(keys: np.ndarray) -> np.ndarray:
+    if keys.max(initial=0) > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(keys) > 0) - 1)[keys]  # no sort, where the keys are dense
