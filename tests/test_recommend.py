@@ -31,6 +31,13 @@ def test_short_baskets_among_many_items_and_across_batches(con):
     check(con, baskets, baskets, "0.003", "0.05", 3)
 
 
+@pytest.mark.parametrize("top", [1, 20])
+def test_baskets_that_hold_thousands_of_itemsets(con, top):
+    random = np.random.default_rng(1)
+    baskets = [np.flatnonzero(random.random(13) < 0.8).tolist() for _ in range(40)]
+    check(con, baskets, baskets[:12], "0.1", "0.8", top)
+
+
 @pytest.fixture
 def shop(con):
     mine(con, "SELECT unnest([['Tea', 'milk'], ['Tea', 'milk'], ['Tea'], ['007', 'jam']]) AS items", item="items")

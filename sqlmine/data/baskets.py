@@ -1,5 +1,6 @@
-"""Baskets of items, kept in the pieces in which they arrived."""
+"""Baskets of items, in pieces that threads can work on apart."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,14 @@ from sqlmine.errors import SqlmineError
 
 MAX_ENTRIES = 2**31 - 1  # baskets and their items together: positions among them are 32-bit
 DROPPED = -1
+_PIECE_ENTRIES = 1 << 16  # enough to outweigh Python's part, and few enough for the processor's cache
 
 
 class Piece(NamedTuple):
     """Some baskets. A piece numbers its items by itself, so that several threads can make pieces at once."""
 
     starts: np.ndarray  # int32 [baskets + 1], into `entries`
-    entries: np.ndarray  # int32: local numbers, distinct within a basket
+    entries: np.ndarray  # uint32: local numbers, distinct within a basket
     counts: np.ndarray  # int32: the baskets with each local number
     items: np.ndarray  # int32: the item of each local number, or DROPPED
 
@@ -59,32 +61,37 @@ class BasketBuilder:
 
     def __init__(self) -> None:
         self._added: list[tuple[pa.Array, Piece, Skipped]] = []
-
-    def add(self, lists: pa.Array) -> None:
-        values, starts = flattened(lists)
-        encoded = arrow.plain(values).dictionary_encode()
-        numbers = (encoded.indices.fill_null(DROPPED) if values.null_count else encoded.indices).to_numpy()
-        distinct = len(encoded.dictionary)
-        entries, (counts, items) = np.empty(len(values), np.int32), np.zeros((2, distinct), np.int32)
-        kept, empty = _without_repeats(numbers, starts, entries, counts, np.zeros(distinct, np.int32))
-        skipped = Skipped(values.null_count, len(values) - values.null_count - kept, empty)
-        self._added.append((encoded.dictionary, Piece(starts, entries[:kept], counts, items), skipped))
+        self._open: list[pa.Array] = []
+        self._open_entries = 0
+        self._lock = threading.Lock()
 
     def __bool__(self) -> bool:
-        return bool(self._added)
+        return bool(self._added or self._open)
+
+    def add(self, lists: pa.Array) -> None:
+        with self._lock:
+            self._open.append(lists)
+            self._open_entries += len(lists) + len(lists.values)
+            if self._open_entries < _PIECE_ENTRIES:
+                return
+            full, self._open, self._open_entries = self._open, [], 0
+        self._added.append(_piece_of(full))
 
     def finish(self) -> tuple[Baskets, Skipped]:
-        (dictionaries, pieces, skipped), self._added = zip(*self._added, strict=True), []
+        if self._open:
+            self._added.append(_piece_of(self._open))
+        dictionaries, pieces, skipped = zip(*self._added, strict=True)
+        self._added, self._open = [], []
         if sum(len(piece.entries) + piece.baskets for piece in pieces) > MAX_ENTRIES:
             raise SqlmineError(f"the source has more than {MAX_ENTRIES:,} baskets and items together. Use a sample.")
         wide = pa.large_string() if dictionaries[0].type == pa.string() else dictionaries[0].type
-        merged = pa.chunked_array(dictionaries).cast(wide).combine_chunks().dictionary_encode()
-        items, start = merged.indices.to_numpy(), 0
+        values, items = _numbered(pa.chunked_array(dictionaries).cast(wide).combine_chunks())
+        start = 0
         for piece in pieces:
             piece.items[:] = items[start : (start := start + len(piece.items))]
-        counts = np.bincount(items, np.concatenate([piece.counts for piece in pieces]), len(merged.dictionary))
+        counts = np.bincount(items, np.concatenate([piece.counts for piece in pieces]), len(values))
         totals = Skipped(*map(sum, zip(*skipped, strict=True)))
-        return Baskets(merged.dictionary, counts.astype(np.int64), list(pieces)), totals
+        return Baskets(values, counts.astype(np.int64), list(pieces)), totals
 
 
 def flattened(lists: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -98,22 +105,57 @@ def flattened(lists: pa.Array) -> tuple[pa.Array, np.ndarray]:
     return values, starts
 
 
-@kernel
-def _without_repeats(
-    numbers: np.ndarray, starts: np.ndarray, entries: np.ndarray, counts: np.ndarray, last_seen: np.ndarray
-) -> tuple[int, int]:
-    """Copy each basket's distinct numbers to `entries`, and move `starts` with them.
+def _piece_of(batches: list[pa.Array]) -> tuple[pa.Array, Piece, Skipped]:
+    """With the value of each of its local numbers."""
+    values, starts = flattened(batches[0] if len(batches) == 1 else pa.concat_arrays(batches))
+    distinct, numbers = _numbered(arrow.plain(values))
+    counts, items, last_seen = np.zeros((3, len(distinct)), np.int32)
+    kept, empty = _drop_repeats(numbers, starts, counts, last_seen)
+    skipped = Skipped(values.null_count, len(values) - values.null_count - kept, empty)
+    return distinct, Piece(starts, numbers[:kept].view(np.uint32), counts, items), skipped
 
-    Returns how many were copied, and how many baskets have none.
+
+def _numbered(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct values, and each value's position among them. NULL is DROPPED."""
+    if pa.types.is_integer(values.type) and len(values) and not values.null_count:
+        integers = values.to_numpy()
+        lowest = integers.min()
+        if (span := int(integers.max()) - int(lowest) + 1) <= 8 * _PIECE_ENTRIES:  # a plain table beats hashing
+            numbers, distinct = np.empty(len(values), np.int32), np.empty(min(span, len(values)), integers.dtype)
+            found = _number_integers(integers, lowest, np.zeros(span, np.int32), numbers, distinct)
+            return arrow.from_numpy(distinct[:found].copy()), numbers
+    encoded = values.dictionary_encode()
+    return encoded.dictionary, encoded.indices.fill_null(DROPPED).to_numpy(zero_copy_only=False, writable=True)
+
+
+@kernel
+def _number_integers(values: np.ndarray, lowest: int, table: np.ndarray, out: np.ndarray, distinct: np.ndarray) -> int:
+    found = 0
+    for i in range(len(values)):
+        slot = np.uint64(values[i] - lowest)
+        if not table[slot]:
+            distinct[found] = values[i]
+            table[slot] = found = found + 1
+        out[i] = table[slot] - 1
+    return found
+
+
+@kernel
+def _drop_repeats(
+    numbers: np.ndarray, starts: np.ndarray, counts: np.ndarray, last_seen: np.ndarray
+) -> tuple[int, int]:
+    """Close up each basket's distinct numbers, count them, and move `starts` with them.
+
+    Returns how many are left, and how many baskets have none.
     """
     kept, empty, start = 0, 0, 0
     for basket in range(1, len(starts)):
-        for i in range(start, starts[basket]):
-            number = numbers[i]
-            if number != DROPPED and last_seen[number] != basket:
+        for signed in numbers[start : starts[basket]]:
+            number = np.uint32(signed)  # an unsigned index needs no test for a negative
+            if signed != DROPPED and last_seen[number] != basket:
                 last_seen[number] = basket
                 counts[number] += 1
-                entries[kept] = number
+                numbers[np.uint64(kept)] = number
                 kept += 1
         start, starts[basket] = starts[basket], kept
         empty += kept == starts[basket - 1]

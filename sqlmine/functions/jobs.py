@@ -22,6 +22,8 @@ from sqlmine.functions.types import columns_of
 _TICK = 0.05  # seconds. A UDF that blocks cannot be interrupted, so the statement waits in short calls.
 _WAITING = pa.array([-1.0])
 
+Bind = Callable[[Columns, Columns], dict[str, str]]  # given the columns read and all the source's: the types to send
+
 
 @dataclass(frozen=True)
 class Feed:
@@ -29,7 +31,7 @@ class Feed:
 
     source: object
     row: str  # the struct of columns to read, from sources.row_of
-    bind: Callable[[Columns, Columns], dict[str, str]]  # given those columns and all of them: the types to send
+    bind: Bind
     take: Callable[[int, pa.StructArray], None]  # given a batch's first row number, from 0, and the batch
     ordered: bool = True  # if not, several threads feed at once and every row number is 0
     group: str = ""  # an expression. If given, each of its values is sent once, as {is_null, members: list(row)}.
@@ -123,8 +125,7 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
         feed.take(numbers[0].as_py() - 1, batch)
         return pa.Array.from_buffers(pa.float64(), len(batch), [None, pa.py_buffer(bytes(8 * len(batch)))])
 
-    arguments = f"{{bind: {statement.handle(feed.bind)}, read: typeof(sqlmine_row), whole: typeof(sqlmine_whole)}}"
-    rows = cast_by("jobs.wire", arguments, "sqlmine_row")
+    rows = wired(statement, feed.bind, "sqlmine_row")
     position = "row_number() OVER ()" if feed.ordered else "1"
     read = f"""
         SELECT {feed.row} AS sqlmine_row, {row_of()} AS sqlmine_whole, {position} AS sqlmine_position,
@@ -138,6 +139,12 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
     return f"""
         SELECT count({or_fail(f"sqlmine_number({statement.handle(take)}, sqlmine_position, {rows})")}) AS sqlmine_rows
         FROM ({read})"""
+
+
+def wired(statement: Statement, bind: Bind, row: str) -> str:
+    """A struct, cast to the types that `bind` chooses. The source's columns must be in reach as sqlmine_whole."""
+    arguments = f"{{bind: {statement.handle(bind)}, read: typeof({row}), whole: typeof(sqlmine_whole)}}"
+    return cast_by("jobs.wire", arguments, row)
 
 
 def wire(_: Statement, bind: int, read: str, whole: str) -> str:

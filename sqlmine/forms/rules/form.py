@@ -31,7 +31,7 @@ class Rules:
     itemsets: Itemsets
     starts: np.ndarray  # int32: the rules whose antecedent is itemset i run from starts[i] to starts[i + 1]
     consequents: np.ndarray  # int32 items
-    counts: np.ndarray  # int64: the baskets with both the antecedent and the consequent
+    counts: np.ndarray  # int32: the baskets with both the antecedent and the consequent
 
     @property
     def sizes(self) -> Sizes:
@@ -59,7 +59,7 @@ class Rules:
 
     def measures(self, rules: np.ndarray) -> dict[str, np.ndarray]:
         """Differences are taken between whole numbers, so that independent items get exactly 1 and 0."""
-        both, total = self.counts[rules], self.baskets
+        both, total = self.counts[rules].astype(np.int64), self.baskets
         before, after = self.itemsets.baskets[self.antecedents[rules]], self.itemsets.baskets[self.consequents[rules]]
         misses = (before - both) * total
         return {

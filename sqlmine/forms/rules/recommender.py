@@ -1,4 +1,9 @@
-"""Finds the best rules for baskets, by walking the part of the itemset tree that each basket holds."""
+"""Finds the best rules for baskets.
+
+There are two ways. Walking the part of the itemset tree that a basket holds is quick for a basket with few frequent
+itemsets. Trying each missing item's rules from the best is quick for a basket with many. They take turns, with a
+growing allowance of steps, until one of them is done.
+"""
 
 import threading
 from itertools import pairwise
@@ -9,21 +14,27 @@ import numpy as np
 from sqlmine.data.kernels import helper, kernel
 from sqlmine.data.teamwork import BATON, await_baton, pass_baton
 from sqlmine.forms.rules.itemsets import Itemsets, first_at_least
+from sqlmine.forms.rules.tables import NO_PREFIX
 
 _NONE = 2**31 - 1  # a rank that is worse than any rule's
 _HELD = -1  # in place of a rank, for an item that the basket has
+_FIRST_STEPS = 256
 _SCANNED = 4  # up to this many children for each item in the basket, testing them all beats searching for the items
 
 
 class _Index(NamedTuple):
     """A rule is known here by its rank, and 0 is the best."""
 
+    prefix: np.ndarray
     item: np.ndarray  # each itemset's last
     child_starts: np.ndarray
     best_below: np.ndarray  # the best rule of each itemset and of all that extend it
-    rule_starts: np.ndarray
-    ranks: np.ndarray  # each itemset's rules, best first
-    consequents: np.ndarray  # by rank
+    antecedents: np.ndarray  # by rank
+    consequents: np.ndarray
+    by_antecedent: np.ndarray  # each itemset's rules, best first
+    antecedent_starts: np.ndarray
+    by_consequent: np.ndarray  # the rules of each item that has some, best first
+    consequent_starts: np.ndarray
 
 
 class _Room(NamedTuple):
@@ -36,14 +47,16 @@ class Recommender:
     """`antecedents` and `consequents` are those of all rules, best first. Several threads may call at once."""
 
     def __init__(self, itemsets: Itemsets, starts: np.ndarray, antecedents: np.ndarray, consequents: np.ndarray):
-        ranks = np.argsort(antecedents, kind="stable").astype(np.int32)
-        best_below = np.where(starts[1:] > starts[:-1], np.append(ranks, _NONE)[starts[:-1]], _NONE).astype(np.int32)
+        by_antecedent, by_consequent = _grouped(antecedents), _grouped(consequents)
+        firsts = np.append(by_antecedent, _NONE)[starts[:-1]]
+        best_below = np.where(starts[1:] > starts[:-1], firsts, _NONE).astype(np.int32)
         levels = list(pairwise(itemsets.size_starts()))
         for first, last in levels[:0:-1]:
             np.minimum.at(best_below, itemsets.prefix[first:last], best_below[first:last].copy())
-        self._index = _Index(itemsets.item, itemsets.child_starts(), best_below, starts, ranks, consequents)
+        consequent_starts = np.unique(np.cumsum(np.bincount(consequents + 1, minlength=1)))
+        tree = itemsets.prefix, itemsets.item, itemsets.child_starts(), best_below
+        self._index = _Index(*tree, antecedents, consequents, by_antecedent, starts, by_consequent, consequent_starts)
         self._items, self._depth = int(self._index.child_starts[0]), len(levels)
-        self._implied = int(np.count_nonzero(np.bincount(consequents)))
         self._scratch = threading.local()
 
     def __call__(self, items: np.ndarray, starts: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
@@ -54,10 +67,15 @@ class Recommender:
         if not hasattr(self._scratch, "room"):
             waiting = np.empty(min(self._items * self._depth, len(self._index.item)) + 1, np.int32)
             self._scratch.room = _Room(np.full(self._items, _NONE, np.int32), np.empty(self._items, np.int32), waiting)
-        top = max(1, min(top, self._implied))
+        top = max(1, min(top, len(self._index.consequent_starts) - 1))
         chosen, chosen_starts = np.empty(top * (len(starts) - 1), np.int32), np.zeros(len(starts), np.int32)
         _recommend(self._index, self._scratch.room, items, starts, top, chosen, chosen_starts, BATON)
         return chosen[: chosen_starts[-1]], chosen_starts
+
+
+def _grouped(keys: np.ndarray) -> np.ndarray:
+    """The ranks in the order of their keys. It is a stable argsort, several times quicker."""
+    return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))).astype(np.int32)
 
 
 @kernel
@@ -79,7 +97,12 @@ def _recommend(
                 room.best[item], room.held[size] = _HELD, item
                 size += 1
         first = chosen_starts[basket]
-        found = _choose(index, room, room.held[:size], chosen[first : first + top])
+        own, steps, found, done = chosen[first : first + top], _FIRST_STEPS, np.int64(0), False
+        while not done:
+            found, done = _walk_tree(index, room, room.held[:size], own, found, steps)
+            if not done:
+                found, done = _try_items(index, room.best, own, found, steps)
+            steps *= 4
         chosen_starts[basket + 1] = first + found
         for item in room.held[:size]:
             room.best[item] = _NONE
@@ -89,23 +112,24 @@ def _recommend(
 
 
 @helper
-def _choose(index: _Index, room: _Room, held: np.ndarray, chosen: np.ndarray) -> int:
-    """Fill `chosen`, best first, as far as there are rules. Returns how far."""
-    best, waiting = room.best, room.waiting
-    found, cutoff, pending = 0, _NONE, len(held)
+def _walk_tree(
+    index: _Index, room: _Room, held: np.ndarray, chosen: np.ndarray, found: int, steps: int
+) -> tuple[int, bool]:
+    """Improve the first `found` rules in `chosen`. Returns their new number, and whether the steps were enough."""
+    best, waiting, pending = room.best, room.waiting, len(held)
     for i in range(len(held)):
         waiting[i] = held[i]
-    while pending:
+    while pending and steps > 0:
         pending -= 1
         itemset = waiting[pending]
-        if index.best_below[itemset] >= cutoff:
+        if index.best_below[itemset] >= _cutoff(chosen, found):
             continue
-        for rank in index.ranks[index.rule_starts[itemset] : index.rule_starts[itemset + 1]]:
-            if rank >= cutoff:
+        steps -= 1
+        for rank in index.by_antecedent[index.antecedent_starts[itemset] : index.antecedent_starts[itemset + 1]]:
+            if rank >= _cutoff(chosen, found):
                 break
             if rank < best[index.consequents[rank]]:
                 found = _insert(index.consequents, best, chosen, found, rank)
-                cutoff = chosen[found - 1] if found == len(chosen) else _NONE
         first, last = index.child_starts[itemset], index.child_starts[itemset + 1]
         if last - first <= _SCANNED * len(held):
             for child in range(first, last):
@@ -116,7 +140,34 @@ def _choose(index: _Index, room: _Room, held: np.ndarray, chosen: np.ndarray) ->
                 if item > index.item[itemset]:
                     waiting[pending] = child = first_at_least(index.item, first, last - 1, item)
                     pending += index.item[child] == item
-    return found
+    return found, pending == 0
+
+
+@helper
+def _try_items(index: _Index, best: np.ndarray, chosen: np.ndarray, found: int, steps: int) -> tuple[int, bool]:
+    """Like `_walk_tree`."""
+    for group in range(len(index.consequent_starts) - 1):
+        ranks = index.by_consequent[index.consequent_starts[group] : index.consequent_starts[group + 1]]
+        to_beat = min(_cutoff(chosen, found), best[index.consequents[ranks[0]]])
+        for rank in ranks:
+            steps -= 1
+            if steps < 0:
+                return found, False
+            if rank >= to_beat:
+                break
+            itemset = index.antecedents[rank]
+            while itemset != NO_PREFIX and best[index.item[itemset]] == _HELD:
+                itemset = index.prefix[itemset]
+            if itemset == NO_PREFIX:
+                found = _insert(index.consequents, best, chosen, found, rank)
+                break
+    return found, True
+
+
+@helper
+def _cutoff(chosen: np.ndarray, found: int) -> int:
+    """The rank that a rule must beat to be chosen."""
+    return chosen[found - 1] if found == len(chosen) else _NONE
 
 
 @helper

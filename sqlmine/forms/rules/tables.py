@@ -12,6 +12,6 @@ NO_PREFIX = -1
 # So smaller itemsets come first, and itemset i is item i alone.
 ITEMSETS = Table("itemsets", {"itemset": pa.int32(), "prefix": pa.int32(), "item": pa.int32(), "count": pa.int64()})
 # A row for each itemset that is an antecedent: the items that it implies, and the baskets behind each of those rules.
-RULES = Table("rules", {"antecedent": pa.int32(), "consequents": pa.list_(pa.int32()), "counts": pa.list_(pa.int64())})
+RULES = Table("rules", {"antecedent": pa.int32(), "consequents": pa.list_(pa.int32()), "counts": pa.list_(pa.int32())})
 
 TABLES = (ITEMSETS, RULES)

@@ -17,9 +17,8 @@ class Contents(NamedTuple):
 
     def wire(self, natively: bool = False) -> str:
         """Items travel as text, which is exact. Integers may stay as they are, which is quicker."""
-        return (exact_wire_type(self.item) if natively and self.item.kind == "integer" else "VARCHAR") + (
-            "[]" * self.in_lists
-        )
+        item = exact_wire_type(self.item) if natively and self.item.kind == "integer" else "VARCHAR"
+        return item + "[]" * self.in_lists
 
 
 def value_of(name: str) -> str:

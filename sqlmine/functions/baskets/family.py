@@ -11,8 +11,8 @@ from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.baskets.columns import Contents, find_items, value_of
 from sqlmine.functions.baskets.recommending import leniency_for
-from sqlmine.functions.jobs import Feed
-from sqlmine.functions.phrases import cast_by, or_fail
+from sqlmine.functions.jobs import Feed, wired
+from sqlmine.functions.phrases import or_fail
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import relation, row_of
 from sqlmine.functions.types import NO_COLUMN
@@ -109,15 +109,13 @@ def cases(statement: Statement, model: object, source: object, node: int, _: Opt
     if node > (last := loaded.form.sizes.itemsets + loaded.form.sizes.rules):
         raise SqlmineError(f"the model {shown(model)} has no node {node}. model_content lists nodes 0 to {last}.")
     wanted = _NodeItems(loaded, node)
-    arguments = f"{{bind: {statement.handle(wanted.bind)}, read: typeof(sqlmine_whole), whole: typeof(sqlmine_whole)}}"
-    items = cast_by("jobs.wire", arguments, "{members: sqlmine_items}")
+    items = wired(statement, wanted.bind, "{members: sqlmine_items}")
     held = or_fail(f"sqlmine_number({statement.handle(wanted)}, {items})") + "::INTEGER"
-    own = "sqlmine_whole, sqlmine_items, sqlmine_basket"
+    basket = loaded.basket_column
+    test = f"QUALIFY bit_or({held}) OVER (PARTITION BY sqlmine_basket)" if basket else f"AND {held}"
     return f"""
-        SELECT * EXCLUDE ({NO_COLUMN}, {own})
+        SELECT * EXCLUDE ({NO_COLUMN}, sqlmine_whole, sqlmine_items, sqlmine_basket)
         FROM (SELECT *, {row_of()} AS sqlmine_whole, {value_of(loaded.item_column)} AS sqlmine_items,
-                     {value_of(loaded.basket_column or loaded.item_column)} AS sqlmine_basket
+                     {value_of(basket or loaded.item_column)} AS sqlmine_basket
               FROM {relation(source)})
-        WHERE sqlmine_basket IS NOT NULL
-        {f"QUALIFY bit_or({held}) OVER (PARTITION BY sqlmine_basket)" if loaded.basket_column else f"AND {held}"}
-            = {wanted.all_bits}"""
+        WHERE sqlmine_basket IS NOT NULL {test} = {wanted.all_bits}"""

@@ -21,7 +21,7 @@ def find_rules(itemsets: Itemsets, baskets: int, min_confidence: float, executor
         _find_subsets(itemsets, child_starts, smaller, subsets[size - 1], larger, subsets[size])
         _count_rules(itemsets.baskets, larger, subsets[size], min_confidence, starts[1:])
     np.cumsum(starts, out=starts)
-    consequents, counts, cursors = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int64), starts.copy()
+    (consequents, counts), cursors = np.empty((2, starts[-1]), np.int32), starts.copy()
 
     def write(size: int) -> None:
         _write_rules(itemsets, levels[size][0], subsets[size], min_confidence, cursors, consequents, counts)

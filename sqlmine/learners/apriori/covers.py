@@ -12,7 +12,7 @@ import numpy as np
 from sqlmine.data.baskets import DROPPED, Baskets, Piece
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import helper, kernel
-from sqlmine.learners.apriori.machine import LINE
+from sqlmine.learners.apriori.machine import LINE, LINE_INTS
 
 END = -1
 ITEM, COUNT, COVER = range(3)  # a member's fields. The last is an address.
@@ -28,7 +28,7 @@ class Covers(NamedTuple):
 
 def covers_of(baskets: Baskets, executor: Executor) -> Covers:
     counts, entries = baskets.counts, int(baskets.counts.sum())
-    if lines := _bitset_lines(baskets.total, len(counts), entries):
+    if lines := bitset_lines.py_func(baskets.total, len(counts), entries):
         memory, stream = _bitsets(baskets, lines, executor), np.empty(0, np.int32)
         offsets = np.arange(len(counts)) * lines * LINE
     else:
@@ -48,9 +48,6 @@ def bitset_lines(baskets: int, items: int, entries: int) -> int:
     return lines if by_bitsets <= by_lists else 0
 
 
-_bitset_lines = bitset_lines.py_func
-
-
 def _bitsets(baskets: Baskets, lines: int, executor: Executor) -> np.ndarray:
     """A last bitset takes the dropped items, which saves a branch."""
     rows, width = len(baskets.counts) + 1, lines * LINE
@@ -65,50 +62,71 @@ def _bitsets(baskets: Baskets, lines: int, executor: Executor) -> np.ndarray:
 
 
 def _lists(baskets: Baskets, cursors: np.ndarray, entries: int, executor: Executor) -> tuple[np.ndarray, np.ndarray]:
-    """A last position takes the dropped items, which saves a branch."""
-    positions, stream = np.empty(entries + 1, np.int32), np.empty(entries + baskets.total, np.int32)
-    cursors, filled = np.append(cursors, entries), 0
+    """`cursors` says where each item's list starts. Each piece has its own part of every list, and of the stream."""
+    positions, stream = np.empty(entries, np.int32), np.empty(entries + baskets.total + LINE_INTS, np.int32)
+    parts, filled = [], 0
     for piece in baskets.pieces:
-        executor.check()
-        ends = np.empty(piece.baskets, np.int32)
-        filled = _extend_stream(piece, np.argsort(piece.items), cursors, positions, stream, filled, ends)
+        places = np.empty(len(piece.items), np.uint32)
+        parts.append((piece, places, filled))
+        filled += piece.baskets + _reserve(piece, cursors, places)
+
+    def write(part: tuple[Piece, np.ndarray, int]) -> None:
+        piece, places, start = part
+        kept = np.flatnonzero(piece.items != DROPPED)
+        falling = np.sort(piece.items[kept].astype(np.int64) << 32 | kept)[::-1].astype(np.uint32)
+        holders, ends = np.empty(len(piece.entries), np.uint32), np.empty(piece.baskets, np.uint32)
+        _write_piece(
+            piece, falling, places, start, np.cumsum(piece.counts, dtype=np.uint32), holders, ends, positions, stream
+        )
+
+    executor.map(write, parts)
     return positions, stream
 
 
 @kernel
 def _set_bits(piece: Piece, first: int, bitsets: np.ndarray) -> None:
     for basket in range(len(piece.starts) - 1):
-        byte, bit = (first + basket) >> 3, np.uint8(1 << ((first + basket) & 7))
+        byte, bit = np.uint64((first + basket) >> 3), np.uint8(1 << ((first + basket) & 7))
         for number in piece.entries[piece.starts[basket] : piece.starts[basket + 1]]:
             bitsets[piece.items[number], byte] |= bit
 
 
 @kernel
-def _extend_stream(
+def _reserve(piece: Piece, cursors: np.ndarray, places: np.ndarray) -> int:
+    """Give each local number its place in its item's list. Returns how many entries are not dropped."""
+    entries = 0
+    for number, item in enumerate(piece.items):
+        if item != DROPPED:
+            places[number] = cursors[item]
+            cursors[item] += piece.counts[number]
+            entries += piece.counts[number]
+    return entries
+
+
+@kernel
+def _write_piece(
     piece: Piece,
-    rising: np.ndarray,
+    falling: np.ndarray,
+    places: np.ndarray,
+    filled: int,
     cursors: np.ndarray,
+    holders: np.ndarray,
+    ends: np.ndarray,
     positions: np.ndarray,
     stream: np.ndarray,
-    filled: int,
-    ends: np.ndarray,
-) -> int:
-    """Add a piece's baskets. Listing them by item, then writing the items back one by one, sorts every basket."""
+) -> None:
+    """List the baskets that hold each item. Writing the items back from the highest then sorts every basket."""
     for basket in range(len(ends)):
         for number in piece.entries[piece.starts[basket] : piece.starts[basket + 1]]:
-            item = piece.items[number]
-            positions[cursors[item]] = basket
-            cursors[item] += item != DROPPED
-            filled += item != DROPPED
+            cursors[number] -= 1
+            holders[cursors[number]] = basket
+            filled += piece.items[number] != DROPPED
         stream[filled], ends[basket] = END, filled
         filled += 1
-    for number in rising[::-1]:
-        item = piece.items[number]
-        if item == DROPPED:
-            break
-        for i in range(cursors[item] - piece.counts[number], cursors[item]):
-            basket = positions[i]
-            positions[i] = ends[basket]
+    for number in falling:
+        item, first, count = piece.items[number], cursors[number], piece.counts[number]
+        listed = positions[places[number] : places[number] + count]
+        for i, basket in enumerate(holders[first : first + count][::-1]):
+            listed[i] = ends[basket]
             ends[basket] -= 1
             stream[ends[basket]] = item
-    return filled

@@ -3,20 +3,20 @@
 A frame holds the extensions of one itemset, as members (see covers.py) in a thread's arena. Frames stack up there.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sqlmine.data.kernels import helper, pointer
 from sqlmine.learners.apriori.covers import COUNT, COVER, END, ITEM, MEMBER, bitset_lines
-from sqlmine.learners.apriori.machine import LINE, intersect, prefetch
+from sqlmine.learners.apriori.machine import LINE, copy_through_negative, intersect, prefetch
 
 # A frame's fields: its members' address and number, their bitsets' lines (0 for lists), the first free address
 # above it, and the members that are still to be visited.
 MEMBERS, SIZE, LINES, FREE, NEXT, STOP = range(6)
 FRAME = 6
 
-_AHEAD = 12  # baskets that are fetched before they are read
+_AHEAD = 24  # baskets that are fetched before they are read
 
 
 class Room(NamedTuple):
@@ -24,7 +24,8 @@ class Room(NamedTuple):
 
     arena: np.ndarray  # uint8
     frames: np.ndarray  # int64 [depths, FRAME]
-    tally: np.ndarray  # int64 [items], all 0 between steps
+    followers: np.ndarray  # int32, as long as the stream
+    tally: np.ndarray  # int64: a spare for END, then one for each item. All are 0 between steps.
     met: np.ndarray  # int32 [items + 1]
 
 
@@ -54,9 +55,10 @@ def extend_by_lists(
 
     The extensions get covers over these baskets alone, unless they are the `last` and will not be extended in turn.
     """
-    members, tally = pointer(frame[MEMBERS], np.int64), room.tally
+    members, tally = pointer(frame[MEMBERS], np.int64), _tally(room)
     baskets, positions = members[MEMBER * member + COUNT], members[MEMBER * member + COVER]
-    items = room.met[: _count_followers(stream, positions, baskets, min_count, room)]
+    followers = room.followers[: _gather(stream, positions, baskets, room.followers)]
+    items = room.met[: _count(followers, members[MEMBER * member + ITEM] + 1, min_count, room)]
     entries = 0
     for item in items:
         entries += tally[item]
@@ -71,9 +73,9 @@ def extend_by_lists(
         found[MEMBER * i + ITEM], found[MEMBER * i + COUNT], found[MEMBER * i + COVER] = item, tally[item], cover
         tally[item], cover = cover - start * (lines > 0), cover + (lines * LINE if lines else 4 * tally[item])
     if covered and lines:
-        _write_bitsets(stream, positions, baskets, tally, start, free)
+        _write_bitsets(followers, room, start, free)
     elif covered:
-        _write_lists(stream, positions, baskets, tally)
+        _write_lists(followers, positions, room)
     for item in items:
         tally[item] = 0
     _open(frame, len(items), lines, free, child)
@@ -81,58 +83,68 @@ def extend_by_lists(
 
 
 @helper
-def _count_followers(stream: np.ndarray, positions: int, baskets: int, min_count: int, room: Room) -> int:
-    """Leave the frequent items in `room.met`, rising, and their counts in `room.tally`. Returns how many they are."""
-    tally, met, distinct = room.tally, room.met, 0
+def _tally(room: Room) -> Any:
+    """As a pointer, for which END needs no test."""
+    return pointer(np.int64(room.tally.ctypes.data) + 8, np.int64)
+
+
+@helper
+def _gather(stream: np.ndarray, positions: int, baskets: int, followers: np.ndarray) -> int:
+    """Copy the rest of each basket, with its END, so that plain loops can read them. Returns their length."""
+    listed, source, start = pointer(positions, np.int32), np.int64(stream.ctypes.data), np.int64(followers.ctypes.data)
+    end = start
     for basket in range(baskets):
-        at = _position(stream, positions, basket, baskets)
-        while stream[at] != END:
-            item = np.uint32(stream[at])
-            met[np.uint64(distinct)] = item
-            distinct += tally[item] == 0
-            tally[item] += 1
-            at += np.uint64(1)
-    frequent = 0
-    for i in range(distinct):
-        met[frequent] = item = met[i]
-        frequent += tally[item] >= min_count
-        tally[item] *= tally[item] >= min_count
-    _sort(met[:frequent])
+        prefetch(source + 4 * listed[min(basket + _AHEAD, baskets - 1)])
+        end = copy_through_negative(source + 4 * listed[basket], end)
+    return int(end - start) >> 2
+
+
+@helper
+def _count(followers: np.ndarray, lowest: int, min_count: int, room: Room) -> int:
+    """Leave the frequent items in `room.met`, rising, and only their counts in the tally. Returns how many they are."""
+    tally, frequent, items = _tally(room), 0, len(room.tally) - 1
+    for item in followers:
+        tally[item] += 1
+    tally[END] = 0
+    if items - lowest <= 2 * len(followers):
+        for item in range(lowest, items):
+            room.met[frequent] = item
+            frequent += tally[item] >= min_count
+            tally[item] *= tally[item] >= min_count
+        return frequent
+    for item in followers:  # a frequent item's count turns negative, so that it is listed once
+        if tally[item] >= min_count:
+            room.met[frequent], tally[item] = item, -tally[item]
+            frequent += 1
+        tally[item] = min(tally[item], 0)
+    for item in room.met[:frequent]:
+        tally[item] = -tally[item]
+    _sort(room.met[:frequent])
     return frequent
 
 
 @helper
-def _write_bitsets(stream: np.ndarray, positions: int, baskets: int, offsets: np.ndarray, start: int, end: int) -> None:
-    """Rare items have the offset 0, where a spare bitset takes them."""
-    for word in range((end - start) // 8):
+def _write_bitsets(followers: np.ndarray, room: Room, start: int, end: int) -> None:
+    """The tally holds each bitset's offset. Rare items and END have 0, where a spare bitset takes them."""
+    offsets, bits, basket = _tally(room), pointer(start, np.uint8), 0
+    for word in range((end - start) >> 3):
         pointer(start, np.int64)[word] = 0
-    for basket in range(baskets):
-        at = _position(stream, positions, basket, baskets)
-        byte, bit = pointer(start + (basket >> 3), np.uint8), np.uint8(1 << (basket & 7))
-        while stream[at] != END:
-            byte[offsets[np.uint32(stream[at])]] |= bit
-            at += np.uint64(1)
+    for item in followers:
+        bits[offsets[item] + (basket >> 3)] |= 1 << (basket & 7)
+        basket += item == END
 
 
 @helper
-def _write_lists(stream: np.ndarray, positions: int, baskets: int, cursors: np.ndarray) -> None:
-    """Rare items have the cursor 0."""
-    for basket in range(baskets):
-        at = _position(stream, positions, basket, baskets)
-        while stream[at] != END:
-            item = np.uint32(stream[at])
-            at += np.uint64(1)
-            if cursors[item]:
-                pointer(cursors[item], np.int32)[0] = at
-                cursors[item] += 4
-
-
-@helper
-def _position(stream: np.ndarray, positions: int, basket: int, baskets: int) -> np.uint64:
-    """Unsigned, so that indexing with it needs no test for a negative."""
-    listed = pointer(positions, np.int32)
-    prefetch(np.int64(stream.ctypes.data) + 4 * listed[min(basket + _AHEAD, baskets - 1)])
-    return np.uint64(listed[basket])
+def _write_lists(followers: np.ndarray, positions: int, room: Room) -> None:
+    """The tally holds the address of each list's next position. Rare items and END have 0."""
+    cursors, basket, passed = _tally(room), 0, 0
+    for item in followers:
+        passed += 1
+        if cursors[item]:
+            pointer(cursors[item], np.int32)[0] = pointer(positions, np.int32)[basket] + passed
+            cursors[item] += 4
+        basket += item == END
+        passed *= item != END
 
 
 @helper

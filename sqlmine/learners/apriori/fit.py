@@ -20,14 +20,14 @@ from sqlmine.learners.apriori.search import Limits, find_itemsets
 from sqlmine.options import Options
 
 
-def min_count(baskets: int, min_support: float) -> int:
+def _min_count(baskets: int, min_support: float) -> int:
     return bisect_left(range(baskets + 1), min_support, key=lambda count: count / baskets)
 
 
 def fit(frequent: Baskets, options: Options, executor: Executor) -> Rules:
     """`frequent` has only the items that reach min_support."""
     baskets, items = frequent.total, len(frequent.counts)
-    limits = Limits(min_count(baskets, options["min_support"]), options["max_size"] or items, options["max_itemsets"])
+    limits = Limits(_min_count(baskets, options["min_support"]), options["max_size"] or items, options["max_itemsets"])
     itemsets: Itemsets | None = Itemsets(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int64))
     if items:
         itemsets = find_itemsets(covers_of(frequent, executor), limits, executor)

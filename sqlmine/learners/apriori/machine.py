@@ -10,9 +10,11 @@ from numba.extending import intrinsic
 from sqlmine.data.kernels import helper
 
 LINE = 64  # bytes. A bitset is a whole number of cache lines, and one vector instruction can take a line.
+LINE_INTS = LINE // 4
 
 _WORD, _INT = ir.IntType(64), ir.IntType(32)
 _WORDS = ir.VectorType(_WORD, LINE // 8)
+_INTS = ir.VectorType(_INT, LINE_INTS)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -35,6 +37,18 @@ def _intersect(_: Any, left: Any, right: Any, out: Any, lines: Any) -> Any:
 
 
 @intrinsic
+def _copy_line(_: Any, source: Any, out: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        source, out = (builder.inttoptr(address, _INTS.as_pointer()) for address in arguments)
+        line = builder.load(source, align=4)
+        builder.store(line, out, align=4)
+        signs = builder.bitcast(builder.icmp_signed("<", line, ir.Constant(_INTS, None)), ir.IntType(LINE_INTS))
+        return builder.zext(builder.cttz(signs, cgutils.false_bit), _WORD)
+
+    return types.int64(types.int64, types.int64), emit
+
+
+@intrinsic
 def _prefetch(_: Any, address: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         byte = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
@@ -47,6 +61,19 @@ def _prefetch(_: Any, address: Any) -> Any:
 def intersect(left: int, right: int, out: int, lines: int) -> int:
     """Write the bits that two bitsets share to a third, and count them. All three are addresses."""
     return _intersect(left, right, out, lines)
+
+
+@helper
+def copy_through_negative(source: int, out: int) -> int:
+    """Copy int32s up to and including the first negative, and return the address after them in `out`.
+
+    It goes a line at a time, so there is seldom a branch to mispredict. Both sides need a line to spare.
+    """
+    while True:
+        before = _copy_line(source, out)
+        if before < LINE_INTS:
+            return out + 4 * (before + 1)
+        source, out = source + LINE, out + LINE
 
 
 @helper

@@ -71,8 +71,13 @@ def _search_together(
     items = len(covers.members)
 
     def search(thread: int) -> bool:
-        frames = np.empty((MAX_SIZE + 1, FRAME), np.int64)
-        room = Room(np.empty(arena, np.uint8), frames, np.zeros(items, np.int64), np.empty(items + 1, np.int32))
+        room = Room(
+            np.empty(arena, np.uint8),
+            np.empty((MAX_SIZE + 1, FRAME), np.int64),
+            np.empty_like(covers.stream),
+            np.zeros(items + 1, np.int64),
+            np.empty(items + 1, np.int32),
+        )
         return _search(covers.members, covers.lines, covers.stream, limits, shared, thread, room, logs[thread])
 
     searches = [executor.submit(search, thread) for thread in range(len(logs))]
