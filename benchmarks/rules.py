@@ -1,0 +1,192 @@
+"""train_apriori beside pyfim, rusket and mlxtend, and recommend beside a SQL join, from the table to the result.
+
+python benchmarks/rules.py [large] [small] [recommend] [brief]
+
+`brief` leaves out the slower peers. The FIMI sets are read from ../shared/data/fimi.
+"""
+
+import gc
+import multiprocessing
+import sys
+import warnings
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from timeit import timeit
+
+import fim
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import rusket
+from harness import header, row, timed
+from mlxtend import frequent_patterns
+
+import sqlmine
+
+FIMI = Path(__file__).parents[2] / "shared" / "data" / "fimi"
+CONFIDENCE = 0.5
+DEADLINE = 2  # seconds for one run of the slower peers
+
+
+def fimi(name, copies=1):
+    path = FIMI / f"{name}.parquet"
+    return f"SELECT (tid + 1000000 * n)::INTEGER AS tid, item FROM range({copies}) AS r(n), '{path}' ORDER BY n, tid"
+
+
+# 100,000 different baskets, each with about 20 of 60 items.
+DENSE = """SELECT tid::INTEGER AS tid, item::INTEGER AS item FROM range(100000) AS b(tid), range(60) AS i(item)
+           WHERE md5_number_lower(tid || ':' || item) % 1000 < 900 * pow(0.955, item) ORDER BY ALL"""
+TABLES = {
+    "large": {
+        "T10I4D100K": (fimi("T10I4D100K"), [0.01, 0.001, 0.0002]),
+        "retail x 5": (fimi("retail", 5), [0.01, 0.0005]),
+        "chess x 10": (fimi("chess", 10), [0.8, 0.6]),
+        "mushroom x 10": (fimi("mushroom", 10), [0.3, 0.15]),
+        "made-up dense": (DENSE, [0.3, 0.1]),
+    },
+    "small": {
+        "groceries": (fimi("groceries"), [0.01, 0.001]),
+        "chess": (fimi("chess"), [0.8, 0.6]),
+        "mushroom": (fimi("mushroom"), [0.3, 0.15]),
+        "retail": (fimi("retail"), [0.01, 0.0005]),
+    },
+}
+
+
+def train(con, support, confidence=CONFIDENCE):
+    options = f"basket := 'tid', item := 'item', min_support := {support}, min_confidence := {confidence}"
+    return con.execute(f"CALL train_apriori('m', 'lines', {options})").fetchall()[0][6]
+
+
+def fetch_lists(con):
+    """The quickest route found to Python lists."""
+    lists = con.sql("SELECT list(item) FROM lines GROUP BY tid").to_arrow_table()[0].combine_chunks()
+    if lists.type.value_type == pa.string():
+        items = lists.values.dictionary_encode().indices.to_numpy().tolist()
+    else:
+        items = lists.values.to_numpy().tolist()
+    return [items[start:stop] for start, stop in pairwise(lists.offsets.to_numpy().tolist())]
+
+
+def fetch_plainly(con):
+    return [items for (items,) in con.execute("SELECT list(item) FROM lines GROUP BY tid").fetchall()]
+
+
+def fetch_codes(con):
+    table = con.sql("FROM lines").to_arrow_table()
+    return [column.combine_chunks().dictionary_encode().indices.to_numpy() for column in table]
+
+
+def by_rusket(method, baskets, items, support):
+    return len(rusket.FPMiner(int(items.max()) + 1).add_chunk(baskets, items).mine(support, method=method))
+
+
+def by_mlxtend(method, baskets, items, support):
+    frequent = np.bincount(items) >= support * (baskets.max() + 1)
+    matrix, kept = np.zeros((baskets.max() + 1, frequent.sum()), bool, order="F"), frequent[items]
+    matrix[baskets[kept], (np.cumsum(frequent) - 1)[items[kept]]] = True
+    return len(method(pd.DataFrame(matrix, copy=False), support))
+
+
+def within_deadline(job):
+    """A job's least time in a child process, or infinity if one run takes too long."""
+
+    def report(pipe):
+        for _ in range(3):
+            pipe.send(timed(job, 1)[0])
+
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(target=report, args=[sender])
+    child.start()
+    times = []
+    while len(times) < 3 and sum(times) < 0.4 and receiver.poll(DEADLINE):
+        times.append(receiver.recv())
+    child.kill()
+    child.join()
+    return min(times, default=np.inf)
+
+
+def ms(seconds):
+    return f"over {1000 * DEADLINE}" if seconds == np.inf else round(1000 * seconds)
+
+
+def slower_peers(con, lists, fetching, support):
+    """Each peer's quicker method, with the time to fetch its input."""
+    coding, codes = timed(lambda: fetch_codes(con))
+    rules = partial(fim.fpgrowth, lists, "r", 100 * support, conf=100 * CONFIDENCE, report="acl", mode="o")
+    mlxtend = partial(frequent_patterns.apriori, low_memory=True), frequent_patterns.fpgrowth
+    return (
+        fetching + within_deadline(rules),
+        coding + min(within_deadline(partial(by_rusket, each, *codes, support)) for each in ("eclat", "fpgrowth")),
+        coding + min(within_deadline(partial(by_mlxtend, each, *codes, support)) for each in mlxtend),
+    )
+
+
+def training(tables, brief):
+    others = [] if brief else ["pyfim by fetchall", "pyfim with rules", "rusket", "mlxtend"]
+    header("Table", "Rows", "Support", "Itemsets", "Rules", "sqlmine, ms", "Eclat", "FP-growth", "Ratio", *others)
+    for name, (query, supports) in tables.items():
+        con = sqlmine.connect()
+        [(rows,)] = con.execute(f"CREATE TABLE lines AS {query}").fetchall()
+        fetching, lists = timed(partial(fetch_lists, con))
+        plainly, _ = timed(partial(fetch_plainly, con), 1)
+        gc.freeze()
+        for support in supports:
+            ours, sizes = timed(partial(train, con, support), 5)
+            peers = [timed(partial(miner, lists, supp=100 * support), 2) for miner in (fim.eclat, fim.fpgrowth)]
+            assert all(0 <= sizes["itemsets"] - len(found) <= 1 for _, found in peers)  # pyfim omits a universal item
+            times = [fetching + seconds for seconds, _ in peers]
+            counts = (f"{int(count):,}" for count in (sizes["itemsets"], sizes["rules"]))
+            slower = [] if brief else [min(times) - fetching + plainly, *slower_peers(con, lists, fetching, support)]
+            ratio = f"{min(times) / ours:.1f}"
+            row(name, f"{rows:,}", str(support), *counts, *map(ms, [ours, *times]), ratio, *map(ms, slower))
+
+
+# The rules as a table, each with its two rarest items. This is not timed.
+PREPARE = """
+    CREATE TABLE ranked AS SELECT *, row_number() OVER () AS rank FROM rules('m');
+    CREATE TABLE plain_rules AS
+    SELECT *, rarest[1] AS first, rarest[-1] AS second FROM ranked JOIN (
+        SELECT rank, min_by(item, count, 2) AS rarest
+        FROM (SELECT rank, unnest(antecedent) AS item FROM ranked)
+        JOIN (SELECT item, count(*) AS count FROM lines GROUP BY item) USING (item) GROUP BY rank) USING (rank)"""
+# Joining the baskets' pairs of items to those two is far quicker than joining on one item, or counting matches.
+JOIN = """
+    WITH pairs AS (
+        SELECT tid, items, first, unnest(items) AS second FROM (SELECT tid, items, unnest(items) AS first FROM carts)),
+    fired AS (
+        SELECT tid, consequent, min(rank) AS rank FROM pairs JOIN plain_rules USING (first, second)
+        WHERE list_has_all(items, antecedent) AND NOT list_contains(items, consequent) GROUP BY ALL)
+    SELECT tid, coalesce(offers, []) AS offers
+    FROM carts LEFT JOIN (
+        SELECT tid, min_by({item: fired.consequent, confidence: confidence, lift: lift, support: support}, rank, 5)
+            AS offers
+        FROM fired JOIN plain_rules USING (rank) GROUP BY tid) USING (tid)"""
+
+
+def recommending():
+    header("Baskets", "Items", "Rules", "recommend, ms", "SQL join", "Ratio", "One basket, ms")
+    for name, copies, support, confidence in (("T10I4D100K", 10, 0.0025, 0.95), ("groceries", 102, 0.001, 0.37)):
+        con = sqlmine.connect()
+        con.execute(f"CREATE TABLE lines AS {fimi(name)}")
+        rules = train(con, support, confidence)["rules"]
+        con.execute(f"CREATE TABLE carts AS SELECT tid, list(item) AS items FROM ({fimi(name, copies)}) GROUP BY tid")
+        con.execute(PREPARE)
+        query = "CREATE OR REPLACE TABLE ours AS SELECT tid, recommend('m', items) AS offers FROM carts"
+        ours, _ = timed(partial(con.execute, query))
+        theirs, _ = timed(partial(con.execute, f"CREATE OR REPLACE TABLE theirs AS {JOIN}"), 1)
+        compared = "SELECT count(*), count(*) FILTER (ours.offers = theirs.offers) FROM ours JOIN theirs USING (tid)"
+        [(baskets, agreeing)] = con.execute(compared).fetchall()
+        assert agreeing == baskets
+        [(items, kind)] = con.execute("SELECT items, typeof(items[1]) FROM carts LIMIT 1").fetchall()
+        single = timeit(partial(con.execute, "SELECT recommend('m', ?)", [items]), number=100) / 100
+        row(f"{name}, {baskets:,}", kind, f"{int(rules):,}", ms(ours), ms(theirs), theirs / ours, 1000 * single)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    gc.disable()  # Python's collector would slow the peers while their lists are built
+    parts = [part for part in sys.argv[1:] if part != "brief"] or [*TABLES, "recommend"]
+    for part in parts:
+        recommending() if part == "recommend" else training(TABLES[part], "brief" in sys.argv)
