@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.data import arrow
 from sqlmine.data.executor import Executor
+from sqlmine.data.memory import give_back
+from sqlmine.data.narrowing import narrowed
 
 BLOCK_ROWS = 65_536
+NARROW_ROWS = 32_768  # in a narrowed block, so that fewer rows wait at full width; a smaller table is not narrowed
 
 
 class Blocks:
@@ -26,14 +30,16 @@ class Blocks:
     def column(self, name: str) -> list[pa.Array]:
         return [block.field(name) for block in self]
 
-    def take(self, rows: np.ndarray) -> "Blocks":
+    def take(self, rows: np.ndarray, executor: Executor) -> "Blocks":
         """A copy of some rows, given in rising order."""
         parts = zip(self, self.starts, np.split(rows, np.searchsorted(rows, self.starts[1:-1])), strict=False)
-        return Blocks([block.take(part - start) for block, start, part in parts if len(part)])
+        wanted = [(block, part - start) for block, start, part in parts if len(part)]
+        return Blocks(executor.map(lambda each: each[0].take(each[1]), wanted))
 
     def release(self) -> None:
         """Let go of the rows, which cannot be walked again."""
         self._blocks = []
+        give_back(self.rows)
 
     def split(self, masks: list[np.ndarray], executor: Executor) -> list["Blocks"]:
         """The rows under each mask. This empties the blocks one at a time, so no row is held twice for long."""
@@ -43,6 +49,8 @@ class Blocks:
             parts = (mask[self.starts[index] : self.starts[index + 1]] for mask in masks)
             return [block if part.all() else block.take(np.flatnonzero(part)) for part in parts]
 
+        if not masks[0].all():
+            give_back(self.rows)
         divided = executor.map(divide, range(len(self._blocks)))
         return [Blocks([parts[i] for parts in divided if len(parts[i])]) for i in range(len(masks))]
 
@@ -51,7 +59,7 @@ class BlockBuilder:
     """Gathers numbered batches into blocks of a fixed size, so that nothing depends on how the batches were cut."""
 
     def __init__(self, executor: Executor) -> None:
-        self.narrowed: set[str] = set()  # columns that may be kept as float32
+        self.narrowed: set[str] = set()  # columns that a large table may keep in less memory
         self._executor = executor
         self._early: dict[int, pa.StructArray] = {}
         self._open: list[pa.StructArray] = []
@@ -59,9 +67,9 @@ class BlockBuilder:
         self._rows = 0
 
     def add(self, first_row: int, batch: pa.StructArray) -> None:
-        self._early[first_row] = batch
+        self._early[first_row], size = batch, NARROW_ROWS if self.narrowed else BLOCK_ROWS
         while (batch := self._early.pop(self._rows, None)) is not None:
-            room = BLOCK_ROWS - self._rows % BLOCK_ROWS
+            room = size - self._rows % size
             if len(batch) > room:
                 batch, self._early[self._rows + room] = batch[:room], batch[room:]
             self._open.append(batch)
@@ -73,18 +81,26 @@ class BlockBuilder:
         if self._open:
             self._seal()
         sealed, self._sealed = self._sealed, []
-        return Blocks([block.result() for block in sealed])
+        blocks = Blocks([block.result() for block in sealed])
+        if self.narrowed:
+            give_back(blocks.rows)
+        return blocks
 
     def _seal(self) -> None:
         """Another thread packs the block while DuckDB goes on reading."""
-        if len(self._sealed) > self._executor.threads:
-            self._sealed[-self._executor.threads - 1].result()  # loose batches must not pile up
-        self._sealed.append(self._executor.submit(_packed, self._open))
+        if len(self._sealed) >= (packers := max(1, self._executor.threads // 2)):
+            self._sealed[-packers].result()  # loose batches must not pile up
+        pack = partial(_packed, self.narrowed if self._rows >= NARROW_ROWS else set())
+        self._sealed.append(self._executor.submit(pack, self._open))
         self._open = []
 
 
-def _packed(batches: list[pa.StructArray]) -> pa.StructArray:
-    block = pa.concat_arrays(batches)
-    columns = [arrow.plain(column) for column in block.flatten()]
-    columns = [column.dictionary_encode() if column.type == pa.string() else column for column in columns]
-    return pa.StructArray.from_arrays(columns, block.type.names)
+def _packed(narrow: set[str], batches: list[pa.StructArray]) -> pa.StructArray:
+    """A column at a time, so that no wide copy of the whole block is made."""
+    names, columns = batches[0].type.names, []
+    for name, chunks in zip(names, pa.chunked_array(batches).flatten(), strict=True):
+        column = arrow.plain(chunks.combine_chunks())
+        column = column.dictionary_encode() if column.type == pa.string() else column
+        columns.append(narrowed(column) if name in narrow else column)
+    batches.clear()
+    return pa.StructArray.from_arrays(columns, names)

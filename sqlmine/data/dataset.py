@@ -62,17 +62,20 @@ class Rows:
         size = min(len(self), _SAMPLE_ROWS, max(2000, _SAMPLE_CELLS // (self.encoding.numbers + 1)))
         sampled = np.sort(np.random.default_rng(seed).choice(len(self), size, replace=False))
 
-        def partial(inputs: Inputs, rows: slice) -> tuple[np.ndarray, ...]:
+        def extremes(inputs: Inputs, _: slice) -> tuple[np.ndarray, ...]:
             lowest, highest = inputs.numbers.min(axis=1), inputs.numbers.max(axis=1)
             has_unknown = np.isnan(lowest)
             for number in np.flatnonzero(has_unknown):
                 values = inputs.numbers[number]
                 lowest[number], highest[number] = np.fmin.reduce(values), np.fmax.reduce(values)
-            first, last = np.searchsorted(sampled, [rows.start, rows.stop])
-            return lowest, highest, has_unknown, *inputs.take(sampled[first:last] - rows.start)
+            return lowest, highest, has_unknown
 
-        lowest, highest, has_unknown, numbers, codes = zip(*self.map(partial), strict=True)
-        sample = Inputs(np.hstack(numbers), np.hstack(codes))
+        numeric = Encoding([feature for feature in self.encoding.features if feature.kind != "category"])
+        lowest, highest, has_unknown = zip(*Rows(self.blocks, numeric, self.executor).map(extremes), strict=True)
+        pieces = Rows(self.blocks.take(sampled, self.executor), self.encoding, self.executor).map(
+            lambda inputs, _: inputs
+        )
+        sample = Inputs(*map(np.hstack, zip(*pieces, strict=True)))
         return Summary(np.fmin.reduce(lowest), np.fmax.reduce(highest), np.any(has_unknown, axis=0), sample, sampled)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import helper, kernel, pointer
+from sqlmine.data.memory import give_back
 
 BINS = 255  # in a column, beside unknown
 MAX_LEVELS = 8 * BINS  # the commonest values of a category that splits tell apart
@@ -21,22 +22,16 @@ _TILE = 256  # rows
 
 class Bins(NamedTuple):
     by_column: np.ndarray  # uint8 [columns, rows]
+    by_row: np.ndarray  # the same as [rows, columns]
     inputs: np.ndarray  # the input of each column
     starts: np.ndarray  # each input's first column, and then the number of columns
     sizes: np.ndarray  # each column's bins, counting unknown
     first_codes: np.ndarray  # the code in a column's bin 1; negative for a number
     edges: np.ndarray  # float64 [columns, 256]: the highest number in each bin from 1 on, then inf
 
-    def by_row(self, data: Dataset) -> np.ndarray:
-        """The same bytes as [rows, columns]."""
-        rows = np.empty(self.by_column.shape[::-1], np.uint8)
-        step = max(_TILE, (1 << 20) // len(self.by_column))
-        data.executor.map(lambda at: _transpose(self.by_column, at, rows[at : at + step]), range(0, len(rows), step))
-        return rows
-
 
 def make_bins(data: Dataset, most: int) -> Bins:
-    """Cut each number into at most `most` bins of about equal rows."""
+    """Cut each number into at most `most` bins of about equal rows. The bins replace the rows' blocks."""
     summary, numbers = data.summary, data.encoding.numbers
 
     def edges_of(number: int) -> list[np.ndarray]:
@@ -56,12 +51,17 @@ def make_bins(data: Dataset, most: int) -> Bins:
     for row, run in zip(edges, (run for each in runs for run in each), strict=False):
         row[: len(run)] = run
     starts = np.searchsorted(inputs, np.arange(inputs[-1] + 2))
-    bins = Bins(np.empty((len(columns), len(data)), np.uint8), inputs, starts, sizes, first_codes, edges)
+    by_column, by_row = np.empty((len(columns), len(data)), np.uint8), np.empty((len(data), len(columns)), np.uint8)
+    bins = Bins(by_column, by_row, inputs, starts, sizes, first_codes, edges)
 
     def fill(piece: Inputs, rows: slice) -> None:
         _fill_bins(bins, *piece, rows.start, np.empty(_TILE, np.uint64))
 
+    give_back(len(data))
     data.map(fill)
+    data.blocks.release()
+    step = max(_TILE, (1 << 20) // len(columns))
+    data.executor.map(lambda at: _transpose(by_column, at, by_row[at : at + step]), range(0, len(data), step))
     return bins
 
 

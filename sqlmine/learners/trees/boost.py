@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
-from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.kernels import kernel, pointer
 from sqlmine.forms.network.activations import exp
 from sqlmine.forms.trees.nodes import Nodes
 from sqlmine.learners.base import Fit
@@ -30,6 +30,7 @@ class Loss(NamedTuple):
     repeats: np.ndarray
     scores: np.ndarray
     log_sums: np.ndarray  # with many classes, each row's log of the sum of e^score at the start of the round
+    room: np.ndarray  # [parts, 2, STRIPE]
     classes: int
     spread: float  # a regression's gradients are in these units
 
@@ -46,8 +47,8 @@ def fit(data: Dataset, options: Options) -> Fit:
     criterion = Criterion(units, min_leaf, gradients=True, l2=options["l2"], smoothing=_SMOOTHING)
     grower = Grower(data, bins, criterion, options["max_depth"], np.empty(0))
     base, spread = _start(data)
-    log_sums = np.empty(rows * (data.classes > 2))
-    loss = Loss(data.target, weights_of(data), rounds.repeats, rounds.scores, log_sums, data.classes, spread)
+    log_sums, room = np.empty(rows * (data.classes > 2)), np.empty((grower.parts, 2, STRIPE))
+    loss = Loss(data.target, weights_of(data), rounds.repeats, rounds.scores, log_sums, room, data.classes, spread)
 
     def next_tree(output: int) -> Nodes:
         grower.together(lambda part: _write_gradients(loss, output, units, part, grower.parts, grower.examples))
@@ -87,36 +88,32 @@ def _start(data: Dataset) -> tuple[np.ndarray, float]:
 def _write_gradients(loss: Loss, output: int, units: Units, part: int, parts: int, examples: np.ndarray) -> None:
     # With k classes, k trees move each probability at once, so each counts its curvature k / (k - 1) times.
     crowding, scale = loss.classes / (loss.classes - 1) if loss.classes > 2 else 1.0, 1 / loss.spread
+    scores, target, log_sums = loss.scores[output], loss.target, loss.log_sums
+    errors, curvatures = loss.room[part, 0], loss.room[part, 1]
     for first in range(part * STRIPE, len(examples), parts * STRIPE):
-        rows = slice(first, first + STRIPE)
-        scores, target, log_sums, out = (
-            loss.scores[output][rows],
-            loss.target[rows],
-            loss.log_sums[rows],
-            examples[rows],
-        )
-        weights, repeats = loss.weights[rows], loss.repeats[rows]
+        start, rows = np.uint64(first), np.uint64(min(STRIPE, len(examples) - first))
         if loss.classes > 2:
-            for r in range(len(out)):
-                chance = np.float64(exp(np.float32(scores[r] - log_sums[r])))
-                error, curvature = (target[r] == output) - chance, crowding * chance * (1 - chance)
-                _write(out, r, weights[r] if len(weights) else 1.0, repeats[r], error, curvature, units)
+            for r in range(rows):
+                chance = np.float64(exp(np.float32(scores[start + r] - log_sums[start + r])))
+                errors[r], curvatures[r] = (target[start + r] == output) - chance, crowding * chance * (1 - chance)
         elif loss.classes:
-            for r in range(len(out)):
-                chance = 1 / (1 + np.float64(exp(np.float32(-scores[r]))))
-                error, curvature = target[r] - chance, chance * (1 - chance)
-                _write(out, r, weights[r] if len(weights) else 1.0, repeats[r], error, curvature, units)
+            for r in range(rows):
+                chance = 1 / (1 + np.float64(exp(np.float32(-scores[start + r]))))
+                errors[r], curvatures[r] = target[start + r] - chance, chance * (1 - chance)
         else:
-            for r in range(len(out)):
-                _write(
-                    out, r, weights[r] if len(weights) else 1.0, repeats[r], (target[r] - scores[r]) * scale, 1.0, units
-                )
-
-
-@helper
-def _write(out: np.ndarray, r: int, weight: float, repeats: int, error: float, curvature: float, units: Units) -> None:
-    out[r, 0] = mass_of(weight * curvature, units) if repeats else 0
-    out[r, 1] = np.int64(weight * error * units.total) if repeats else 0
+            for r in range(rows):
+                errors[r], curvatures[r] = (target[start + r] - scores[start + r]) * scale, 1.0
+        if len(loss.weights):
+            for r in range(rows):
+                errors[r] *= loss.weights[start + r]
+                curvatures[r] *= loss.weights[start + r]
+        pairs = pointer(examples[first].ctypes.data, np.int64)
+        for i in range(np.int64(rows)):
+            repeats = loss.repeats[start + np.uint64(i)]
+            pairs[2 * i], pairs[2 * i + 1] = (
+                mass_of(curvatures[i], units) * repeats,
+                int(errors[i] * units.total) * repeats,
+            )
 
 
 @kernel

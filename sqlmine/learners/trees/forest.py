@@ -1,16 +1,17 @@
 """train_forest."""
 
 import math
-import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from itertools import accumulate
+from queue import SimpleQueue
 
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.kernels import kernel, scramble
+from sqlmine.data.memory import give_back
 from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import Nodes
 from sqlmine.forms.trees.tables import MAX_DEPTH
@@ -52,25 +53,33 @@ def fit(data: Dataset, options: Options) -> Fit:
         f"The forest has {len(trees):,} trees and {nodes:,} nodes, with min_leaf := {min_leaf}. "
         f"Each split tried {tried} of {inputs} inputs."
     )
+    del bins
+    give_back(rows)
     form = Trees.mean_of(Nodes.joined(trees), data.encoding.shape(target.width))
+    trees.clear()
+    give_back(rows)
     metrics = _out_of_bag(data, judged, votes)
-    return Fit(form, target.link, notes, [(len(trees), *metric) for metric in metrics.items()], metrics)
+    return Fit(form, target.link, notes, [(options["trees"], *metric) for metric in metrics.items()], metrics)
 
 
 def _grown(
     data: Dataset, bins: Bins, target: Target, criterion: Criterion, tried: int, judged: np.ndarray, options: Options
 ) -> Iterator[tuple[Nodes, np.ndarray, np.ndarray]]:
     """Each tree in turn, with the leaves and repeats of the judged rows. Every thread grows trees of its own."""
-    own = threading.local()
+    idle: SimpleQueue[Grower] = SimpleQueue()
+    for _ in range(min(data.executor.threads, options["trees"])):
+        idle.put(Grower(data, bins, criterion, options["max_depth"] or MAX_DEPTH, target.values, tried))
 
     def grow(seed: int) -> tuple[Nodes, np.ndarray, np.ndarray]:
-        if not hasattr(own, "grower"):
-            own.grower = Grower(data, bins, criterion, options["max_depth"] or MAX_DEPTH, target.values, tried)
         repeats = np.empty(len(data), np.uint8)
         _draw(seed, repeats)
         if not repeats.any():
             repeats[:] = 1
-        return target.grow(own.grower, weights_of(data), repeats, ~seed), own.grower.leaves[judged], repeats[judged]
+        grower = idle.get()
+        try:
+            return target.grow(grower, weights_of(data), repeats, ~seed), grower.leaves[judged], repeats[judged]
+        finally:
+            idle.put(grower)
 
     waiting: deque[Future[tuple[Nodes, np.ndarray, np.ndarray]]] = deque()
     for seed in np.random.default_rng([data.seed, 1]).integers(2**62, size=int(options["trees"])).tolist():

@@ -11,7 +11,7 @@ from sqlmine.forms.trees.nodes import NONE, Nodes
 from sqlmine.learners.trees import growth as kernels
 from sqlmine.learners.trees.bins import Bins
 from sqlmine.learners.trees.growth import FOUND, NODE, STRIPE, Growth
-from sqlmine.learners.trees.histograms import CELLS, GROUP
+from sqlmine.learners.trees.histograms import AHEAD, CELLS, GROUP
 from sqlmine.learners.trees.limits import most_nodes, too_many_nodes
 from sqlmine.learners.trees.splits import Criterion, Scratch
 
@@ -19,7 +19,6 @@ CALL_WORK = 200_000_000  # additions to histograms, after which growth pauses so
 
 _PART_CELLS = 100_000  # the least rows times columns that repay another thread
 _KEPT_BYTES = 1 << 25  # histograms may take this much, or as much as the bins
-_MARGIN = 64  # rows are fetched ahead, past the last
 
 
 class Grower:
@@ -54,10 +53,9 @@ class Grower:
             max_depth,
             inputs_tried or inputs,
             keep_from,
-            bins.by_row(data) if keeps else np.empty((0, 0), np.uint8),
             target,
             self.examples,
-            np.empty(2 * rows + _MARGIN, np.int32),
+            np.empty(2 * rows + AHEAD, np.int32),
             np.empty((capacity, 2 * parts, 2), np.int32),
             np.cumsum([0, *(stripes[part::parts].sum() for part in range(parts))]),
             self.leaves,
@@ -89,7 +87,7 @@ class Grower:
     def grow(self, seed: int = 0) -> np.ndarray:
         """The tree's nodes as records, which the next tree overwrites."""
         growth, state = self._growth, self._growth.state
-        keeps = bool(growth.by_row.size)
+        keeps = bool(growth.kept.size)
         state[:], growth.inputs[:], growth.stack[0] = 0, np.arange(len(growth.inputs)), 0
         state[kernels.NODES] = state[kernels.HEIGHT] = 1
         state[kernels.CURRENT] = state[kernels.WINNER] = NONE

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.data.kernels import helper, kernel, scramble
+from sqlmine.data.kernels import helper, kernel, pointer, scramble
 from sqlmine.data.teamwork import await_turn, claim, finish
 from sqlmine.forms.trees.nodes import NONE
 from sqlmine.learners.trees.bins import Bins
-from sqlmine.learners.trees.histograms import add_columns, add_rows, add_times, clear, count_in
+from sqlmine.learners.trees.histograms import AHEAD, add_columns, add_rows, add_times, clear, count_in, prefetch
 from sqlmine.learners.trees.splits import ABSENT, NO_SPLIT, Criterion, Scratch, search
 
 STRIPE = 4096  # rows are dealt to the parts in stripes, so that a sorted table is shared evenly too
@@ -39,7 +39,6 @@ class Growth(NamedTuple):
     max_depth: int
     inputs_tried: int  # at each node
     keep_from: int  # rows
-    by_row: np.ndarray
     target: np.ndarray  # float64, to tell when a node is pure
     examples: np.ndarray  # int64 [rows, 2]: see histograms
     order: np.ndarray  # int32, twice the rows: a node's rows stand together, in the half for its depth's parity
@@ -161,7 +160,7 @@ def _search(bins: Bins, criterion: Criterion, growth: Growth, part: int) -> None
             for c in range(len(columns)):
                 clear(passing[c], bins.sizes[columns[c]])
             for shard in range(parts):
-                add_columns(bins.by_column, columns, growth.order[_span(growth, node, shard)], growth.examples, passing)
+                add_columns(bins.by_row, columns, growth.order[_span(growth, node, shard)], growth.examples, passing)
         cells, found = growth.kept[state[HEIGHT] - 1, column] if keeps else passing[turn], growth.found[i]
         category = bins.first_codes[column] >= 0
         found.gain, found.spread = search(cells, size, category, criterion, scratch, growth.branches[i])
@@ -291,9 +290,7 @@ def _divide(bins: Bins, growth: Growth, part: int) -> None:
     if state[FRESH] != NONE:
         for column in range(len(bins.sizes)):
             clear(growth.partial[part, column], bins.sizes[column])
-        add_rows(
-            growth.by_row, growth.order[_span(growth, state[SMALLER], part)], growth.examples, growth.partial[part]
-        )
+        add_rows(bins.by_row, growth.order[_span(growth, state[SMALLER], part)], growth.examples, growth.partial[part])
 
 
 @helper
@@ -325,6 +322,7 @@ def _partition(
     if len(spans) == 2:  # each row is written at both ends, and stays at one
         front, back = np.uint64(start), np.uint64(start + len(rows) - 1)
         for i in range(len(rows)):
+            prefetch(np.intp(column.ctypes.data) + pointer(rows.ctypes.data, np.int32)[i + AHEAD])
             row = np.uint32(rows[i])
             right = np.uint64(branches[column[row]])
             out[front] = out[back] = row

@@ -20,9 +20,9 @@ from sqlmine.data.kernels import helper, pointer
 
 CELLS = 260  # for each column: 256 bins, and a gap that keeps columns from falling on the same cache sets
 GROUP = 8  # columns whose histograms fit the fastest cache together
+AHEAD = 32  # rows that are fetched early; the array of rows ends in a margin of so many
 
-_BLOCK = 2048  # rows that stay in the cache while one group of columns after another passes over them
-_AHEAD = 16  # rows
+_BLOCK, _BAND = 4096, 32  # rows that stay in the cache while one band of columns after another passes over them
 _PAIR = ir.VectorType(ir.IntType(64), 2)
 
 
@@ -62,73 +62,70 @@ def _add_pair(_: Any, target: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
-def _prefetch(_: Any, address: Any) -> Any:
+def prefetch(_: Any, address: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         byte_pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [byte_pointer, word, word, word])
-        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(prefetch, [builder.inttoptr(arguments[0], byte_pointer), word(0), word(3), word(1)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(arguments[0], byte_pointer), word(0), word(3), word(1)])
 
     return types.void(types.intp), emit
 
 
 @helper
-def _add_class(cell: int, mass: int, code: int) -> None:
-    sums = pointer(cell, np.int64)
-    sums[0] += mass
-    sums[1 + code] += mass
+def _fetch(order: Any, i: int, pairs: int, table: int, row_bytes: int, width: int) -> tuple[int, int]:
+    """A row's two integers. Also asks the cache for a later row's, and for its bins."""
+    ahead, pair = order[i + AHEAD], pointer(pairs + 16 * order[i], np.int64)
+    prefetch(pairs + 16 * ahead)
+    prefetch(table + ahead * row_bytes)
+    prefetch(table + ahead * row_bytes + width - 1)
+    return pair[0], pair[1]
+
+
+@helper
+def _add(start: int, cell: int, lanes: int, mass: int, second: int) -> None:
+    if lanes == 2:
+        _add_pair(start + 16 * cell, mass, second)
+    else:
+        sums = pointer(start + 8 * lanes * cell, np.int64)
+        sums[0] += mass
+        sums[1 + second] += mass
 
 
 @helper
 def add_rows(by_row: np.ndarray, rows: np.ndarray, examples: np.ndarray, cells: np.ndarray) -> None:
     """Add rows to the histograms of all columns, [columns, CELLS, lanes]."""
-    columns, lanes = by_row.shape[1], cells.shape[2]
-    pairs, table, order = (
-        np.intp(examples.ctypes.data),
-        np.intp(by_row.ctypes.data),
-        pointer(rows.ctypes.data, np.int32),
-    )
+    columns, lanes, order = by_row.shape[1], cells.shape[2], pointer(rows.ctypes.data, np.int32)
     for first in range(0, len(rows), _BLOCK):
-        for column in range(0, columns, GROUP):
-            start, width = np.intp(cells.ctypes.data) + column * CELLS * lanes * 8, min(GROUP, columns - column)
+        for column in range(0, columns, _BAND):
+            table, width = np.intp(by_row.ctypes.data) + column, min(_BAND, columns - column)
+            start, whole = np.intp(cells.ctypes.data) + column * CELLS * lanes * 8, width // 8 * (lanes == 2)
             for i in range(first, min(first + _BLOCK, len(rows))):
-                ahead = order[i + _AHEAD]  # the array of rows ends in a margin
-                _prefetch(table + ahead * columns + column + GROUP - 1)
-                _prefetch(pairs + 16 * ahead)
-                bins, pair = (
-                    pointer(table + order[i] * columns + column, np.uint8),
-                    pointer(pairs + 16 * order[i], np.int64),
+                mass, second = _fetch(order, i, np.intp(examples.ctypes.data), table, columns, width)
+                words, bins = (
+                    pointer(table + order[i] * columns, np.int64),
+                    pointer(table + order[i] * columns, np.uint8),
                 )
-                mass, second = pair[0], pair[1]
-                if lanes > 2:
-                    for c in range(width):
-                        _add_class(start + (c * CELLS + bins[c]) * lanes * 8, mass, second)
-                elif width == GROUP:
-                    for c in range(GROUP):
-                        _add_pair(start + (c * CELLS + bins[c]) * 16, mass, second)
-                else:
-                    for c in range(width):
-                        _add_pair(start + (c * CELLS + bins[c]) * 16, mass, second)
+                for w in range(whole):
+                    word = words[w]
+                    for c in range(8):
+                        _add_pair(start + ((8 * w + c) * CELLS + ((word >> 8 * c) & 255)) * 16, mass, second)
+                for c in range(8 * whole, width):
+                    _add(start, c * CELLS + bins[c], lanes, mass, second)
 
 
 @helper
 def add_columns(
-    by_column: np.ndarray, columns: np.ndarray, rows: np.ndarray, examples: np.ndarray, cells: np.ndarray
+    by_row: np.ndarray, columns: np.ndarray, rows: np.ndarray, examples: np.ndarray, cells: np.ndarray
 ) -> None:
     """Add rows to the histograms of a few columns."""
-    lanes, start, pairs = cells.shape[2], np.intp(cells.ctypes.data), np.intp(examples.ctypes.data)
-    table, order = pointer(by_column.ctypes.data, np.uint8), pointer(rows.ctypes.data, np.int32)
+    lanes, start, order = cells.shape[2], np.intp(cells.ctypes.data), pointer(rows.ctypes.data, np.int32)
+    table, width = np.intp(by_row.ctypes.data), by_row.shape[1]
     for i in range(len(rows)):
-        _prefetch(pairs + 16 * order[i + _AHEAD])
-        row = order[i]
-        pair = pointer(pairs + 16 * row, np.int64)
-        mass, second = pair[0], pair[1]
+        mass, second = _fetch(order, i, np.intp(examples.ctypes.data), table, width, columns[-1] + 1)
+        bins = pointer(table + order[i] * width, np.uint8)
         for c in range(len(columns)):
-            cell = c * CELLS + table[columns[c] * by_column.shape[1] + row]
-            if lanes > 2:
-                _add_class(start + cell * lanes * 8, mass, second)
-            else:
-                _add_pair(start + cell * 16, mass, second)
+            _add(start, c * CELLS + bins[columns[c]], lanes, mass, second)
 
 
 @helper
