@@ -20,7 +20,7 @@ def reference() -> str:
             f"{function.kind.title()} function. {function.help}",
             "",
         ]
-        own = [option for option in function.options if first_use.setdefault(option, function) is function]
+        own = [option for option in function.all_options if first_use.setdefault(option, function) is function]
         if own:
             lines += ["| Option | Takes | Default | Meaning |", "| --- | --- | --- | --- |"]
             for option in own:
@@ -28,7 +28,7 @@ def reference() -> str:
                 lines.append(f"| `{option.name}` | {option.accepts.description} | {default} | {option.help} |")
             lines.append("")
         shared: dict[str, list[str]] = {}
-        for option in function.options:
+        for option in function.all_options:
             if option not in own:
                 shared.setdefault(first_use[option].name, []).append(f"`{option.name}`")
         lines += [f"As in `{name}`: {', '.join(options)}.\n" for name, options in shared.items()]

@@ -62,12 +62,16 @@ def said(row, *words):
 
 
 @contextmanager
-def refused(*words):
-    """The block must fail with a clean `sqlmine:` error that holds all the words."""
+def refused(*words, in_a_row=False):
+    """The block must fail with a clean `sqlmine:` error that holds all the words.
+
+    A scalar function's fault `in_a_row` is the one kind that DuckDB puts words of its own before.
+    """
     with pytest.raises(duckdb.Error) as caught:
         yield
     message = str(caught.value)
-    assert re.match(r"[\w ]+ Error: sqlmine: ", message), message
+    prefix = "Python exception occurred while executing the UDF: " if in_a_row else ""
+    assert re.match(rf"[\w ]+ Error: {prefix}sqlmine: ", message), message
     assert all(word in message.split("\nLINE")[0] for word in words), message
 
 

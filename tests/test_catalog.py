@@ -94,6 +94,16 @@ def test_retrain_reads_the_source_anew(people):
     assert one(people, "SELECT training_rows FROM retrain('m')") == 60
 
 
+def test_retrain_never_takes_another_table_for_its_source(people):
+    people.execute("CREATE SCHEMA s; CREATE TABLE s.people AS FROM people LIMIT 50; USE s")
+    train(people, "people", "named", **QUICK)
+    train(people, "FROM people", "queried", **QUICK)
+    people.execute("USE memory.main")
+    assert one(people, "SELECT training_rows FROM retrain('named')") == 50
+    with refused("may mean other tables", 'USE "memory"."s"'):
+        people.execute("CALL retrain('queried')")
+
+
 def test_an_export_holds_neither_the_holdout_nor_the_source(people, tmp_path):
     train(people, "FROM people WHERE region <> 'a secret'", **QUICK)
     people.execute(f"COPY (FROM export_model('m') ORDER BY random()) TO '{tmp_path}/m.parquet'")

@@ -115,7 +115,7 @@ def test_a_date_may_be_scored_as_a_timestamp_or_as_text(base):
     assert len({one(base, f"SELECT predict('m', {{day: {day}}})") for day in days}) == 1
     unknown = ["NULL", "''", "'infinity'::DATE", "'-infinity'::TIMESTAMP"]
     assert len({one(base, f"SELECT predict('m', {{day: {day}}})") for day in unknown}) == 1
-    with refused("'day'", "'2024-02-30'"):
+    with refused("'day'", "'2024-02-30'", in_a_row=True):
         base.execute("SELECT predict('m', {day: '2024-02-30'})").fetchall()
     with refused("'day'", "INTEGER", "DATE"):
         base.execute("SELECT predict('m', {day: 20240201})")
@@ -132,7 +132,7 @@ def test_lists(con):
     assert (
         mixed[0] == mixed[2] == mixed[3] != mixed[1] == one(con, "SELECT predict('listed', {v: [1, 2, 1]::FLOAT[3]})")
     )
-    with refused("'v'", "list of 2", "lists of 3"):
+    with refused("'v'", "list of 2", "lists of 3", in_a_row=True):
         con.execute("SELECT predict('listed', {v: [1, 2]})").fetchall()
     with refused("'v'", "1 to 3"):
         train(con, "FROM t UNION ALL SELECT [1], 0", target="y", holdout=0)
@@ -155,6 +155,8 @@ def test_being_unknown_can_be_the_signal(con):
 
 def test_strict_and_partial(base):
     with refused("'c'", "'mauve'", "strict"):
+        base.execute("FROM predict('clean', 'SELECT 1 AS x, ''mauve'' AS c', strict := true)").fetchall()
+    with refused("'c'", "'mauve'", "strict", in_a_row=True):
         base.execute("SELECT predict('clean', {x: 1, c: 'mauve'}, strict := true)").fetchall()
     assert scores(base, "SELECT 1 AS x, unnest(['RED ', NULL, '']) AS c", options=", strict := true")
     with refused("'clean'", "needs 'c'", "partial"):
@@ -173,7 +175,7 @@ def test_a_column_with_the_name_of_the_alias_is_caught(base):
 
 
 def test_text_among_numbers(base):
-    with refused("'x'", "'12 kg'", "not a number"):
+    with refused("'x'", "'12 kg'", "not a number", in_a_row=True):
         base.execute("SELECT predict('clean', {x: '12 kg', c: 'red'})").fetchall()
     source = "SELECT CASE WHEN x % 20 = 0 THEN 'withheld' ELSE x::VARCHAR END AS x, c, y FROM base"
     assert said(train(base, source, target="y", epochs=5), "'x'", "'withheld'")
@@ -204,6 +206,28 @@ def test_categories_match_across_types(con):
     spellings = [("2", "'Yes'"), ("2.0", "true"), ("'02'", "'y'"), ("2::DOUBLE", "1")]
     assert (
         len({one(con, f"SELECT predict('m', {{zone: {z}, member: {m}}}, strict := true)") for z, m in spellings}) == 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "typed"),
+    [
+        (["Yes", "No", "Maybe"], "true"),
+        (["F", "M", "X"], "false"),
+        (["1", "2", "3+"], "1.0::DOUBLE"),
+        (["2024-01-01", "2024-01-02", "2024-01-03"], "TIMESTAMP '2024-01-01'"),
+    ],
+)
+def test_a_category_matches_where_its_new_column_was_given_another_type(con, values, typed):
+    kind = "DATE" if "TIMESTAMP" in typed else "VARCHAR"
+    train(
+        con,
+        f"SELECT ({values}[1 + i % 3])::{kind} AS c, i % 3 * 1.5 AS y FROM range(30) t(i)",
+        target="y",
+        categorical="c",
+    )
+    assert one(con, f"SELECT predict('m', {{c: {typed}}}, strict := true)") == one(
+        con, "SELECT predict('m', {c: ?})", values[0]
     )
 
 

@@ -232,6 +232,12 @@ def test_a_mistyped_input_gives_no_wild_prediction(con, slip_in_training):
     assert one(con, "SELECT predict('m', {area: 110, rooms: 30})") == pytest.approx(380, abs=8)
 
 
+def test_one_absurd_target_does_not_outweigh_the_rest(con):
+    source = "SELECT hash(i) % 1000 / 1000 AS x, if(i = 7, 999999, x * 100) AS y FROM range(3000) t(i)"
+    assert said(train(con, source, target="y", holdout=0), "999999")
+    assert one(con, "SELECT predict('m', {x: 0.5})") == pytest.approx(50, abs=1)
+
+
 def test_early_stopping_keeps_the_best_epoch_and_finds_no_skill_in_noise(con):
     random = np.random.default_rng(0)
     fill(con, y=random.random(1000) < 0.5, **{f"x{i}": random.random(1000) for i in range(20)})

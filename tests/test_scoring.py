@@ -77,7 +77,15 @@ def test_a_stream_survives_a_relation_that_binds_meanwhile(models):
     assert sum(len(batch) for batch in reader) == 600_000
 
 
-def test_a_null_class_has_no_probability(models):
+def test_a_score_can_order_a_window_and_be_used_again_by_its_alias(models):
+    ranked = "SELECT predict('spend', p) AS said, said * 2, rank() OVER (ORDER BY predict('spend', p)) AS place FROM people p"
+    [(lowest, double, _)] = rows(models, f"{ranked} WHERE said > 0 QUALIFY place = 1")
+    assert lowest == double / 2 == one(models, "SELECT min(prediction) FROM predict('spend', 'people')")
+
+
+def test_an_unknown_class_is_an_error_and_a_null_one_has_no_probability(models):
+    with refused("'top'", "'high', 'low', 'middle'", in_a_row=True):
+        models.execute("SELECT predict_probability('band', p, 'top') FROM people p").fetchall()
     found = column(models, "SELECT predict_probability('band', p, nullif(band, 'low')) FROM people p LIMIT 3")
     assert [value is None for value in found] == [True, False, False]
 
@@ -91,11 +99,10 @@ def test_a_null_class_has_no_probability(models):
         ("SELECT predict(NULL, p) FROM people p", ["NULL is not a model's name"]),
         ("SELECT predict('buys', 5)", ["INTEGER", "struct"]),
         ("SELECT predict('buys', p, strict := 'very') FROM people p", ["strict", "true or false"]),
-        ("SELECT predict_probability('band', p, 'top') FROM people p", ["'top'", "'high', 'low', 'middle'"]),
         ("SELECT predict_probability('spend', p, 1) FROM people p", ["predict_probability", "regression"]),
         ("SELECT predict_histogram('spend', p) FROM people p", ["predict_histogram", "regression"]),
         ("FROM confusion_matrix('spend')", ["confusion_matrix", "regression"]),
-        ("FROM evaluate('spend', 'SELECT age, income, region FROM people')", ["target", "'spend'"]),
+        ("FROM evaluate('spend', 'SELECT age, income, region FROM people')", ["lacks 'spend'", "target"]),
         ("FROM evaluate('spend', 'SELECT age, spend FROM people')", ["needs 'income', 'region'"]),
         ("FROM evaluate('spend', 'FROM people LIMIT 0')", ["no rows"]),
     ],

@@ -65,6 +65,35 @@ def test_rows_without_a_target_are_skipped_and_counted(people):
         train(people, "SELECT age, NULL::DOUBLE AS y FROM people", target="y")
 
 
+@pytest.mark.parametrize(
+    ("target", "task", "outcome"),
+    [
+        ("if(i % 9 = 0, 'NA', (i % 2)::VARCHAR)", None, "classification"),
+        ("if(i % 9 = 0, '-', (i % 80)::VARCHAR)", None, "regression"),
+        ("if(i % 9 = 0, 'nan'::DOUBLE, i % 2)", "classification", "classification"),
+    ],
+)
+def test_unknown_spellings_in_a_numeric_target_are_skipped(con, target, task, outcome):
+    source = f"SELECT i % 80 AS x, {target} AS y FROM range(180) t(i)"
+    row = train(con, source, target="y", task=task, epochs=1)
+    assert (row["task"], row["training_rows"]) == (outcome, 160) and said(row, "Skipped 20 rows")
+    assert one(con, "SELECT count(*) FROM mining.classes") == 2 * (outcome == "classification")
+    assert column(con, "SELECT DISTINCT rows FROM evaluate('m', ?)", source) == [160]
+
+
+def test_doubts_about_a_model_are_noted(con):
+    noise = "SELECT hash(i) % 100 AS x, hash(i, 1) % 1000 / 7 AS y, false AS test, i < 2 AS rare FROM range(1000) t(i)"
+    assert said(train(con, noise, target="y", features="x"), "little better")
+    assert said(train(con, noise, target="y", features="x", holdout="test", epochs=1), "holdout has no rows")
+    row = train(con, noise, target="rare", features="x", epochs=1)
+    assert said(row, "too few rows") and "recall" not in row["metrics"]
+
+
+def test_a_count_of_days_is_no_row_number(con):
+    train(con, "SELECT i + 1 AS day, i % 7 AS x, i * 2.5 AS y FROM range(100) t(i)", target="y", epochs=1)
+    assert features(con) == ["day", "x"]
+
+
 def test_too_many_classes(con):
     with refused("50,000 different values", "1,000"):
         train(con, "SELECT i % 9 AS x, 'c' || i AS y FROM range(50000) t(i)", target="y")

@@ -38,7 +38,7 @@ def class_metrics(
     metrics = {
         "accuracy": accuracy,
         "precision": np.mean((right / np.maximum(called, 1))[judged]),
-        "recall": np.mean((right / np.maximum(are, 1))[judged]),
+        "recall": np.mean((right / np.maximum(are, 1))[judged]) if are[judged].any() else math.nan,
         "f1": np.mean((2 * right / np.maximum(are + called, 1))[judged]),
         "kappa": (accuracy - by_chance) / (1 - by_chance) if by_chance < 1 else math.nan,
         "auc": auc,

@@ -5,8 +5,8 @@ from collections import OrderedDict
 
 from sqlmine.catalog.catalog import Catalog
 from sqlmine.catalog.names import Version
-from sqlmine.model import load_model, tables_of
 from sqlmine.model.base import StoredModel
+from sqlmine.model.members import load, stored_tables
 
 _MOST_MODELS, _MOST_BYTES = 64, 512 << 20
 
@@ -25,8 +25,8 @@ class ModelCache:
                 self._models.move_to_end(key)
                 return self._models[key][0]
         with catalog.snapshot(version) as snapshot:
-            tables = snapshot.read(tables_of(version.algorithm, version.form))
-            model = load_model(tables, version.algorithm, version.form)
+            tables = snapshot.read(stored_tables(version.algorithm, version.form, version.members))
+            model = load(tables, version.algorithm, version.form, version.members)
         with self._lock:
             self._models[key] = model, sum(table.nbytes for table in tables.values())
             while len(self._models) > 1 and (

@@ -57,12 +57,18 @@ class Catalog:
         with reading(self._open_cursor, version.database) as transaction:
             if all(each.id != version.id for each in names.versions_in(transaction, version.name)):
                 raise SqlmineError(f"the model {shown(version)} was dropped a moment ago. Run the statement again.")
-            try:
+            with self.blaming(version):
                 yield Snapshot(transaction, version.id)
-            except DamagedError as error:
-                raise SqlmineError(
-                    f"the model {shown(version)} is damaged: {error.args[0]}. Train it again, or import a copy."
-                ) from error
+
+    @staticmethod
+    @contextmanager
+    def blaming(version: Version) -> Iterator[None]:
+        try:
+            yield
+        except DamagedError as error:
+            raise SqlmineError(
+                f"the model {shown(version)} is damaged: {error.args[0]}. Train it again, or import a copy."
+            ) from error
 
     def save(self, database: str, name: str, tables: Tables, activate: bool) -> Version:
         """Add a version. `tables` holds its row of `models`, less the columns that say which version it is."""
@@ -86,8 +92,8 @@ class Catalog:
             for table, rows in (tables | {MODELS.name: row}).items():
                 if len(rows):
                     transaction.append(table, rows, model_id)
-        algorithm, form = (row[column][0].as_py() for column in ("algorithm", "form"))
-        return Version(database, model_id, name, number, activate, algorithm, form, FORMAT_VERSION)
+        algorithm, form, members = (row[column][0].as_py() for column in ("algorithm", "form", "members"))
+        return Version(database, model_id, name, number, activate, algorithm, form, members, FORMAT_VERSION)
 
     def activate(self, version: Version) -> None:
         with self._writing(version.database) as transaction:

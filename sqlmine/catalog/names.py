@@ -29,6 +29,7 @@ class Version:
     active: bool
     algorithm: str
     form: str
+    members: int
     format_version: int
 
     def __str__(self) -> str:
@@ -67,7 +68,7 @@ def versions_in(transaction: Transaction, name: str | None) -> list[Version]:
     named = "true" if name is None else f"lower(name) = lower({literal(name)})"
     try:
         rows = transaction.run(
-            "SELECT coalesce(model_id::VARCHAR, ''), name, version, active, algorithm, form, format_version "
+            "SELECT coalesce(model_id::VARCHAR, ''), name, version, active, algorithm, form, members, format_version "
             f"FROM {path(transaction.database, MODELS)} WHERE {named}"
         )
     except duckdb.CatalogException:

@@ -8,6 +8,8 @@ from sqlmine.assess.tables import ASSESSED_ROWS
 from sqlmine.forms import FORM_TABLES
 from sqlmine.forms.stored import Table
 from sqlmine.model import FAMILY_TABLES
+from sqlmine.model.group_tables import GROUP_TABLES
+from sqlmine.model.members import MEMBERS, with_member
 from sqlmine.sql import quoted
 
 # Raise this when stored rows change their meaning, and keep every earlier format loading: see tests/formats.
@@ -20,6 +22,7 @@ DESCRIPTION = Table(
         "algorithm": pa.string(),
         "task": pa.string(),
         "form": pa.string(),
+        "members": pa.int32(),  # how many models `per` made; 0 if it is one model
         "options": pa.string(),
         "trained_at": pa.timestamp("us", "UTC"),
         "training_rows": pa.int64(),
@@ -38,18 +41,17 @@ MODELS = Table(
     | {
         "source": pa.string(),
         "source_database": pa.string(),  # where `source` was looked up, if not in this database
+        "source_schema": pa.string(),
         "last_version": pa.int32(),  # the highest that the name ever had: a dropped number is never given again
     },
     keys=0,
 )
 TRAINING_LOG = Table("training_log", {"step": pa.int32(), "metric": pa.string(), "value": pa.float64()}, keys=2)
 
-ALL_TABLES = (
-    MODELS,
-    TRAINING_LOG,
-    ASSESSED_ROWS,
-    *dict.fromkeys(chain(*FAMILY_TABLES.values(), *FORM_TABLES.values())),
+_PARAMETERS = (
+    table for table in dict.fromkeys(chain(*FAMILY_TABLES.values(), *FORM_TABLES.values())) if table not in GROUP_TABLES
 )
+ALL_TABLES = (MODELS, *GROUP_TABLES, *with_member([MEMBERS, TRAINING_LOG, ASSESSED_ROWS, *_PARAMETERS]))
 
 _SQL_TYPES = {
     pa.bool_(): "BOOLEAN",

@@ -18,6 +18,17 @@ class Watcher(Protocol):
         """Say how much is done."""
 
 
+class _Quiet:
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check = check
+
+    def check(self) -> None:
+        self._check()
+
+    def report(self, share: float, status: str) -> None:
+        self._check()
+
+
 class Executor:
     """A thread pool that returns results in the order of their items, so its size never changes an answer."""
 
@@ -26,6 +37,10 @@ class Executor:
         self.check = watcher.check
         self.report = watcher.report
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="sqlmine")
+
+    def inner(self, threads: int) -> "Executor":
+        """A pool of its own for one item of a `map`. It stops with the job, and reports no progress."""
+        return Executor(threads, _Quiet(self.check))
 
     def submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
         return self._pool.submit(work, item)

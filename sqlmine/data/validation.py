@@ -6,12 +6,12 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.data.sampling import strata_of, stratified
 from sqlmine.errors import SqlmineError
 
-_SHARE, _MOST = 0.1, 50_000
+_MOST = 50_000
 
 
 def validation_rows(data: Dataset, random: np.random.Generator) -> np.ndarray:
-    count = min(_MOST, max(1, round(_SHARE * len(data))))
+    count = max(1, min(len(data) // 5, 200), min(len(data) // 10, _MOST))  # a fifth of few, a tenth of many
     chosen = stratified(strata_of(data.target, data.classes), count, random.random(len(data)))
     if not chosen.any():
-        raise SqlmineError(f"{len(data)} rows are too few to set some aside. Use early_stopping := false.")
+        raise SqlmineError("no class has a row to spare for early stopping. Use early_stopping := false.")
     return chosen

@@ -32,6 +32,13 @@ class Vocabulary:
         return self.take(pc.sort_indices(table, [("number", "ascending"), ("text", "ascending")]).to_numpy())
 
     @cached_property
+    def for_numbers(self) -> "Vocabulary":
+        """For values that arrive as numbers or BOOLEAN: 1.0 finds '1' and false finds 'F', whatever else there is."""
+        if self.matching == "number" or len(pc.unique(text.category_keys(self.values, "number"))) < len(self):
+            return self
+        return Vocabulary(self.values, self.counts, "number")
+
+    @cached_property
     def table(self) -> np.ndarray:
         """A hash table from each value, as stored and as its key, to its code. Equal hashes count as equal text."""
         spellings = pa.concat_arrays([self.values, text.category_keys(self.values, self.matching), pa.array([""])])
@@ -56,8 +63,12 @@ class Vocabulary:
         """What the user should know about how a column's spellings became this vocabulary."""
         if self.matching == "exact":
             return [f"{shown(name)} holds short codes, so letter case tells its values apart."]
-        if merged := np.count_nonzero(self.encode(spellings.cast(pa.string())) >= 0) - len(self):
-            return [f"{shown(name)} has {merged:,} spellings that differ only in case or padding, and are merged."]
+        spellings = spellings.cast(pa.string())
+        merged = spellings.filter((self.encode(spellings) >= 0) & ~pc.is_in(spellings, self.values).to_numpy(False))
+        if len(merged):
+            return [
+                f"{shown(name)} has {len(merged):,} spellings such as {shown(merged[0])} that are merged with others."
+            ]
         return []
 
 

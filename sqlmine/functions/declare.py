@@ -16,7 +16,12 @@ class Function:
     options: tuple[Option, ...] = ()
     fixed: dict[str, Any] = field(default_factory=dict)  # further arguments that the planner gets
     expression: str = ""  # a scalar's SQL, over `request` (the model, output and options) and its other parameters
+    per_row: tuple[Option, ...] = ()  # a scalar's options that may differ from row to row, so are not in `request`
     planners: tuple[str, ...] = ()  # any that `expression` calls beyond those in phrases.py
+
+    @property
+    def all_options(self) -> tuple[Option, ...]:
+        return (*self.options, *self.per_row)
 
 
 def table_function(name: str, parameters: tuple[str, ...], module: str, help: str, *options: Option) -> Function:

@@ -6,8 +6,9 @@ import pyarrow as pa
 
 from sqlmine.forms.content import CONTENT
 from sqlmine.functions.families import family_of
-from sqlmine.functions.jobs import Job
+from sqlmine.functions.reports import Report, reported
 from sqlmine.functions.session import Statement
+from sqlmine.model.base import StoredModel
 from sqlmine.model.explain import importance
 from sqlmine.model.model import Model
 from sqlmine.options import Option, whole
@@ -18,7 +19,7 @@ _IMPORTANCE = pa.schema({"feature": pa.string(), "importance": pa.float64()})
 
 def model_content(statement: Statement, model: object) -> str:
     """Planner."""
-    return Job(statement, "", CONTENT).sql(statement, statement.stored(model).content)
+    return reported(statement, model, StoredModel, lambda subject: Report(CONTENT, lambda _: subject.model.content()))
 
 
 def model_cases(statement: Statement, model: object, source: object, node: object, **options: Any) -> str:
@@ -29,10 +30,9 @@ def model_cases(statement: Statement, model: object, source: object, node: objec
 
 def feature_importance(statement: Statement, model: object) -> str:
     """Planner."""
-    loaded = statement.model(model, Model)
+    return reported(statement, model, Model, lambda subject: Report(_IMPORTANCE, lambda _: _importance(subject.model)))
 
-    def rows() -> pa.Table:
-        names = [feature.name for feature in loaded.encoding.features]
-        return pa.table([names, importance(loaded)], _IMPORTANCE).sort_by([("importance", "descending")])
 
-    return Job(statement, "", _IMPORTANCE).sql(statement, rows)
+def _importance(model: Model) -> pa.Table:
+    names = [feature.name for feature in model.encoding.features]
+    return pa.table([names, importance(model)], _IMPORTANCE).sort_by([("importance", "descending")])

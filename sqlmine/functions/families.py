@@ -1,8 +1,12 @@
 """What differs between families of algorithms: those that read rows, baskets or series."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, Protocol, cast
 
+import pyarrow as pa
+
+from sqlmine.data.columns import Columns
 from sqlmine.data.executor import Executor
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.session import Statement
@@ -29,6 +33,17 @@ class Family(Protocol):
 
     def settled_options(self, model: Any) -> Options:
         """What training decided by itself and `retrain` must keep."""
+
+    def shared_options(
+        self,
+        algorithm: Algorithm,
+        options: Options,
+        columns: Columns,
+        batches: Sequence[pa.StructArray],
+        executor: Executor,
+        notes: list[str],
+    ) -> Options:
+        """With `per`, what is decided from all the rows and not by each group. Unless the algorithm declares `per`."""
 
     def cases(self, statement: Statement, model: object, source: object, node: int, options: Options) -> str:
         """The SQL of model_cases."""

@@ -21,7 +21,7 @@ def mining_functions(statement: Statement, name: object = None) -> str:
         usage = f"{function.name}({', '.join(function.parameters)})"
         about = {"function": function.name, "kind": function.kind, "usage": usage}
         rows.append({**about, "help": function.help})
-        for option in function.options:
+        for option in function.all_options:
             default = None if option.default is None else sql_text(option.default)
             rows.append(
                 {

@@ -16,7 +16,7 @@ from sqlmine.functions.heartbeat import Heartbeat
 from sqlmine.functions.phrases import cast_by, or_fail
 from sqlmine.functions.results import Result
 from sqlmine.functions.session import HANDLERS, Statement
-from sqlmine.functions.sources import relation, row_of
+from sqlmine.functions.sources import key_columns, key_names, relation, row_of
 from sqlmine.functions.types import columns_of
 
 _TICK = 0.05  # seconds. A UDF that blocks cannot be interrupted, so the statement waits in short calls.
@@ -32,9 +32,10 @@ class Feed:
     source: object
     row: str  # the struct of columns to read, from sources.row_of
     bind: Bind
-    take: Callable[[int, pa.StructArray], None]  # given a batch's first row number, from 0, and the batch
+    take: Callable[..., None]  # given a batch's first row number, from 0, and the batch
     ordered: bool = True  # if not, several threads feed at once and every row number is 0
     group: str = ""  # an expression. If given, each of its values is sent once, as {is_null, members: list(row)}.
+    per: tuple[str, ...] = ()  # columns that `take` also gets, as text
 
 
 class Job:
@@ -60,7 +61,7 @@ class Job:
     ) -> str:
         """`work` runs on its own thread. `finish` runs inside the statement, so it never runs after a cancellation."""
         self._work, self._finish = work, finish
-        tick = f"coalesce(sqlmine_number({statement.handle(self._tick)}, sqlmine_rows), sqlmine_fail())"
+        tick = f"coalesce(sqlmine_step({statement.handle(self._tick)}, sqlmine_rows), sqlmine_fail())"
         # pragma_version() reports no progress, which keeps DuckDB's own bar from standing at 99% beside ours.
         return f"""
             WITH RECURSIVE sqlmine_wait(sqlmine_rows) AS (
@@ -121,24 +122,24 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
     if feed is None:
         return "SELECT 0 AS sqlmine_rows"
 
-    def take(numbers: pa.Array, batch: pa.StructArray) -> pa.Array:
-        feed.take(numbers[0].as_py() - 1, batch)
+    def take(numbers: pa.Array, batch: pa.StructArray, *keys: pa.Array) -> pa.Array:
+        feed.take(numbers[0].as_py() - 1, batch, *keys)
         return pa.Array.from_buffers(pa.float64(), len(batch), [None, pa.py_buffer(bytes(8 * len(batch)))])
 
     rows = wired(statement, feed.bind, "sqlmine_row")
     position = "row_number() OVER ()" if feed.ordered else "1"
+    keys = key_names(feed.per)
     read = f"""
         SELECT {feed.row} AS sqlmine_row, {row_of()} AS sqlmine_whole, {position} AS sqlmine_position,
-               {feed.group or "NULL"} AS sqlmine_group
+               {feed.group or "NULL"} AS sqlmine_group{key_columns(feed.per)}
         FROM {relation(feed.source)}"""
     if feed.group:
         read = f"""
             SELECT {{is_null: sqlmine_group IS NULL, members: list(sqlmine_row)}} AS sqlmine_row,
-                   any_value(sqlmine_whole) AS sqlmine_whole, 1 AS sqlmine_position
-            FROM ({read}) GROUP BY sqlmine_group"""
-    return f"""
-        SELECT count({or_fail(f"sqlmine_number({statement.handle(take)}, sqlmine_position, {rows})")}) AS sqlmine_rows
-        FROM ({read})"""
+                   any_value(sqlmine_whole) AS sqlmine_whole, 1 AS sqlmine_position{keys}
+            FROM ({read}) GROUP BY sqlmine_group{keys}"""
+    taken = or_fail(f"sqlmine_step({statement.handle(take)}, sqlmine_position, {rows}{keys})")
+    return f"SELECT count({taken}) AS sqlmine_rows FROM ({read})"
 
 
 def wired(statement: Statement, bind: Bind, row: str) -> str:

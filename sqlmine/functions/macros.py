@@ -10,10 +10,11 @@ _HELPERS = """
 CREATE OR REPLACE TEMP MACRO sqlmine_fail() AS error(sqlmine_failure({session}));
 CREATE OR REPLACE TEMP MACRO sqlmine_sql(planner, arguments) AS coalesce(
     sqlmine_plan(
-        {session}, current_query_id(), current_database(), current_setting('threads'), planner, to_json(arguments)),
+        {session}, current_query_id(), current_database(), current_schema(), current_setting('threads'),
+        planner, to_json(arguments)),
     sqlmine_fail());
 CREATE OR REPLACE TEMP MACRO sqlmine_fact(planner, arguments) AS
-    sqlmine_plan({session}, NULL, current_database(), NULL, planner, to_json(arguments));
+    sqlmine_plan({session}, NULL, current_database(), NULL, NULL, planner, to_json(arguments));
 """
 
 
@@ -21,7 +22,7 @@ def macro_definitions(session: int) -> str:
     """The statements that give one connection every function."""
     expressions = {function.serves: function for function in FUNCTIONS if function.expression}
     definitions = [
-        f"sqlmine_{output}({', '.join(['request', *map(quoted, function.parameters[1:])])}) AS {function.expression}"
+        f"sqlmine_{output}({', '.join(['request', *_per_row(function)])}) AS {function.expression}"
         for output, function in expressions.items()
     ]
     definitions += map(_definition, FUNCTIONS)
@@ -30,14 +31,18 @@ def macro_definitions(session: int) -> str:
 
 def _definition(function: Function) -> str:
     parameters = [quoted(name) for name in function.parameters]
-    signature = ", ".join(parameters + [f"{quoted(option.name)} := NULL" for option in function.options])
+    signature = ", ".join(parameters + [f"{quoted(option.name)} := NULL" for option in function.all_options])
     fields = {name: literal(value) for name, value in function.fixed.items()}
     fields |= {option.name: quoted(option.name) for option in function.options}
     if function.kind == "table":
         arguments = _struct(dict(zip(function.parameters, parameters, strict=True)) | fields)
         return f"{function.name}({signature}) AS TABLE FROM query(sqlmine_sql('{function.serves}', {arguments}))"
     request = _struct({"model": parameters[0], "output": literal(function.serves)} | fields)
-    return f"{function.name}({signature}) AS sqlmine_{function.serves}({', '.join([request, *parameters[1:]])})"
+    return f"{function.name}({signature}) AS sqlmine_{function.serves}({', '.join([request, *_per_row(function)])})"
+
+
+def _per_row(function: Function) -> list[str]:
+    return [quoted(name) for name in (*function.parameters[1:], *(option.name for option in function.per_row))]
 
 
 def _struct(fields: dict[str, str]) -> str:

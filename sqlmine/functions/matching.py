@@ -1,5 +1,7 @@
 """Matches the columns of the rows to score with a model's features."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -28,11 +30,13 @@ class Match:
     def __init__(
         self, model: str, encoding: Encoding, columns: Columns, partial: bool | list[str] = False, strict: bool = False
     ) -> None:
-        self._encoding, self._strict = encoding, strict
+        self._strict = strict
         self.columns = [columns.find(feature.name) for feature in encoding.features]
         self._reader: Reader | None = None
         matched = list(zip(encoding.features, self.columns, strict=True))
         _require_present(model, encoding, [feature.name for feature, column in matched if column is None], partial)
+        features = [_as_read_from(feature, column) for feature, column in matched]
+        self._encoding = encoding if features == encoding.features else Encoding(features, encoding.tells_unseen)
         self.wire = {column.name: _wire_type(feature, column) for feature, column in matched if column}
 
     def read(self, rows: pa.StructArray) -> Inputs:
@@ -74,9 +78,19 @@ def _require_present(model: str, encoding: Encoding, absent: list[str], partial:
         )
 
 
+def _as_read_from(feature: Feature, column: Column | None) -> Feature:
+    """A file that happens to hold only 'Yes' and 'No' of a column's values is read as BOOLEAN, and must still match."""
+    if feature.vocabulary is None or column is None or column.kind not in ("boolean", "integer", "number"):
+        return feature
+    vocabulary = feature.vocabulary.for_numbers
+    return feature if vocabulary is feature.vocabulary else replace(feature, vocabulary=vocabulary)
+
+
 def _wire_type(feature: Feature, column: Column) -> str:
     if column.kind not in _READS[feature.kind] and column.type != '"NULL"':
         raise SqlmineError(
             f"{shown(column.name)} is a {column.type}, but the model was trained on a {feature.type}. Cast it first."
         )
+    if feature.kind == "category" and feature.type == "DATE" and column.kind == "timestamp":
+        return "DATE"
     return wire_type(column, as_text=feature.kind == "category")

@@ -48,11 +48,13 @@ def _strangeness(model: Model, name: str, _: Request) -> Output:
 
 
 def _verdict(model: Model, _name: str, _: Request) -> Output:
-    """The class, its probability and the positive class's: all that the prediction join shows."""
+    """All that the prediction join shows: the class, its probability and the positive class's, or the outlier score."""
 
     def output(batch: Batch) -> pa.Array:
         scores = model.scores(batch.inputs)
         codes = model.head.predictions(scores)
+        if model.task == "outliers":
+            return lists_of(np.column_stack([codes, scores[0]]))
         return lists_of(
             np.column_stack([codes, _of_classes(scores, codes.astype(np.int32)), scores[model.head.positive]])
         )
@@ -88,6 +90,8 @@ def _node(model: Model, name: str, _: Request) -> Output:
 
 def _member(model: Model, name: str, request: Request) -> Output:
     form = partition_of(model, name)
+    if request["node"] >= form.node_count:  # another group's model has it
+        return lambda batch: pa.array(np.zeros(batch.inputs.rows, np.int8))
     return lambda batch: pa.array(form.members(batch.inputs, request["node"]).astype(np.int8))
 
 

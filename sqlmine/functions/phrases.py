@@ -2,6 +2,8 @@
 
 A planner runs while the statement binds, and answers with SQL, a type or a handle. Planners and UDFs report a fault
 by returning NULL, and `error()` then raises it, so that it reaches the user without a Python exception's prefix.
+Scalar functions cannot do that for a fault in a row: `error()` is volatile, which would bar them from window orders
+and from being used again by their alias.
 """
 
 
@@ -15,9 +17,14 @@ def cast_by(planner: str, arguments: str, row: str) -> str:
     return f"""cast_to_type({row}, from_json('{{}}', coalesce(sqlmine_fact('{planner}', {arguments}), '"VARCHAR"')))"""
 
 
+def bind_checked(call: str) -> str:
+    """Raises the fault of a `cast_by` within `call`, while binding."""
+    return f"coalesce({call}, CASE WHEN {while_binding('session.check', '{}')} IS NULL THEN NULL END)"
+
+
 def or_fail(call: str) -> str:
-    """Raises the fault of a `cast_by` within `call` while binding, and that of `call` itself when it gives NULL."""
-    return f"coalesce({call}, CASE WHEN {while_binding('session.check', '{}')} IS NOT NULL THEN sqlmine_fail() END)"
+    """Also raises the fault of `call` itself."""
+    return f"coalesce({bind_checked(call)}, sqlmine_fail())"
 
 
 def labels_of(model: str) -> str:
@@ -30,4 +37,4 @@ def scored(udf: str, request: str, row: str, *more: str) -> str:
     """Scores a row. `request` is a struct of the model, the output (see outputs.py) and the options."""
     arguments = f"{{request: {request}, row_type: typeof({row})}}"
     handle = f"sqlmine_fact('scoring.handle', {arguments})::BIGINT"
-    return or_fail(f"sqlmine_{udf}({', '.join([handle, cast_by('scoring.wire', arguments, row), *more])})")
+    return bind_checked(f"sqlmine_{udf}({', '.join([handle, cast_by('scoring.wire', arguments, row), *more])})")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlmine.functions import baskets
+from sqlmine.functions import baskets, series
 from sqlmine.functions.declare import Function, table_function
 from sqlmine.functions.scalars import MATCHING, PREDICT, SCALARS
 from sqlmine.learners import ALGORITHMS
@@ -13,7 +13,6 @@ from sqlmine.training.options import ACTIVATE, options_of
 VERSION = Option("version", whole(1, 2**31 - 1), "The version's number, unless the name gives it.")
 _JUDGED = Option("source", TEXT, "The rows to judge on. By default the holdout, or without one the training rows.")
 LABEL = Option("label", COLUMN, "For clusters and outliers: a column of known answers, which was no feature.")
-_NAME = Option("name", TEXT, "Lists only this function.")
 _AGAIN = Option("source", TEXT, "The rows to train on. By default the source that the model was trained from.")
 
 
@@ -28,11 +27,14 @@ def _functions_of(algorithm: Algorithm) -> list[Function]:
     return [train, predict] if algorithm.family == "rows" else [train]
 
 
+# Without any parameter DuckDB would bind the macro when it is made, and `connect` would wait for its imports.
+_NAME = Option("name", TEXT, "Lists only this function.")
 _MODEL = ("model",)
 FUNCTIONS = (
     *(function for algorithm in ALGORITHMS.values() for function in _functions_of(algorithm)),
     *SCALARS,
     *baskets.FUNCTIONS,
+    *series.FUNCTIONS,
     table_function(
         "predict", ("model", "source"), "scoring", "The source's rows, each with its prediction.", *MATCHING
     ),

@@ -1,6 +1,10 @@
 """The family of algorithms that read one case from each row."""
 
-from sqlmine.data.blocks import BlockBuilder
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from sqlmine.data.blocks import BlockBuilder, Blocks
 from sqlmine.data.columns import Columns, folded
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, shown
@@ -17,7 +21,7 @@ from sqlmine.model.model import Model
 from sqlmine.options import Options, checked
 from sqlmine.training.outcome import Outcome
 from sqlmine.training.roles import Roles, assign_roles, named_columns
-from sqlmine.training.train import train
+from sqlmine.training.train import decide_for_groups, train
 
 
 class RowTraining:
@@ -56,6 +60,18 @@ class RowTraining:
 training = RowTraining
 
 
+def shared_options(
+    algorithm: Algorithm,
+    options: Options,
+    columns: Columns,
+    batches: Sequence[pa.StructArray],
+    executor: Executor,
+    notes: list[str],
+) -> Options:
+    roles = assign_roles(columns, options)
+    return decide_for_groups(algorithm, Blocks(list(batches)), roles, options, executor, notes)
+
+
 def settled_options(model: Model) -> Options:
     head, features = model.head, model.encoding.features
     return {
@@ -68,9 +84,8 @@ def settled_options(model: Model) -> Options:
 
 
 def cases(statement: Statement, model: object, source: object, node: int, options: Options) -> str:
-    loaded = statement.model(model, Model)
-    if node >= (count := partition_of(loaded, str(model)).node_count):
+    if node >= (count := max(partition_of(each, str(model)).node_count for each in statement.members(model, Model))):
         raise SqlmineError(f"the model {shown(model)} has no node {node}. model_content lists nodes 0 to {count - 1}.")
     request = {"model": model, "output": "member", "node": node, **checked(MATCHING, options)}
-    rows = scored_source(loaded, source, "number", request)
+    rows = scored_source(statement, source, "number", request)
     return f"SELECT * EXCLUDE (sqlmine_scored) FROM {rows} WHERE sqlmine_scored = 1"

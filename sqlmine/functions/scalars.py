@@ -27,10 +27,14 @@ def row_function(name: str, output: str, help: str, value: str, *options: Option
 
 
 NUMBER = _scored("number")
-PREDICT = replace(
-    row_function("predict", "prediction", "The row's class, number or cluster, or whether it is an outlier.", ""),
-    expression=f"CASE WHEN {_OPENED} = 'DOUBLE' THEN cast_to_type({NUMBER}, {_LABELS}[1]) "
-    f"ELSE {_LABELS}[{NUMBER}::INTEGER + 1] END",
+PREDICT = row_function(
+    "predict",
+    "prediction",
+    "The row's class, number or cluster, or whether it is an outlier.",
+    # The lambda only names its arguments, so that they are bound once and not for each branch.
+    "invoke(lambda sqlmine_score, sqlmine_labels: CASE WHEN len(sqlmine_labels) = 0 "
+    "THEN cast_to_type(sqlmine_score, sqlmine_labels[1]) ELSE sqlmine_labels[sqlmine_score::INTEGER + 1] END, "
+    f"{NUMBER}, {_LABELS})",
 )
 SCALARS = (
     PREDICT,

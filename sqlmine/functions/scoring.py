@@ -1,16 +1,23 @@
 """predict and its relatives."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
-from sqlmine.errors import SqlmineError, shown
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data.columns import Columns
+from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.functions.matching import Batch, Match
 from sqlmine.functions.outputs import OUTPUTS, Request
 from sqlmine.functions.phrases import labels_of, scored
 from sqlmine.functions.scalars import MATCHING
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import relation, row_of
-from sqlmine.functions.types import NO_COLUMN, checked_type, columns_of
+from sqlmine.functions.types import NO_COLUMN, checked_type, columns_of, merged_wires
+from sqlmine.model.grouped import GroupedModel
 from sqlmine.model.head import NO_CLASS
 from sqlmine.model.model import Model
 from sqlmine.options import checked, with_defaults
@@ -23,25 +30,26 @@ class _Scorer(NamedTuple):
 
 
 def open_model(statement: Statement, request: Request) -> str:
-    """Planner: fixes the model's version for the statement. The answer is a DOUBLE if predictions are not labels."""
-    version, model = statement.version(request["model"]), statement.model(request["model"], Model)
+    """Planner: fixes the model's version for the statement."""
+    version, model = statement.version(request["model"]), _representative(statement, request["model"])
     if request.get("algorithm", version.algorithm) != version.algorithm:
         raise SqlmineError(
             f"the model {shown(version)} comes from train_{version.algorithm}, not train_{request['algorithm']}. "
             "Use predict, which takes any model."
         )
     OUTPUTS[request["output"]](model, version.name, request)  # refuses what the model cannot give
-    return "SELECT true" if model.task == "classification" else "SELECT 0::DOUBLE"
+    return "SELECT 1"
 
 
 def labels(statement: Statement, model: object) -> str:
     """Planner: the classes as a JSON list of text."""
-    return json.dumps(statement.model(model, Model).head.classes.values.to_pylist())
+    head = _representative(statement, model).head  # a cluster's number and an outlier's flag need only a cast
+    return json.dumps(head.classes.values.to_pylist() if head.task == "classification" else [])
 
 
 def label_type(statement: Statement, model: object) -> str:
     """Planner: the type of the list of classes."""
-    return json.dumps([checked_type(statement.model(model, Model).head.type)])
+    return json.dumps([checked_type(_representative(statement, model).head.type)])
 
 
 def handle(statement: Statement, request: Request, row_type: str) -> int:
@@ -54,39 +62,85 @@ def wire(statement: Statement, request: Request, row_type: str) -> str:
     return _scorer(statement, request, row_type).wire
 
 
+def _representative(statement: Statement, model: object) -> Model:
+    """The members of a model differ in their labels only by having fewer clusters."""
+    return max(statement.members(model, Model), key=lambda member: len(member.head.classes))
+
+
 def _scorer(statement: Statement, request: Request, row_type: str) -> _Scorer:
     def make() -> _Scorer:
-        model, columns = statement.model(request["model"], Model), columns_of(row_type)
-        options = with_defaults(MATCHING, checked(MATCHING, request))
-        name = statement.version(request["model"]).name
-        match, output = (
-            Match(name, model.encoding, columns, **options),
-            OUTPUTS[request["output"]](model, name, request),
+        name, stored, columns = (
+            statement.version(request["model"]).name,
+            statement.stored(request["model"]),
+            columns_of(row_type),
         )
-        handle = statement.handle(lambda rows, *more: output(Batch(match, rows), *more))
+        members, options = (
+            statement.members(request["model"], Model),
+            with_defaults(MATCHING, checked(MATCHING, request)),
+        )
+        matches = [Match(name, member.encoding, columns, **options) for member in members]
+        outputs = [OUTPUTS[request["output"]](member, name, request) for member in members]
+        wire = merged_wires(match.wire for match in matches)
+
+        def score(rows: pa.StructArray, *more: pa.Array, member: int = 0) -> pa.Array:
+            return outputs[member](Batch(matches[member], rows), *more)
+
+        call: Callable[..., pa.Array] = score
+        if isinstance(stored, GroupedModel):
+            keys = group_columns(stored, name, columns)
+            wire, call = (
+                wire | dict.fromkeys(keys, "VARCHAR"),
+                partial(_by_group, stored, keys, score, name * options["strict"]),
+            )
         # A struct cast needs one field in common, even if every feature is absent.
-        return _Scorer(handle, json.dumps(match.wire or {columns[0].name if columns else NO_COLUMN: "VARCHAR"}))
+        return _Scorer(
+            statement.handle(call, raises="planned" not in request),
+            json.dumps(wire or {columns[0].name if columns else NO_COLUMN: "VARCHAR"}),
+        )
 
     return statement.remembered((json.dumps(request), row_type), make)
 
 
-def scored_source(model: Model, source: object, udf: str, request: Request) -> str:
+def group_columns(model: GroupedModel, name: str, columns: Columns) -> list[str]:
+    found = {key: columns.find(key) for key in model.groups.types}
+    if absent := [key for key, column in found.items() if column is None]:
+        raise SqlmineError(f"the model {shown(name)} has groups, and the rows lack {listed(absent)}, which choose one.")
+    return [column.name for column in found.values() if column]
+
+
+def _by_group(
+    model: GroupedModel,
+    keys: list[str],
+    score: Callable[..., pa.Array],
+    strict: str,
+    rows: pa.StructArray,
+    *more: pa.Array,
+) -> pa.Array:
+    def of_member(member: int, chosen: np.ndarray) -> pa.Array:
+        return score(*(column.take(chosen) for column in (rows, *more)), member=member)
+
+    return model.dispatch([rows.field(key) for key in keys], of_member, strict)
+
+
+def scored_source(statement: Statement, source: object, udf: str, request: Request) -> str:
     """The source's rows with one of the outputs, as `sqlmine_scored`. Only the features are read for it."""
-    row = row_of(feature.name for feature in model.encoding.features)
-    value = scored(udf, f"{literal(json.dumps(request))}::JSON", "sqlmine_row")
-    return f"""(SELECT * EXCLUDE (sqlmine_row), {value} AS sqlmine_scored
+    stored, members = statement.stored(request["model"]), statement.members(request["model"], Model)
+    names = dict.fromkeys(feature.name for member in members for feature in member.encoding.features)
+    row = row_of([*names, *(stored.groups.types if isinstance(stored, GroupedModel) else [])])
+    value = scored(udf, f"{literal(json.dumps(request | {'planned': True}))}::JSON", "sqlmine_row")
+    return f"""(SELECT * EXCLUDE (sqlmine_row), coalesce({value}, sqlmine_fail()) AS sqlmine_scored
                 FROM (SELECT * EXCLUDE ({NO_COLUMN}), {row} AS sqlmine_row FROM {relation(source)}))"""
 
 
 def predict(statement: Statement, model: object, source: object, **options: Any) -> str:
     """Planner: the prediction join."""
-    loaded, request = statement.model(model, Model), {"model": model, **checked(MATCHING, options)}
+    loaded, request = _representative(statement, model), {"model": model, **checked(MATCHING, options)}
     udf, request["output"], columns = "number", "prediction", {"prediction": "sqlmine_scored"}
     if loaded.task == "clustering":
         columns["prediction"] = "sqlmine_scored::INTEGER"
     elif loaded.task == "outliers":
-        outlying = f"sqlmine_scored > {literal(repr(loaded.head.threshold))}::DOUBLE"
-        request["output"], columns = "strangeness", {"prediction": outlying, "score": "sqlmine_scored"}
+        udf, request["output"] = "numbers", "verdict"
+        columns = {"prediction": "sqlmine_scored[1]::BOOLEAN", "score": "sqlmine_scored[2]"}
     elif loaded.task == "classification":
         label = f"{labels_of(literal(str(model)))}[sqlmine_scored[1]::INTEGER + 1]"
         udf, request["output"], columns = "numbers", "verdict", {"prediction": label, "confidence": "sqlmine_scored[2]"}
@@ -94,5 +148,5 @@ def predict(statement: Statement, model: object, source: object, **options: Any)
         columns["probability"] = "sqlmine_scored[3]"
     renamed = ", ".join(f"{name} AS source_{name}" for name in columns)
     added = ", ".join(f"{value} AS {name}" for name, value in columns.items())
-    rows = scored_source(loaded, source, udf, request)
+    rows = scored_source(statement, source, udf, request)
     return f"SELECT * EXCLUDE (sqlmine_scored) RENAME ({renamed}), {added} FROM {rows}"

@@ -45,26 +45,27 @@ class Session:
         self.failure: str | None = None
         SESSIONS[self.token] = self
 
-    def enter(self, query_id: int, database: str, threads: int) -> None:
+    def enter(self, query_id: int, database: str, schema: str, threads: int) -> None:
         """A connection runs one statement at a time, so a new one frees whatever the last left behind."""
         if query_id != self.statement.query_id:
             self.statement, self.failure = Statement(self, query_id), None
         if query_id != _NOT_RUNNING:  # an earlier result may still be streaming while a relation binds
             self._running = self.statement
-        self.statement.database, self.statement.threads = database, threads
+        self.statement.database, self.statement.schema, self.statement.threads = database, schema, threads
 
 
 class Handler:
     """Python behind a UDF call. It lives as long as the statement that planned it."""
 
-    def __init__(self, session: int, call: Callable[..., Any]) -> None:
-        self.session, self.call = session, call
+    def __init__(self, session: int, call: Callable[..., Any], raises: bool) -> None:
+        self.session, self.call, self.raises = session, call, raises
 
 
 class Statement:
     """What planners work with."""
 
     database: str  # the current one
+    schema: str
     threads: int
 
     def __init__(self, session: Session, query_id: int) -> None:
@@ -73,10 +74,10 @@ class Statement:
         self._handlers: list[Handler] = []
         self._remembered: dict[object, Any] = {}
 
-    def handle(self, call: Callable[..., Any]) -> int:
-        """A number by which this statement's SQL can reach `call`."""
+    def handle(self, call: Callable[..., Any], raises: bool = False) -> int:
+        """A number by which this statement's SQL can reach `call`. Unless it `raises`, the SQL needs `or_fail`."""
         token = new_token()
-        HANDLERS[token] = handler = Handler(self.session_token, call)
+        HANDLERS[token] = handler = Handler(self.session_token, call, raises)
         self._handlers.append(handler)
         return token
 
@@ -96,14 +97,24 @@ class Statement:
         version = self.version(model)
         return self.remembered(version, lambda: self.instance.models.get(self.catalog, version))
 
-    def model(self, model: object, kind: type[Kind]) -> Kind:
-        """The model, if it is of the kind that the function works on."""
-        if isinstance(stored := self.stored(model), kind):
-            return stored
+    def members(self, model: object, kind: type[Kind]) -> list[Kind]:
+        """The model, or with `per` each group's, if it is of the kind that the function works on."""
+        stored = self.stored(model)
+        members: list[Any] = getattr(stored, "members", [stored])
+        if isinstance(members[0], kind):
+            return members
         version = self.version(model)
         raise SqlmineError(
-            f"this function does not apply to {shown(version)}, a model from train_{version.algorithm}. {stored.advice}"
+            f"this function does not apply to {shown(version)}, a model from train_{version.algorithm}. "
+            + members[0].advice
         )
+
+    def model(self, model: object, kind: type[Kind]) -> Kind:
+        """For a function that cannot tell groups apart."""
+        members = self.members(model, kind)
+        if self.version(model).members:
+            raise SqlmineError(f"this function does not apply to {shown(model)}, which was trained with per.")
+        return members[0]
 
 
 def check(statement: Statement) -> str:

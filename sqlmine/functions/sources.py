@@ -1,10 +1,12 @@
 """From the text that names a source to SQL that reads it, in the caller's own statement."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
+from sqlmine.catalog.names import Version
 from sqlmine.data.columns import BLANKS
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.types import NO_COLUMN
 from sqlmine.options import sql_text
 from sqlmine.sql import literal, quoted
@@ -31,9 +33,19 @@ def relation(source: object) -> str:
     return f"(SELECT *, NULL::BOOLEAN AS {NO_COLUMN} FROM {reader})"
 
 
-def in_database(source: str, database: str) -> str:
-    """A source that is a bare table name, tied to a database."""
-    return quoted(database) + "." + source if re.fullmatch(r'\w+|"[^"]+"', source) else source
+def stored_source(record: dict[str, Any], version: Version, database: str, schema: str) -> str:
+    """The source of a model's row in `mining.models`, as it can be read from the current database and schema."""
+    source, home = record["source"], (record["source_database"] or version.database, record["source_schema"] or "main")
+    if source is None:
+        raise SqlmineError(f"the model {shown(version)} was imported, so its source is not known. Give a source.")
+    if home == (database, schema) or (_FILE.fullmatch(source) and not _QUERY.match(source)):
+        return source
+    if re.fullmatch(r'\w+|"[^"]+"', source):
+        return f"{quoted(*home)}.{source}"
+    raise SqlmineError(
+        f"the source of the model {shown(version)} may mean other tables here than it did in training. "
+        f"Give a source, or first USE {quoted(*home)}."
+    )
 
 
 def row_of(names: Iterable[str] | None = None, keep: bool = True) -> str:
@@ -43,3 +55,17 @@ def row_of(names: Iterable[str] | None = None, keep: bool = True) -> str:
     wanted = ", ".join(literal(name.strip(BLANKS)) for name in [*names, NO_COLUMN if keep else ""])
     test = f"lower(trim(sqlmine_name, {literal(BLANKS)})) IN list_transform([{wanted}], lambda name: lower(name))"
     return f"struct_pack(*COLUMNS(lambda sqlmine_name: {'' if keep else 'NOT '}({test})))"
+
+
+def value_of(name: str) -> str:
+    """SQL for a column, by its name in any case or padding. It is NULL if there is none, so check that there is."""
+    return f"struct_extract_at({row_of([name])}, 1)"
+
+
+def key_columns(per: Sequence[str]) -> str:
+    """More items for a select list: the columns that make groups, as text."""
+    return "".join(f", {value_of(name)}::VARCHAR AS sqlmine_key{i}" for i, name in enumerate(per))
+
+
+def key_names(per: Sequence[str]) -> str:
+    return "".join(f", sqlmine_key{i}" for i in range(len(per)))

@@ -8,29 +8,34 @@ from sqlmine.assess.tables import ASSESSED_ROWS, EVALUATION, MAX_ASSESSED_TRAINI
 from sqlmine.catalog.schema import MODELS
 from sqlmine.data import text
 from sqlmine.data.columns import Columns, folded
+from sqlmine.data.executor import Executor
 from sqlmine.data.vocabulary import count_spellings, learn_vocabulary
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms.portraits import PROFILES
 from sqlmine.forms.portraits import cluster_profiles as profiles_of
 from sqlmine.forms.segments import Segments
 from sqlmine.forms.stored import StoredRows
-from sqlmine.functions.jobs import Feed, Job, answer
+from sqlmine.functions.jobs import Feed
 from sqlmine.functions.matching import Match
+from sqlmine.functions.reports import Report, Subject, reported
 from sqlmine.functions.session import Statement
-from sqlmine.functions.sources import in_database, row_of
+from sqlmine.functions.sources import row_of, stored_source
 from sqlmine.model.model import Model
 
 
 def cluster_profiles(statement: Statement, model: object) -> str:
     """Planner."""
-    loaded = statement.model(model, Model)
-    if not isinstance(form := loaded.form, Segments):
-        raise SqlmineError(f"the model {shown(model)} has no clusters. Use train_kmeans or train_cluster.")
-    return Job(statement, "", PROFILES).sql(statement, lambda: profiles_of(loaded.encoding, form.space, form.census))
+
+    def plan(subject: Subject[Model]) -> Report:
+        if not isinstance(form := subject.model.form, Segments):
+            raise SqlmineError(f"the model {shown(model)} has no clusters. Use train_kmeans or train_cluster.")
+        return Report(PROFILES, lambda _: profiles_of(subject.model.encoding, form.space, form.census))
+
+    return reported(statement, model, Model, plan)
 
 
-def evaluate(statement: Statement, model: object, source: object, label: str | None) -> str:
-    version, loaded = statement.version(model), statement.model(model, Model)
+def evaluate(subject: Subject[Model], current: tuple[str, str], source: object, label: str | None) -> Report:
+    version, loaded = subject.version, subject.model
     features = [feature.name for feature in loaded.encoding.features]
     if label is not None and folded(label) in map(folded, features):
         raise SqlmineError(
@@ -39,8 +44,8 @@ def evaluate(statement: Statement, model: object, source: object, label: str | N
         )
     holdout = None
     if source is None:
-        with statement.catalog.snapshot(version) as snapshot:
-            tables = snapshot.read([MODELS] if label is None else [MODELS, ASSESSED_ROWS])
+        with subject.stored() as read:
+            tables = read([MODELS] if label is None else [MODELS, ASSESSED_ROWS])
         [record] = tables[MODELS.name].drop_columns("trained_at").to_pylist()
         if label is None:
             rows = record["holdout_rows"] or record["training_rows"]
@@ -48,18 +53,14 @@ def evaluate(statement: Statement, model: object, source: object, label: str | N
                 rows = min(rows, MAX_ASSESSED_TRAINING_ROWS)
             metrics = with_baselines(loaded.task, dict(record["metrics"] or {}), rows)
             data = "holdout" if record["holdout_rows"] else "training"
-            return answer(statement, EVALUATION, lambda: _report(metrics, data))
-        if (source := record["source"]) is None:  # labels are not kept, so they are read where the rows came from
-            raise SqlmineError(f"the model {shown(version)} was imported, so its rows are not known. Give a source.")
-        if (home := record["source_database"] or version.database) != statement.database:
-            source = in_database(source, home)
+            return Report(EVALUATION, lambda _: _report(metrics, data))
+        source = stored_source(record, version, *current)  # labels are not kept, so they are read again
         holdout = ASSESSED_ROWS.read(tables) if record["holdout_rows"] else None
 
-    surveyed, job = _SurveyedSource(version.name, loaded, label, holdout), Job(statement, "", EVALUATION)
+    surveyed = _SurveyedSource(version.name, loaded, label, holdout)
     feed = Feed(source, row_of([*features, *filter(None, [label])]), surveyed.bind, surveyed.take)
-    executor = job.executor
 
-    def report() -> pa.Table:
+    def report(executor: Executor) -> pa.Table:
         surveyed.require_rows()
         survey = surveyed.survey
         metrics = with_baselines(loaded.task, survey.metrics(executor), len(survey.scores))
@@ -67,7 +68,7 @@ def evaluate(statement: Statement, model: object, source: object, label: str | N
             metrics |= survey.label_metrics(surveyed.labels())
         return _report(metrics, "source" if holdout is None else "holdout")
 
-    return job.sql(statement, report, feed=feed)
+    return Report(EVALUATION, report, feed)
 
 
 def _report(metrics: dict[str, Metric], data: str) -> pa.Table:

@@ -1,26 +1,30 @@
 """The train functions, and retrain."""
 
 import json
-import math
 import time
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
 from sqlmine.catalog.names import Version
-from sqlmine.catalog.schema import DESCRIPTION, FORMAT_VERSION, MODELS, TRAINING_LOG
+from sqlmine.catalog.schema import DESCRIPTION, FORMAT_VERSION, MODELS
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Tables
 from sqlmine.functions.families import family_of
+from sqlmine.functions.grouping import GroupedTraining, log_table
 from sqlmine.functions.jobs import Job
 from sqlmine.functions.session import Statement
-from sqlmine.functions.sources import in_database
+from sqlmine.functions.sources import stored_source
 from sqlmine.learners import ALGORITHMS
+from sqlmine.model.base import StoredModel
+from sqlmine.model.grouped import GroupedModel
 from sqlmine.options import Options, checked, with_defaults
-from sqlmine.training.options import ACTIVATE, options_of
+from sqlmine.training.options import ACTIVATE, PER, options_of
 from sqlmine.training.outcome import Outcome
 
+_COLUMN_LISTS = ("features", "categorical")  # members may differ in these, and retraining takes them all
 _SHOWN = ("algorithm", "task", "training_rows", "holdout_rows", "metrics", "notes", "seconds")
 TRAINING_ROW = pa.schema({"model": pa.string(), "version": pa.int32()} | {n: DESCRIPTION.columns[n] for n in _SHOWN})
 
@@ -39,17 +43,16 @@ def train(statement: Statement, algorithm: str, name: object, source: object, **
 
 def retrain(statement: Statement, model: object, source: object, **given: Any) -> str:
     """Planner."""
-    version, loaded = statement.version(model), statement.stored(model)
+    version, members = statement.version(model), statement.members(model, StoredModel)
     statement.catalog.require_writable(version.database)
     with statement.catalog.snapshot(version) as snapshot:
-        [stored] = snapshot.read([MODELS])[MODELS.name].select(["options", "source", "source_database"]).to_pylist()
+        [stored] = snapshot.read([MODELS])[MODELS.name].drop_columns("trained_at").to_pylist()
         options = stored_options(version.algorithm, stored["options"]) | checked([ACTIVATE], given)
     if source is None:
-        if (source := stored["source"]) is None:
-            raise SqlmineError(f"the model {shown(version)} was imported, so its source is not known. Give one.")
-        if (home := stored["source_database"] or version.database) != statement.database:
-            source = in_database(source, home)
-    settled = family_of(version.algorithm).settled_options(loaded)
+        source = stored_source(stored, version, statement.database, statement.schema)
+    settled: dict[str, Any] = {}
+    for name, value in chain.from_iterable(family_of(version.algorithm).settled_options(m).items() for m in members):
+        settled[name] = list(dict.fromkeys([*settled.get(name, []), *value])) if name in _COLUMN_LISTS else value
     return _training(statement, version.algorithm, version.database, version.name, source, options, settled)
 
 
@@ -65,15 +68,18 @@ def _training(
 ) -> str:
     """`given` are the user's options, which are stored. `settled` adds what an earlier version decided."""
     catalog, started = statement.catalog, time.monotonic()
-    options = with_defaults(options_of(ALGORITHMS[algorithm]), {**given, **settled})
+    declared = options_of(ALGORITHMS[algorithm])
+    options = with_defaults(declared, {**given, **settled})
     record = {
         "algorithm": algorithm,
         "options": json.dumps({key: given[key] for key in given if key != ACTIVATE.name}, ensure_ascii=False),
         "source": source,
         "source_database": None if statement.database == database else statement.database,
+        "source_schema": statement.schema,
     }
     job = Job(statement, f"Training {name}", TRAINING_ROW)
-    training = family_of(algorithm).training(ALGORITHMS[algorithm], source, options, job.executor)
+    start = GroupedTraining if PER in declared and options[PER.name] is not None else family_of(algorithm).training
+    training = start(ALGORITHMS[algorithm], source, options, job.executor)
 
     def fit() -> Tables:
         return _tables(training.fit(), record | {"seconds": round(time.monotonic() - started, 3)})
@@ -88,17 +94,17 @@ def _tables(outcome: Outcome, record: dict[str, Any]) -> Tables:
     record |= {
         "task": outcome.model.task,
         "form": outcome.model.form_name,
+        "members": len(outcome.model.members) if isinstance(outcome.model, GroupedModel) else 0,
         "format_version": FORMAT_VERSION,
         "trained_at": datetime.now(UTC),
         "training_rows": outcome.training_rows,
         "holdout_rows": outcome.holdout_rows,
-        "metrics": {name: value for name, value in outcome.metrics.items() if not math.isnan(value)},
+        "metrics": outcome.known_metrics,
         "notes": outcome.notes,
     }
-    log = [dict(zip(TRAINING_LOG.columns, entry, strict=True)) for entry in outcome.log]
     return {
         MODELS.name: pa.table({name: pa.array([value], MODELS.columns[name]) for name, value in record.items()}),
-        TRAINING_LOG.name: pa.Table.from_pylist(log, TRAINING_LOG.schema),
+        **log_table(outcome),
         **outcome.model.to_tables(),
         **outcome.kept,
     }

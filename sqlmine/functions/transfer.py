@@ -19,11 +19,9 @@ from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import row_of
 from sqlmine.functions.training import TRAINING_ROW, stored_options, training_row
 from sqlmine.functions.types import checked_type
-from sqlmine.model import load_model, tables_of
+from sqlmine.model.members import load, stored_tables
 from sqlmine.options import checked
 from sqlmine.training.options import ACTIVATE
-
-_COMMON = (DESCRIPTION, TRAINING_LOG)
 
 
 def _stacked(tables: tuple[Table, ...]) -> dict[str, pa.DataType]:
@@ -37,7 +35,7 @@ def export_model(statement: Statement, model: object) -> str:
     """Planner."""
     catalog, version = statement.catalog, statement.version(model)
     statement.stored(model)  # a damaged model must not travel
-    declared = _COMMON + tables_of(version.algorithm, version.form)
+    declared = (DESCRIPTION, *stored_tables(version.algorithm, version.form, version.members, TRAINING_LOG))
 
     def rows() -> pa.Table:
         with catalog.snapshot(version) as snapshot:
@@ -99,11 +97,11 @@ def _unstacked(batches: list[pa.StructArray], source: str) -> Tables:
             for table in declared
         }
 
-    tables = read(_COMMON)
+    tables = read((DESCRIPTION,))
     description = DESCRIPTION.read(tables)
-    algorithm, form = description.only("algorithm"), description.only("form")
-    tables |= read(tables_of(algorithm, form))
-    model = load_model(tables, algorithm, form)
+    algorithm, form, members = map(description.only, ["algorithm", "form", "members"])
+    tables |= read(stored_tables(algorithm, form, members, TRAINING_LOG))
+    model = load(tables, algorithm, form, members)
     for sql_type_name in model.sql_types:
         checked_type(sql_type_name)
     stored_options(algorithm, description.only("options"))

@@ -1,7 +1,9 @@
 """DuckDB's types: what each means as a feature, and the type in which it should reach Python."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 
 from sqlmine.data.columns import Column, Columns, Kind
 from sqlmine.errors import DamagedError, SqlmineError, shown
@@ -86,3 +88,11 @@ def wire_type(column: Column, as_text: bool = False) -> str:
 def exact_wire_type(column: Column) -> str:
     """For a column whose integers must all stay apart, such as classes."""
     return wire_type(column, as_text=column.kind == "integer" and bool(_VIA_DOUBLE.match(column.type)))
+
+
+def merged_wires(wires: Iterable[dict[str, str]]) -> dict[str, str]:
+    """The types that serve all members of a model. Where two differ, text suits both."""
+    merged: dict[str, str] = {}
+    for name, sql_type in chain.from_iterable(wire.items() for wire in wires):
+        merged[name] = sql_type if merged.get(name, sql_type) == sql_type else "VARCHAR"
+    return merged

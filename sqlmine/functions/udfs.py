@@ -21,20 +21,26 @@ _PLANNERS = {
 }
 
 
+# DuckDB puts an exception's type before its message, so this one reads "sqlmine: ..." like all the others.
+_RowError = type("sqlmine", (Exception,), {})
+
+
 class Udf(NamedTuple):
     name: str
     call: Callable[..., Any]
     parameters: list[str] | None  # None: a handle, then any columns, all as Arrow arrays
     result: str
-    pure: bool = False
+    pure: bool = True
 
 
-def _plan(token: int, query_id: int | None, database: str, threads: int, planner: str, arguments: str) -> str | None:
+def _plan(
+    token: int, query_id: int | None, database: str, schema: str, threads: int, planner: str, arguments: str
+) -> str | None:
     session = SESSIONS[token]
     if planner not in _PLANNERS:
         raise SqlmineError(f"there is no planner {planner!r}.")
     if query_id is not None:
-        session.enter(query_id, database, threads)
+        session.enter(query_id, database, schema, threads)
     module, _, name = planner.rpartition(".")
     try:
         return str(
@@ -45,23 +51,28 @@ def _plan(token: int, query_id: int | None, database: str, threads: int, planner
         return None
 
 
-def _failure(token: int) -> str:
-    return SESSIONS[token].failure or "sqlmine: a UDF was called outside its macro."
+def _failure(token: int) -> str | None:
+    """None where a NULL is the answer and no fault, which `error()` lets pass."""
+    return SESSIONS[token].failure
 
 
 def _dispatch(handles: pa.ChunkedArray, *columns: pa.ChunkedArray) -> pa.Array:
-    if (handler := HANDLERS.get(handles[0].as_py())) is not None:
-        try:
-            return handler.call(*(column.chunk(0) for column in columns))
-        except SqlmineError as error:
-            SESSIONS[handler.session].failure = str(error)
-    return pa.nulls(len(handles))
+    if (handler := HANDLERS.get(handles[0].as_py())) is None:
+        raise SqlmineError("this statement's plan has expired. Run it again.")
+    try:
+        return handler.call(*(column.chunk(0) for column in columns))
+    except SqlmineError as error:
+        if handler.raises:
+            raise _RowError(*error.args) from None
+        SESSIONS[handler.session].failure = str(error)
+        return pa.nulls(len(handles))
 
 
 # Module-level, since DuckDB keeps no reference of its own: calling a freed function would crash the process.
 UDFS = (
-    Udf("sqlmine_plan", _plan, ["BIGINT", "UBIGINT", "VARCHAR", "BIGINT", "VARCHAR", "VARCHAR"], "VARCHAR", pure=True),
-    Udf("sqlmine_failure", _failure, ["BIGINT"], "VARCHAR"),
+    Udf("sqlmine_plan", _plan, ["BIGINT", "UBIGINT", "VARCHAR", "VARCHAR", "BIGINT", "VARCHAR", "VARCHAR"], "VARCHAR"),
+    Udf("sqlmine_failure", _failure, ["BIGINT"], "VARCHAR", pure=False),
+    Udf("sqlmine_step", _dispatch, None, "DOUBLE", pure=False),  # of a job
     Udf("sqlmine_number", _dispatch, None, "DOUBLE"),
     Udf("sqlmine_numbers", _dispatch, None, "DOUBLE[]"),
     Udf("sqlmine_text", _dispatch, None, "VARCHAR"),

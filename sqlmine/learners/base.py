@@ -6,7 +6,7 @@ from typing import Literal
 from sqlmine.forms.base import Form, Link
 from sqlmine.options import Option
 
-Task = Literal["classification", "regression", "clustering", "outliers", "association"]
+Task = Literal["classification", "regression", "clustering", "outliers", "association", "forecasting"]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from sqlmine.data import text
 from sqlmine.data.arrow import UNSEEN
 from sqlmine.data.reader import read_numbers
 from sqlmine.data.vocabulary import Vocabulary
@@ -84,7 +85,10 @@ class Head:
         """Values of the target as float64 class codes or numbers; NaN where unknown."""
         if self.task == "regression":
             return read_numbers(values, self.target)
-        codes = self.class_codes(values)
+        codes = self.classes.encode(values)
+        if (unseen := codes == UNSEEN).any():
+            others = text.lowered(values.filter(unseen).cast(pa.string()))
+            self.class_codes(values.filter(unseen).filter(~text.means_unknown(others)))
         return np.where(codes < 0, np.nan, codes)
 
 

@@ -9,6 +9,9 @@ from sqlmine.data.columns import Column, folded
 from sqlmine.data.reader import read_numbers
 
 _ID_NAME = re.compile(r"(id|key|编号|序号)$|^(id|key)[\W_]")
+_QUANTITY = re.compile(
+    r"(second|minute|hour|day|week|month|quarter|year|period)s?|time|age"
+)  # these may count from 1 too
 _ORDINARY_WORD = re.compile(
     r"(paid|valid|grid|hybrid|liquid|fluid|solid|acid|lipid|humid|void|turkey|hockey|(\b|_)(bid|mid|aid))$"
 )
@@ -28,6 +31,6 @@ def identifier_reason(column: Column, arrays: list[pa.Array]) -> str | None:
             return None
         if not named and not 0 <= values[0] <= values[-1] <= rows:
             return None
-    if values[-1] - values[0] == rows - 1 and values[0] in (0, 1):
+    if values[-1] - values[0] == rows - 1 and values[0] in (0, 1) and not _QUANTITY.fullmatch(name):
         return "row numbers"
     return "identifiers" if named else None

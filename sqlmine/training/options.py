@@ -6,6 +6,7 @@ from sqlmine.learners.base import Algorithm
 from sqlmine.options import COLUMN, COLUMNS, FLAG, PROBABILITY, SHARE, VALUE, Option, one_of, whole
 
 ACTIVATE = Option("activate", FLAG, "Makes the new version the one that the model's name means.", True)
+PER = Option("per", COLUMNS, "Trains one model for each group of these columns, chosen by the row at scoring.")
 
 _ROWS = (
     Option("features", COLUMNS, "The columns to learn from. By default all others, less constants and identifiers."),
@@ -25,7 +26,12 @@ _CLASSES = (
 
 
 def options_of(algorithm: Algorithm) -> tuple[Option, ...]:
-    """All the options of an algorithm's train function."""
+    """All the options of an algorithm's train function. One that declares `per` fits all its groups by itself."""
+    options = _without_per(algorithm)
+    return options if any(option.name == PER.name for option in options) else (*options, PER)
+
+
+def _without_per(algorithm: Algorithm) -> tuple[Option, ...]:
     if algorithm.family != "rows":
         return (*algorithm.options, ACTIVATE)
     if not algorithm.has_target:

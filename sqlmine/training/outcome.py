@@ -1,5 +1,6 @@
 """What any training ends with."""
 
+import math
 from dataclasses import dataclass, field
 
 from sqlmine.forms.stored import Tables
@@ -15,3 +16,7 @@ class Outcome:
     notes: list[str]
     log: list[tuple[int, str, float]]  # step, metric, value
     kept: Tables = field(default_factory=dict)  # stored with the model, but never exported
+
+    @property
+    def known_metrics(self) -> dict[str, float]:
+        return {name: value for name, value in self.metrics.items() if not math.isnan(value)}

@@ -32,7 +32,9 @@ def read_target(
         task, reason = _infer_task(column, arrays)
         notes.append(f"The task is {task}, since {shown(column.name)} {reason}.")
     if task == "classification":
-        head = Head(task, "softmax", column.name, column.type, _classes(column, arrays, notes))
+        head = Head(
+            task, "softmax", column.name, column.type, options.get("classes") or _classes(column, arrays, notes)
+        )
     elif column.kind in ("timestamp", "duration"):
         raise SqlmineError(f"the target {shown(column.name)} is a {column.type}. Predict epoch({column.name}) instead.")
     else:
@@ -50,7 +52,7 @@ def settle_head(head: Head, target: np.ndarray, options: Options, notes: list[st
     if not classes:
         return replace(head, mean=float(target.mean()))
     counts = np.bincount(target, minlength=classes)
-    if np.count_nonzero(counts) < 2:
+    if np.count_nonzero(counts) < 2 and "classes" not in options:  # one group of several may well have one class
         raise SqlmineError(
             f"{shown(head.target)} has only one class in the training rows, {shown(head.classes.values[target[0]])}. "
             "Training needs rows of at least two."
@@ -78,21 +80,30 @@ def _infer_task(column: Column, arrays: list[pa.Array]) -> tuple[Task, str]:
                 return "regression", f"holds more than {_INTEGER_CLASSES} different integers"
         return "classification", f"holds only {len(seen)} different integers"
     spellings = count_spellings(arrays)[0] if column.kind == "text" else []
+    gaps = len(spellings) and not _known(spellings).all()  # then it is text only because of how it says "unknown"
     if (
-        len(spellings) > _INTEGER_CLASSES
+        len(spellings) - gaps > _INTEGER_CLASSES
         and kind_of_text(column.name, spellings, "task := 'classification'") == "number"
-        and (len(spellings) > _DIGIT_CLASSES or (text.parse(spellings, "number")[0] % 1 > 0).any())
+        and (gaps or len(spellings) > _DIGIT_CLASSES or (text.parse(spellings, "number")[0] % 1 > 0).any())
     ):
         return "regression", f"holds {len(spellings):,} different numbers, as text"
     return "classification" if column.kind in ("text", "label", "boolean") else "regression", f"is {column.type[:40]}"
 
 
+def _known(spellings: pa.Array) -> np.ndarray:
+    """Among numbers or truth words, 'NA' and its like are no values. Among other words they may be."""
+    texts = text.lowered(spellings)
+    unknown = text.means_unknown(texts)
+    if unknown.any() and (unknown | text.matches(texts, text.NUMBER) | text.is_truth_word(texts)).all():
+        return ~unknown
+    return np.ones(len(texts), bool)
+
+
 def _classes(column: Column, arrays: list[pa.Array], notes: list[str]) -> Vocabulary:
     """In the order of their values."""
     spellings, counts = count_spellings(arrays)
-    if column.kind == "number":
-        known = ~text.means_unknown(text.lowered(spellings))
-        spellings, counts = spellings.filter(known), counts[known]
+    known = _known(spellings)
+    spellings, counts = spellings.filter(known), counts[known]
     classes = learn_vocabulary(spellings, counts) if len(spellings) <= 10 * MAX_CLASSES else spellings
     if len(classes) > MAX_CLASSES:
         raise SqlmineError(

@@ -12,7 +12,7 @@ from sqlmine.data.executor import Executor
 from sqlmine.data.reader import read_numbers
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.learners.base import Algorithm, Fit
-from sqlmine.model.head import Head
+from sqlmine.model.head import NO_CLASS, Head
 from sqlmine.model.model import Model
 from sqlmine.model.profile import Profile
 from sqlmine.options import Options
@@ -20,10 +20,10 @@ from sqlmine.training.features import learn_encoding
 from sqlmine.training.holdout import choose_holdout
 from sqlmine.training.identifiers import identifier_reason
 from sqlmine.training.judging import Trial, judge_clusters, judge_outliers, judge_predictions
-from sqlmine.training.leaks import leak_notes
 from sqlmine.training.outcome import Outcome
 from sqlmine.training.roles import Roles
 from sqlmine.training.target import read_target, settle_head
+from sqlmine.training.warnings import doubts, leak_notes
 
 
 def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, executor: Executor) -> Outcome:
@@ -43,7 +43,25 @@ def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, 
         model, (metrics, kept) = judge_outliers(model, data, trial, options["contamination"], notes)
     else:
         metrics, kept = judge_predictions(model, data, trial, notes)
+    notes += doubts(model.head, metrics, trial.held_out)
     return Outcome(model, len(data), len(trial.rows) * trial.held_out, metrics | fit.metrics, notes, fit.log, kept)
+
+
+def decide_for_groups(
+    algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, executor: Executor, notes: list[str]
+) -> Options:
+    """Options that make every group agree on the task, the classes and what is an identifier."""
+    identifiers = _identifiers(blocks, roles)
+    notes += [f"Left out as {reason}: {shown(column.name)}." for column, reason in identifiers.items()]
+    left_out = [*(column.name for column in identifiers), *([] if roles.chosen else options["per"])]
+    shared = {"exclude": [*(options["exclude"] or []), *left_out]}
+    if roles.target is None:
+        return shared
+    head, actual = read_target(roles.target, blocks.column(roles.target.name), algorithm, options, executor, notes)
+    known = actual[_with_target(roles.target, actual, notes)]
+    head = settle_head(head, known.astype(np.int32) if len(head.classes) else known, options, notes)
+    positive = None if head.positive == NO_CLASS else head.classes.values[head.positive].as_py()
+    return {**shared, "task": head.task, "classes": head.classes, "positive": positive}
 
 
 def _prepare(
@@ -61,6 +79,8 @@ def _prepare(
     if options["holdout"] != 0:
         strata = actual[usable] if roles.target else np.zeros(np.count_nonzero(usable))
         held[usable] = choose_holdout(blocks, roles, usable, strata, classes, options, notes)
+        if options["holdout"] is not None and not held.any():
+            notes.append("The holdout has no rows, so the metrics are those of the training rows.")
     fitted = usable & ~held
     if not fitted.any():
         raise SqlmineError("the holdout takes every row, and leaves none to train on. Mark fewer rows.")

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sqlmine.data.columns import Column, Columns, folded
 from sqlmine.errors import SqlmineError, listed, shown
-from sqlmine.functions.sources import row_of
 from sqlmine.functions.types import exact_wire_type, is_storable, kind_of
 
 
@@ -19,11 +18,6 @@ class Contents(NamedTuple):
         """Items travel as text, which is exact. Integers may stay as they are, which is quicker."""
         item = exact_wire_type(self.item) if natively and self.item.kind == "integer" else "VARCHAR"
         return item + "[]" * self.in_lists
-
-
-def value_of(name: str) -> str:
-    """SQL for a column, by its name in any case or padding. It is NULL if there is none, until `required` says so."""
-    return f"struct_extract_at({row_of([name])}, 1)"
 
 
 def required(columns: Columns, name: str, option: str) -> Column:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from sqlmine.forms.rules.form import Rules
-from sqlmine.functions.jobs import Job
+from sqlmine.functions.reports import Report, Subject, reported
 from sqlmine.functions.session import Statement
 from sqlmine.functions.types import checked_type
 from sqlmine.model.baskets.content import itemset_rows, rule_rows
@@ -35,8 +35,12 @@ def rules(statement: Statement, model: object) -> str:
 
 def _listing(statement: Statement, model: object, schema: pa.Schema, rows: Callable[[Rules, Items], pa.Table]) -> str:
     """The first column is a list of items. DuckDB sorts it, since only DuckDB knows the order of every type."""
-    loaded, items = statement.model(model, BasketModel), schema.names[0]
-    item_type = checked_type(loaded.items.type)
-    job = Job(statement, "", schema, {items: item_type + "[]", "consequent": item_type})
-    unsorted = job.sql(statement, lambda: rows(loaded.form, loaded.items))
+    items = schema.names[0]
+
+    def plan(subject: Subject[BasketModel]) -> Report:
+        item_type = checked_type(subject.model.items.type)
+        types = {items: item_type + "[]"} | ({"consequent": item_type} if "consequent" in schema.names else {})
+        return Report(schema, lambda _: rows(subject.model.form, subject.model.items), types=types)
+
+    unsorted = reported(statement, model, BasketModel, plan)
     return f"SELECT * REPLACE (list_sort({items}, 'ASC') AS {items}) FROM ({unsorted})"

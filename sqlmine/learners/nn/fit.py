@@ -1,11 +1,12 @@
 """train_nn."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.inputs import Inputs
-from sqlmine.data.sampling import strata_of, stratified
-from sqlmine.errors import SqlmineError
+from sqlmine.data.validation import validation_rows
 from sqlmine.forms.base import Link
 from sqlmine.forms.network.form import Network, OutputScale
 from sqlmine.forms.network.layers import Layers
@@ -21,7 +22,7 @@ from sqlmine.learners.nn.schedule import Schedule
 from sqlmine.learners.nn.settings import Settings, choose_settings
 from sqlmine.options import Options
 
-_MAX_VALIDATION_ROWS = 50_000
+_SLIP_SHARE, _SLIP_SPANS = 0.001, 10
 
 
 def fit(data: Dataset, options: Options) -> Fit:
@@ -29,9 +30,11 @@ def fit(data: Dataset, options: Options) -> Fit:
     scaling = learn_scaling(data)
     settings = choose_settings(data, scaling, options)
     link: Link = "softmax" if data.classes > 2 else "logistic" if data.classes else "identity"
+    notes: list[str] = []
+    data = data if data.classes else replace(data, target=_without_slips(data.target, notes))
     output = OutputScale() if data.classes else _output_scale(data.target)
 
-    validating = _validation_rows(data, random) if settings.early_stopping else np.zeros(len(data), bool)
+    validating = validation_rows(data, random) if settings.early_stopping else np.zeros(len(data), bool)
     count = len(data) - int(validating.sum())
     examples = _examples(data, scaling, output, validating, random)
     layers = _initial_layers(scaling, settings, data.classes if link == "softmax" else 1, random)
@@ -44,7 +47,25 @@ def fit(data: Dataset, options: Options) -> Fit:
     schedule = Schedule(descent, settings, validate)
     schedule.run(random, data.executor.report)
     _fill_unused_levels(data, scaling, layers)
-    return Fit(Network(scaling, layers, output), link, _notes(settings, schedule, len(data) - count), schedule.log)
+    return Fit(
+        Network(scaling, layers, output), link, notes + _notes(settings, schedule, len(data) - count), schedule.log
+    )
+
+
+def _without_slips(target: np.ndarray, notes: list[str]) -> np.ndarray:
+    """One 999999 would outweigh every other row. A few values many times the others' range away are drawn in to it."""
+    few = max(1, int(_SLIP_SHARE * len(target)))
+    if len(target) < 20:
+        return target
+    low, high = np.partition(target, [few, -1 - few])[[few, -1 - few]]
+    slips = (target < low - _SLIP_SPANS * (high - low)) | (target > high + _SLIP_SPANS * (high - low))
+    if low == high or not slips.any():
+        return target
+    notes.append(
+        f"The target is far outside its usual range in {slips.sum():,} rows, such as {target[slips][0]:g}. "
+        "They were trained on as the nearest usual value."
+    )
+    return np.clip(target, target[~slips].min(), target[~slips].max())
 
 
 def _output_scale(target: np.ndarray) -> OutputScale:
@@ -53,16 +74,6 @@ def _output_scale(target: np.ndarray) -> OutputScale:
     span = highest - lowest or 1.0
     shares = (target - lowest) / span
     return OutputScale(*map(float, (lowest + span * shares.mean(), span * (shares.std() or 1.0), lowest, highest)))
-
-
-def _validation_rows(data: Dataset, random: np.random.Generator) -> np.ndarray:
-    count = max(
-        1, min(len(data) // 5, 200), min(len(data) // 10, _MAX_VALIDATION_ROWS)
-    )  # a fifth of few, a tenth of many
-    chosen = stratified(strata_of(data.target, data.classes), count, random.random(len(data)))
-    if not chosen.any():
-        raise SqlmineError(f"{len(data)} rows are too few to set some aside. Use early_stopping := false.")
-    return chosen
 
 
 def _examples(

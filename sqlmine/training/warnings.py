@@ -1,12 +1,16 @@
-"""Notices a feature that all but gives the target away."""
+"""Notices what should make the user doubt a model."""
+
+import math
 
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.errors import listed
+from sqlmine.model.head import Head
 
 _ROWS, _FEWEST_ROWS = 2000, 50
 _LEFT_UNEXPLAINED = 0.04
+_LEAST_SKILL = 0.05
 
 
 def leak_notes(data: Dataset) -> list[str]:
@@ -32,3 +36,12 @@ def leak_notes(data: Dataset) -> list[str]:
     if not leaking:
         return []
     return [f"The target is all but given away by {listed(leaking)}. Exclude what is not known when predicting."]
+
+
+def doubts(head: Head, metrics: dict[str, float], held_out: bool) -> list[str]:
+    rows = "holdout" if held_out else "training rows"
+    if head.task == "classification" and math.isnan(metrics["auc"]):
+        return [f"The {rows} cannot show how well classes are told apart: some have too few rows."]
+    if metrics.get("r2", 1) < _LEAST_SKILL or (head.task == "classification" and metrics["auc"] < 0.5 + _LEAST_SKILL):
+        return [f"On the {rows}, the model does little better than one that ignores the features."]
+    return []

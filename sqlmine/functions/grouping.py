@@ -1,0 +1,142 @@
+"""Training with `per`: the source is read once, and each group's rows are trained on as if they were all there is."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.catalog.schema import TRAINING_LOG
+from sqlmine.data.columns import Columns
+from sqlmine.data.executor import Executor
+from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.forms.stored import Tables
+from sqlmine.functions.families import family_of
+from sqlmine.functions.jobs import Feed
+from sqlmine.functions.types import is_storable
+from sqlmine.learners.base import Algorithm
+from sqlmine.model.grouped import GroupedModel, rows_by_group
+from sqlmine.model.groups import Groups
+from sqlmine.model.members import MAX_MEMBERS, MEMBERS, joined
+from sqlmine.options import Options
+from sqlmine.training.outcome import Outcome
+
+_MOST_NOTES = 20
+
+
+class GroupedTraining:
+    _columns: tuple[Columns, Columns]
+
+    def __init__(self, algorithm: Algorithm, source: object, options: Options, executor: Executor) -> None:
+        self._algorithm, self._source, self._options, self._executor = algorithm, source, options, executor
+        self._family = family_of(algorithm.name)
+        self._feed = self._family.training(algorithm, source, options, executor).feed
+        self._types: dict[str, str] = {}
+        self._batches: list[tuple[int, pa.StructArray, tuple[pa.Array, ...]]] = []
+
+    @property
+    def feed(self) -> Feed:
+        return replace(self._feed, bind=self._bind, take=self._take, per=tuple(self._options["per"]))
+
+    def fit(self) -> Outcome:
+        if not self._batches:
+            raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
+        _, batches, keys = zip(*sorted(self._batches, key=lambda batch: batch[0]), strict=True)
+        self._batches, notes = [], list[str]()
+        shared = self._family.shared_options(
+            self._algorithm, self._options, self._columns[1], batches, self._executor, notes
+        )
+        rows, batches = pa.concat_arrays(batches), ()
+        groups, group_of_row = Groups.of(
+            self._types, [pa.concat_arrays(key) for key in zip(*keys, strict=True)], len(rows)
+        )
+        if len(groups) > MAX_MEMBERS:
+            raise SqlmineError(
+                f"per makes {len(groups):,} groups, and the limit is {MAX_MEMBERS:,}. "
+                f"Use {listed(self._types)} as a feature instead."
+            )
+        # Many groups share the threads; a few get them all in turn.
+        side_by_side, done = len(groups) >= 2 * self._executor.threads, Counter[str]()
+
+        def train(group: tuple[int, np.ndarray]) -> Outcome | str:
+            executor = self._executor.inner(1 if side_by_side else self._executor.threads)
+            training = self._family.training(self._algorithm, self._source, {**self._options, **shared}, executor)
+            try:
+                training.feed.bind(*self._columns)
+                training.feed.take(0, rows.take(group[1]))
+                return training.fit()
+            except SqlmineError as error:
+                return error.args[0]
+            finally:
+                executor.close()
+                done["groups"] += 1
+                self._executor.report(done["groups"] / len(groups), f"{done['groups']:,} of {len(groups):,} groups")
+
+        results = list((self._executor.map if side_by_side else map)(train, rows_by_group(group_of_row)))
+        return _combined(groups, results, notes)
+
+    def _bind(self, read: Columns, whole: Columns) -> dict[str, str]:
+        columns = [whole.require(name, "per") for name in self._options["per"]]
+        self._columns, self._types = (read, whole), {column.name: column.type for column in columns}
+        if not 0 < len(self._types) == len(columns):
+            raise SqlmineError("per must name one or more different columns.")
+        for column in columns:
+            if not is_storable(column.type):
+                raise SqlmineError(f"{shown(column.name)} is a {column.type}, which cannot make groups. Cast it.")
+        return self._feed.bind(read, whole)
+
+    def _take(self, first_row: int, batch: pa.StructArray, *keys: pa.Array) -> None:
+        self._batches.append((first_row, batch, keys))
+
+
+def _combined(groups: Groups, results: list[Outcome | str], notes: list[str]) -> Outcome:
+    """A group that cannot be trained is left out and named, and does not fail the others."""
+    outcomes = {group: result for group, result in enumerate(results) if isinstance(result, Outcome)}
+    failures = {group: result for group, result in enumerate(results) if isinstance(result, str)}
+    if not outcomes:
+        raise SqlmineError(f"no group can be trained. Where {groups.label(0)}: {failures[0]}")
+    notes.append(
+        f"There is a model for each of {len(outcomes):,} groups. The metrics are their mean, weighted by rows."
+    )
+    if failures:
+        notes.append(f"{len(failures):,} groups have no model, and their rows will score NULL.")
+        notes += [f"No model where {groups.label(group)}: {failures[group]}" for group in list(failures)[:_MOST_NOTES]]
+    said = Counter(note for outcome in outcomes.values() for note in dict.fromkeys(outcome.notes))
+    notes += [note for note, count in said.items() if count == len(outcomes)]
+    if own := sum(count < len(outcomes) for count in said.values()):
+        notes.append(f"mining.members has {own:,} more notes, about single groups.")
+
+    weighted = defaultdict(list)
+    for outcome in outcomes.values():
+        for name, value in outcome.known_metrics.items():
+            weighted[name].append((value, outcome.holdout_rows or outcome.training_rows))
+    return Outcome(
+        GroupedModel(
+            replace(groups, codes=groups.codes[:, list(outcomes)]), [each.model for each in outcomes.values()]
+        ),
+        sum(outcome.training_rows for outcome in outcomes.values()),
+        sum(outcome.holdout_rows for outcome in outcomes.values()),
+        {name: math.fsum(v * n for v, n in pairs) / sum(n for _, n in pairs) for name, pairs in weighted.items()},
+        notes,
+        [],
+        joined([_member_tables(outcome) for outcome in outcomes.values()]),
+    )
+
+
+def _member_tables(outcome: Outcome) -> Tables:
+    row = {
+        "training_rows": outcome.training_rows,
+        "holdout_rows": outcome.holdout_rows,
+        "metrics": outcome.known_metrics,
+    }
+    return (
+        MEMBERS.of(notes=[outcome.notes], **{name: [value] for name, value in row.items()})
+        | log_table(outcome)
+        | outcome.kept
+    )
+
+
+def log_table(outcome: Outcome) -> Tables:
+    entries = [dict(zip(TRAINING_LOG.columns, entry, strict=True)) for entry in outcome.log]
+    return {TRAINING_LOG.name: pa.Table.from_pylist(entries, TRAINING_LOG.schema)}
