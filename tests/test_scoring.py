@@ -78,7 +78,8 @@ def test_a_stream_survives_a_relation_that_binds_meanwhile(models):
 
 
 def test_a_score_can_order_a_window_and_be_used_again_by_its_alias(models):
-    ranked = "SELECT predict('spend', p) AS said, said * 2, rank() OVER (ORDER BY predict('spend', p)) AS place FROM people p"
+    ranked = """SELECT predict('spend', p) AS said, said * 2, rank() OVER (ORDER BY predict('spend', p)) AS place
+                FROM people p"""
     [(lowest, double, _)] = rows(models, f"{ranked} WHERE said > 0 QUALIFY place = 1")
     assert lowest == double / 2 == one(models, "SELECT min(prediction) FROM predict('spend', 'people')")
 
