@@ -3,7 +3,6 @@
 python benchmarks/trees.py [tree] [forest] [boost] [score] [memory] [small] [large]
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -21,8 +20,8 @@ import sqlmine
 
 SIZES = {"small": 100_000, "large": 1_000_000}
 SHAPES = [(24, 0), (12, 6)]  # numbers, texts
-TREE_DEPTH, FOREST_DEPTH, FOREST_TREES, BOOST_DEPTH, BOOST_TREES, MIN_LEAF = 8, 10, 20, 6, 100, 20
-THREADS = os.cpu_count()
+TREE_DEPTH, FOREST_DEPTH, BOOST_DEPTH, BOOST_TREES, MIN_LEAF = 8, 10, 6, 100, 20
+FOREST_TREES = {100_000: 60, 1_000_000: 20}  # scikit-learn needs over a second for each tree on a million rows
 
 
 class Encoder:
@@ -99,16 +98,19 @@ def tree(con, name):
 
 def forest(con, name):
     """Each split tries the square root of the features, rounded down as scikit-learn does."""
-    features = len(con.sql("FROM train").columns) - 1
+    rows, columns = con.sql("FROM train").shape
+    features, trees = columns - 1, FOREST_TREES[rows]
     share = int(features**0.5) / features
-    sampling = {"subsample": 0.632, "colsample_bynode": share + 1e-6, "num_parallel_tree": FOREST_TREES}
-    sklearn = RandomForestClassifier(FOREST_TREES, max_depth=FOREST_DEPTH, min_samples_leaf=MIN_LEAF, n_jobs=THREADS)
+    sampling = {"subsample": 0.632, "colsample_bynode": share + 1e-6, "num_parallel_tree": trees}
+    sklearn = RandomForestClassifier(
+        trees, max_depth=FOREST_DEPTH, min_samples_leaf=MIN_LEAF, n_jobs=-1, random_state=0
+    )
     peers = [
         partial(train_xgboost, con, 1, FOREST_DEPTH, eta=1, min_child_weight=MIN_LEAF, **sampling),
         partial(train_sklearn, con, sklearn),
     ]
-    options = f"trees := {FOREST_TREES}, max_depth := {FOREST_DEPTH}, min_leaf := {MIN_LEAF}, feature_share := {share}"
-    contest(con, name, "forest", options, peers)
+    options = f"trees := {trees}, max_depth := {FOREST_DEPTH}, min_leaf := {MIN_LEAF}, feature_share := {share}"
+    contest(con, f"{name}, {trees} trees", "forest", options, peers)
 
 
 BOOSTING = f"trees := {BOOST_TREES}, max_depth := {BOOST_DEPTH}, min_leaf := {MIN_LEAF}, learning_rate := 0.1"
