@@ -151,37 +151,54 @@ PREPARE = """
         SELECT rank, min_by(item, count, 2) AS rarest
         FROM (SELECT rank, unnest(antecedent) AS item FROM ranked)
         JOIN (SELECT item, count(*) AS count FROM lines GROUP BY item) USING (item) GROUP BY rank) USING (rank)"""
-# Joining the baskets' pairs of items to those two is far quicker than joining on one item, or counting matches.
-JOIN = """
-    WITH pairs AS (
-        SELECT tid, items, first, unnest(items) AS second FROM (SELECT tid, items, unnest(items) AS first FROM carts)),
-    fired AS (
-        SELECT tid, consequent, min(rank) AS rank FROM pairs JOIN plain_rules USING (first, second)
-        WHERE list_has_all(items, antecedent) AND NOT list_contains(items, consequent) GROUP BY ALL)
-    SELECT tid, coalesce(offers, []) AS offers
-    FROM carts LEFT JOIN (
-        SELECT tid, min_by({item: fired.consequent, confidence: confidence, lift: lift, support: support}, rank, 5)
+# The plain way to find the rules that fire: count how many of its items each rule finds in each basket.
+PLAIN = """
+    SELECT tid, rank FROM cart_lines JOIN (SELECT rank, len(antecedent) AS size, unnest(antecedent) AS item FROM ranked)
+    USING (item) GROUP BY tid, rank, size HAVING count(*) = size"""
+# The quickest way found: join each basket's pairs of items to the rules' rarest two. It needs the joins in this order.
+TUNED = """
+    SELECT tid, rank FROM (
+        SELECT tid, rank FROM cart_lines a JOIN cart_lines b USING (tid)
+        JOIN plain_rules ON a.item = first AND b.item = second)
+    JOIN carts USING (tid) JOIN ranked USING (rank) WHERE list_has_all(items, antecedent)"""
+OFFERS = """
+    CREATE OR REPLACE TABLE theirs AS
+    WITH carts AS (FROM all_carts WHERE tid % {0} = 0), cart_lines AS (SELECT tid, unnest(items) AS item FROM carts),
+    best AS (
+        SELECT fired.tid, min(rank) AS rank FROM ({1}) AS fired JOIN ranked USING (rank) ANTI JOIN cart_lines l
+        ON l.tid = fired.tid AND l.item = consequent GROUP BY fired.tid, consequent)
+    SELECT tid, coalesce(offers, []) AS offers FROM carts LEFT JOIN (
+        SELECT tid, min_by({{item: consequent, confidence: confidence, lift: lift, support: support}}, rank, 5)
             AS offers
-        FROM fired JOIN plain_rules USING (rank) GROUP BY tid) USING (tid)"""
+        FROM best JOIN ranked USING (rank) GROUP BY tid) USING (tid)"""
+SAMPLED = 50  # the joins take up to minutes, so they get one basket in so many
+
+
+def by_join(con, fired):
+    """Seconds, scaled up to all the baskets. Its offers must be those of recommend."""
+    seconds, _ = timed(partial(con.execute, OFFERS.format(SAMPLED, fired)), 1)
+    query = "SELECT count(*), bool_and(ours.offers = theirs.offers) FROM ours JOIN theirs USING (tid)"
+    [(baskets, agree)] = con.execute(query).fetchall()
+    assert agree
+    return seconds / baskets * con.execute("SELECT count(*) FROM ours").fetchall()[0][0]
 
 
 def recommending():
-    header("Baskets", "Items", "Rules", "recommend, ms", "SQL join", "Ratio", "One basket, ms")
+    header("Baskets", "Rules", "recommend, ms", "Plain join", "Ratio", "Tuned join", "Ratio", "One basket, ms")
     for name, copies, support, confidence in (("T10I4D100K", 10, 0.0025, 0.95), ("groceries", 102, 0.001, 0.37)):
         con = sqlmine.connect()
-        con.execute(f"CREATE TABLE lines AS {fimi(name)}")
+        con.execute(f"CREATE TABLE lines AS {fimi(name)}; CREATE TABLE all_lines AS {fimi(name, copies)}")
         rules = train(con, support, confidence)["rules"]
-        con.execute(f"CREATE TABLE carts AS SELECT tid, list(item) AS items FROM ({fimi(name, copies)}) GROUP BY tid")
-        con.execute(PREPARE)
-        query = "CREATE OR REPLACE TABLE ours AS SELECT tid, recommend('m', items) AS offers FROM carts"
-        ours, _ = timed(partial(con.execute, query))
-        theirs, _ = timed(partial(con.execute, f"CREATE OR REPLACE TABLE theirs AS {JOIN}"), 1)
-        compared = "SELECT count(*), count(*) FILTER (ours.offers = theirs.offers) FROM ours JOIN theirs USING (tid)"
-        [(baskets, agreeing)] = con.execute(compared).fetchall()
-        assert agreeing == baskets
-        [(items, kind)] = con.execute("SELECT items, typeof(items[1]) FROM carts LIMIT 1").fetchall()
+        con.execute(f"CREATE TABLE all_carts AS SELECT tid, list(item) AS items FROM all_lines GROUP BY tid; {PREPARE}")
+        query = "CREATE OR REPLACE TABLE ours AS SELECT tid, recommend('m', items) AS offers FROM all_carts"
+        ours, [(baskets,)] = timed(lambda con=con, query=query: con.execute(query).fetchall())
+        [(items,)] = con.execute("SELECT items FROM all_carts LIMIT 1").fetchall()
         single = timeit(partial(con.execute, "SELECT recommend('m', ?)", [items]), number=100) / 100
-        row(f"{name}, {baskets:,}", kind, f"{int(rules):,}", ms(ours), ms(theirs), theirs / ours, 1000 * single)
+        plain = by_join(con, PLAIN)
+        con.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        tuned = by_join(con, TUNED)
+        ratios = (cell for join in (plain, tuned) for cell in (ms(join), round(join / ours)))
+        row(f"{name}, {baskets:,}", f"{int(rules):,}", ms(ours), *ratios, 1000 * single)
 
 
 if __name__ == "__main__":

@@ -164,6 +164,12 @@ def test_rules_and_itemsets_name_their_nodes(shop):
                FROM rules('m') r JOIN model_content('m') c USING (node) JOIN itemsets('m') i ON i.node = c.parent"""
     expected = [("milk -> tea", 1.25, 1, float("inf"), ["milk"]), ("tea -> milk", 1.25, 0.75, 1.6, ["tea"])]
     assert sorted(rows(shop, query)) == expected
+    assert column(shop, "SELECT caption FROM model_content('m') WHERE node <= 3") == [
+        "All baskets",
+        "milk",
+        "tea",
+        "milk, tea",
+    ]
 
 
 def test_many_rows_come_back_whole_and_best_first(con):

@@ -48,7 +48,7 @@ def items_of(form: Rules, node: int) -> np.ndarray:
 def nodes(form: Rules, items: Items, list_column: str | None) -> pa.Table:
     """A node has a predicate only where one row holds a whole basket, in `list_column`."""
     sizes, itemsets, antecedents = form.sizes, form.itemsets, form.antecedents
-    members, starts = itemsets.members(np.arange(sizes.itemsets))
+    members, starts = _alphabetical(items, *itemsets.members(np.arange(sizes.itemsets)))
 
     def spelled(words: pa.Array, arrow: str) -> tuple[pa.Array, pa.Array]:
         """Each itemset, and each rule."""
@@ -71,6 +71,12 @@ def nodes(form: Rules, items: Items, list_column: str | None) -> pa.Table:
     ]
     firsts = 0, 1, 1 + sizes.itemsets
     return pa.concat_tables(_nodes(first, *part) for first, part in zip(firsts, parts, strict=True))
+
+
+def _alphabetical(items: Items, members: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    order = pc.sort_indices(items.values).to_numpy()
+    itemsets = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    return order[np.sort(itemsets << 32 | np.argsort(order)[members]).astype(np.int32)], starts
 
 
 def _nodes(
