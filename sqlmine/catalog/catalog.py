@@ -13,6 +13,7 @@ from sqlmine.catalog.schema import ALL_TABLES, FORMAT_VERSION, MODELS, path
 from sqlmine.catalog.transactions import OpenCursor, Transaction, reading, writing
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Table, Tables
+from sqlmine.sql import literal
 
 
 class Catalog:
@@ -74,18 +75,12 @@ class Catalog:
         """Add a version. `tables` holds its row of `models`, less the columns that say which version it is."""
         model_id, models = str(uuid.uuid4()), path(database, MODELS)
         with self._writing(database) as transaction:
-            named = "lower(name) = lower($1)"
-            [(spelling, last)] = transaction.run(
-                f"SELECT min(name), max(greatest(version, last_version)) FROM {models} WHERE {named}", name
-            )
-            name, number = spelling or name, (last or 0) + 1
-            if last:
-                transaction.run(
-                    f"UPDATE {models} SET active = active AND NOT $2, last_version = $3 WHERE {named}",
-                    name,
-                    activate,
-                    number,
-                )
+            named = f"lower(name) = lower({literal(name)})"
+            earlier = transaction.run(f"SELECT name, greatest(version, last_version) FROM {models} WHERE {named}")
+            name, number = earlier[0][0] if earlier else name, max((last or 0 for _, last in earlier), default=0) + 1
+            if earlier:
+                deactivated = ", active = false" * activate
+                transaction.run(f"UPDATE {models} SET last_version = {number}{deactivated} WHERE {named}")
             row = tables[MODELS.name]
             for column, value in {"name": name, "version": number, "active": activate, "last_version": number}.items():
                 row = row.append_column(column, pa.array([value]))

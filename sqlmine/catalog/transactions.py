@@ -48,7 +48,7 @@ class Transaction:
     def append(self, table: str, rows: pa.Table, model_id: str) -> None:
         self._cursor.register("sqlmine_rows", rows.__arrow_c_stream__())
         target = quoted(self.database, "mining", table)
-        self.run(f"INSERT INTO {target} BY NAME SELECT *, ?::UUID AS model_id FROM temp.main.sqlmine_rows", model_id)
+        self.run(f"INSERT INTO {target} BY NAME SELECT *, {literal(model_id)}::UUID AS model_id FROM temp.sqlmine_rows")
 
     def missing_tables(self) -> list[Table]:
         here = f"database_name = {literal(self.database)} AND schema_name = 'mining'"  # a parameter would load pandas

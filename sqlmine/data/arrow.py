@@ -19,6 +19,7 @@ _STORAGE = {
 }  # fmt: skip
 _TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
+_FEW = 128
 _BRIEF = 100_000  # numbers that are read in the time that it takes to hand the GIL over
 
 # The 64-bit fields of struct ArrowArray.
@@ -52,8 +53,14 @@ def plain(array: pa.Array) -> pa.Array:
 
 
 def spelled(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """An array's distinct values as text, followed by a NULL, and each row's position among them."""
-    encoded = plain(array).dictionary_encode()
+    """Texts among which are all of an array's values, followed by a NULL, and each row's position among them."""
+    array = plain(array)
+    if len(array) and not array.null_count and (pa.types.is_integer(array.type) or array.type == pa.bool_()):
+        values = array.to_numpy(zero_copy_only=False)
+        if values.min() >= 0 and (highest := int(values.max())) < _FEW:  # as classes mostly are: no need to hash
+            texts = pa.array([*range(highest + 1), None], pa.int64()).cast(array.type, safe=False).cast(pa.string())
+            return texts, values.astype(np.intp)
+    encoded = array.dictionary_encode()
     texts = pa.concat_arrays([encoded.dictionary.cast(pa.string()), pa.nulls(1, pa.string())])
     return texts, encoded.indices.fill_null(len(texts) - 1).to_numpy()
 

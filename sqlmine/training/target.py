@@ -8,7 +8,6 @@ import pyarrow as pa
 from sqlmine.data import text
 from sqlmine.data.columns import Column
 from sqlmine.data.executor import Executor
-from sqlmine.data.reader import read_numbers
 from sqlmine.data.vocabulary import Vocabulary, count_spellings, learn_vocabulary
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.learners.base import Algorithm, Task
@@ -72,10 +71,9 @@ def settle_head(head: Head, target: np.ndarray, options: Options, notes: list[st
 
 def _infer_task(column: Column, arrays: list[pa.Array]) -> tuple[Task, str]:
     if column.kind == "integer":
-        seen: set[float] = set()
+        seen: set[str] = set()
         for array in arrays:
-            values = np.unique(read_numbers(array, column.name))
-            seen.update(values[~np.isnan(values)][: _INTEGER_CLASSES + 1])
+            seen.update(count_spellings([array])[0][: _INTEGER_CLASSES + 1].to_pylist())
             if len(seen) > _INTEGER_CLASSES:
                 return "regression", f"holds more than {_INTEGER_CLASSES} different integers"
         return "classification", f"holds only {len(seen)} different integers"

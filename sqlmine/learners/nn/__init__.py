@@ -9,6 +9,7 @@ NN = Algorithm(
     module="sqlmine.learners.nn.fit",
     help="Trains a multilayer back-propagation network to predict a class or a number.",
     tasks=("classification", "regression"),
+    single_precision=True,
     options=(
         Option(
             "hidden",

@@ -92,6 +92,7 @@ def _examples(
         write_examples(scaling, inputs, labels, places[rows], examples)
 
     data.map(write)
+    data.blocks.release()
     return examples
 
 
