@@ -22,16 +22,15 @@ ROUNDS, THREADS = 25, 2
 # rows, columns, k, and how many overlapping groups the rows really form (1 is no structure at all)
 KMEANS_SHAPES = [
     (3_000_000, 2, 4, 50),
-    (2_000_000, 2, 256, 50),
+    (1_000_000, 2, 256, 50),
     (1_500_000, 8, 16, 50),
     (1_000_000, 20, 32, 50),
     (1_000_000, 20, 32, 1),
     (500_000, 64, 64, 50),
     (300_000, 128, 4, 1),
-    (200_000, 128, 256, 50),
-    (200_000, 128, 256, 1),
+    (150_000, 128, 256, 50),
 ]
-STARTS_SHAPES = [(1_000_000, 2, 4, 50), (500_000, 20, 32, 50), (100_000, 128, 64, 50)]
+STARTS_SHAPES = [(1_000_000, 2, 4, 50), (300_000, 20, 32, 50), (100_000, 128, 16, 50)]
 FOREST_SHAPES = [(2_000_000, 2), (1_000_000, 10), (1_000_000, 32), (300_000, 128)]
 
 
@@ -60,22 +59,26 @@ def fetch(con):
     return x
 
 
+def peer(job):
+    """Like `timed`, but a job that takes seconds runs once."""
+    first = timed(job, 1)
+    return first if first[0] > 2 else min(first, timed(job, 1), key=lambda run: run[0])
+
+
 def sse(x, centres):
     return faiss.knn(x, np.ascontiguousarray(centres, np.float32), 1)[0].sum(dtype=np.float64)
 
 
 def kmeans(con, k, starts):
-    """Nobody standardizes, stops at a tolerance or samples rows. Peers start from random rows, their fastest way."""
+    """Nobody standardizes, stops at a tolerance or samples rows. faiss starts from random rows, its default."""
 
     def ours():
         options = f"k := {k}, starts := {starts}, max_iterations := {ROUNDS}, tolerance := 0, standardize := false"
         con.execute(f"CALL train_kmeans('m', 'points', {options})").fetchall()
         return con.execute("SELECT metrics FROM mining.models WHERE active").fetchall()[0][0]
 
-    def with_scikit_learn():
-        return KMeans(k, init="random", n_init=starts, max_iter=ROUNDS, tol=0, copy_x=False, random_state=0).fit(
-            fetch(con)
-        )
+    def with_scikit_learn(init):
+        return KMeans(k, init=init, n_init=starts, max_iter=ROUNDS, tol=0, copy_x=False, random_state=0).fit(fetch(con))
 
     def with_faiss():
         x = fetch(con)
@@ -83,11 +86,14 @@ def kmeans(con, k, starts):
         model.train(x)
         return model
 
-    (own, metrics), (first, scikit), (second, other) = timed(ours), timed(with_scikit_learn, 2), timed(with_faiss, 2)
+    own, metrics = timed(ours)
+    (seeded, first), (second, other) = peer(lambda: with_scikit_learn("k-means++")), peer(with_faiss)
+    unseeded, third = peer(lambda: with_scikit_learn("random"))
     x = fetch(con)
-    best = min(sse(x, scikit.cluster_centers_), sse(x, other.centroids))
-    rounds = f"{metrics['iterations']:.0f}, {scikit.n_iter_}"
-    return own, first, second, f"{min(first, second) / own:.1f}x", f"{metrics['sse'] / best - 1:+.1%}", rounds
+    best = min(sse(x, centres) for centres in (first.cluster_centers_, other.centroids, third.cluster_centers_))
+    ratios = (f"{time / own:.1f}x" for time in (min(seeded, second), unseeded))
+    rounds = f"{metrics['iterations']:.0f}, {first.n_iter_}"
+    return own, seeded, second, next(ratios), unseeded, next(ratios), f"{metrics['sse'] / best - 1:+.1%}", rounds
 
 
 def forest(con, strewn):
@@ -109,7 +115,7 @@ def forest(con, strewn):
         )
         return model.fit(x).predict(x)
 
-    times, scores = zip(timed(ours), timed(with_scikit_learn, 2), timed(with_isotree, 2), strict=True)
+    times, scores = zip(timed(ours), peer(with_scikit_learn), peer(with_isotree), strict=True)
     areas = ", ".join(f"{roc_auc_score(strewn[:100_000], each[:100_000]):.3f}" for each in scores)
     return *times, f"{min(times[1:]) / times[0]:.1f}x", areas
 
@@ -120,8 +126,9 @@ if __name__ == "__main__":
     with sqlmine.connect(config={"threads": THREADS}) as con:
         for part, shapes, starts in (("kmeans", KMEANS_SHAPES, 1), ("starts", STARTS_SHAPES, 10)):
             if part in parts:
-                titles = "sqlmine, s", "scikit-learn, s", "faiss, s", "To the faster", "SSE, to the better"
-                header(f"K-Means, starts := {starts}", *titles, "Rounds: sqlmine, scikit-learn")
+                titles = "sqlmine, s", "scikit-learn, s", "faiss, s", "To the faster"
+                more = "scikit-learn from random rows, s", "To that", "SSE, to the best", "Rounds: ours, scikit-learn"
+                header(f"K-Means, starts := {starts}", *titles, *more)
                 for rows, columns, k, groups in shapes:
                     make_groups(con, rows, columns, groups)
                     row(f"{rows:,} x {columns}, k = {k}, groups: {groups}", *kmeans(con, k, starts))

@@ -30,6 +30,8 @@ class Trial(NamedTuple):
         """`fitted`, `held` and `actual` are over all the source's rows."""
         if holdout.rows:
             rows, source_rows = Rows(holdout, data.encoding, data.executor), np.flatnonzero(held)
+        elif not len(actual):  # learners without a target leave the blocks whole
+            rows, source_rows = data, np.empty(0, np.int64)
         else:
             rows, chosen = _sampled(data)
             source_rows = np.flatnonzero(fitted)[chosen]
@@ -55,7 +57,7 @@ def judge_outliers(
     model: Model, data: Dataset, trial: Trial, contamination: float, notes: list[str]
 ) -> tuple[Model, Judgement]:
     """Also sets the threshold, at the highest score of the training rows that are not to be outliers."""
-    scores = np.sort(_scores(model, _sampled(data)[0] if trial.held_out else trial.rows)[0])
+    scores = np.sort(_scores(model, _sampled(data)[0])[0])
     threshold = float(scores[max(0, len(scores) - 1 - math.ceil(round(contamination * len(scores), 6)))])
     model = replace(model, head=replace(model.head, threshold=threshold))
     metrics = outlier_metrics(scores, threshold)
@@ -82,9 +84,7 @@ def _scores(model: Model, rows: Rows) -> np.ndarray:
 
 
 def _sampled(data: Dataset) -> tuple[Rows, np.ndarray]:
-    """The training rows, or a sample of them, and their mask."""
-    chosen = np.full(len(data), len(data) <= MAX_ASSESSED_TRAINING_ROWS)
-    if len(data) > MAX_ASSESSED_TRAINING_ROWS:
-        chosen[np.random.default_rng(data.seed).choice(len(data), MAX_ASSESSED_TRAINING_ROWS, replace=False)] = True
-    [blocks] = Blocks(list(data.blocks)).split([chosen], data.executor)
-    return Rows(blocks, data.encoding, data.executor), chosen
+    """A copy of the training rows, or of a sample of them, and their numbers."""
+    size = min(len(data), MAX_ASSESSED_TRAINING_ROWS)
+    chosen = np.sort(np.random.default_rng(data.seed).choice(len(data), size, replace=False))
+    return Rows(data.blocks.take(chosen, data.executor), data.encoding, data.executor), chosen

@@ -10,7 +10,7 @@ import numpy as np
 from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.data.kernels import brief_kernel, kernel
 from sqlmine.data.teamwork import BATON, await_baton, pass_baton
-from sqlmine.forms.centroids.nearest import CLUSTER, TILE_ROWS, find_nearest, new_tile, packed, put_level
+from sqlmine.forms.centroids.nearest import CLUSTER, TILE_ROWS, find_nearest, new_room, packed, put_level
 from sqlmine.forms.segments import Ruler, Segments, measure, read_segments
 from sqlmine.forms.space import Space, coordinate, level_of
 from sqlmine.forms.stored import Tables
@@ -32,7 +32,7 @@ class Centroids(Segments):
 
     def _place(self, inputs: Inputs, squares: np.ndarray, baton: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         nodes = np.empty(inputs.rows, np.int32)
-        _place_rows(self.space, self.ruler, self._packed, *inputs, new_tile(self.space), nodes, squares, baton)
+        _place_rows(self.space, self.ruler, self._packed, *inputs, *new_room(self.space), nodes, squares, baton)
         return nodes, squares
 
     def memberships(self, inputs: Inputs) -> np.ndarray:
@@ -63,6 +63,7 @@ def _place_rows(
     numbers: np.ndarray,
     codes: np.ndarray,
     tile: np.ndarray,
+    answer: np.ndarray,
     nodes: np.ndarray,
     squares: np.ndarray,
     baton: np.ndarray,
@@ -77,10 +78,10 @@ def _place_rows(
         for c in range(len(codes)):
             for r in range(rows):
                 put_level(space, c, level_of(space.starts, c, codes[c, first + r]), tile, r)
-        find_nearest(tile, centres)
+        find_nearest(tile, centres, answer)
         found = nodes[first:]
         for r in range(rows):
-            found[r] = tile[CLUSTER, r] + 1
+            found[r] = answer[CLUSTER, r] + 1
     measure(space, ruler, numbers, codes, nodes, squares)
     await_baton(baton)
 

@@ -20,13 +20,16 @@ from sqlmine.forms.space import Space
 _VECTORS = 3 if binding.get_host_cpu_features().get("avx512f") else 1
 _TOGETHER = 4  # centres
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_BYTES, _TO_READ = ir.IntType(8).as_pointer(), [ir.IntType(32)(flag) for flag in (0, 2, 1)]
 
 TILE_ROWS = _VECTORS * LANES
-CLUSTER, NEAREST, SECOND = -3, -2, -1  # after its axes, a tile holds the answer: a cluster and two squared distances
+CLUSTER, NEAREST, SECOND = range(3)  # the answer for each row: a cluster and two squared distances
 
 
-def new_tile(space: Space) -> np.ndarray:
-    return aligned_zeros((space.axes + 3) * TILE_ROWS).reshape(-1, TILE_ROWS)
+def new_room(space: Space) -> tuple[np.ndarray, np.ndarray]:
+    """A tile, and a place for the answer."""
+    room = aligned_zeros((space.axes + 3) * TILE_ROWS).reshape(-1, TILE_ROWS)
+    return room[:-3], room[-3:]
 
 
 def packed(places: np.ndarray) -> np.ndarray:
@@ -47,20 +50,24 @@ def put_level(space: Space, category: int, level: int, tile: np.ndarray, row: in
 
 
 @helper
-def find_nearest(tile: np.ndarray, centres: np.ndarray) -> None:
+def find_nearest(tile: np.ndarray, centres: np.ndarray, answer: np.ndarray) -> None:
     """Of equally near centres, the first wins."""
-    _search(tile.ctypes.data, centres.ctypes.data, len(centres) // _TOGETHER, centres.shape[1])
+    _search(tile.ctypes.data, centres.ctypes.data, len(centres) // _TOGETHER, centres.shape[1], answer.ctypes.data)
 
 
 @intrinsic
-def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any) -> Any:
+def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any, out: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        tile, centres, groups, axes = arguments
-        index, tile = axes.type, builder.inttoptr(tile, _VECTOR.as_pointer())
-        centres = builder.inttoptr(centres, ir.FloatType().as_pointer())
+        tile, centres, groups, axes, out = arguments
+        index, centres = axes.type, builder.inttoptr(centres, ir.FloatType().as_pointer())
         fused = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(_VECTOR, [_VECTOR] * 3), f"llvm.fmuladd.v{LANES}f32"
         )
+
+        prefetch = builder.module.declare_intrinsic(
+            "llvm.prefetch", [_BYTES], ir.FunctionType(ir.VoidType(), [_BYTES, *(flag.type for flag in _TO_READ)])
+        )
+        lines = builder.mul(axes, index(_VECTORS))
 
         def spread(value: Any) -> Any:
             lane = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
@@ -69,9 +76,9 @@ def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any) -> Any:
         def variables(value: float) -> list[Any]:
             return [cgutils.alloca_once_value(builder, _VECTOR([value] * LANES)) for _ in range(_VECTORS)]
 
-        def vectors_at(axis: Any) -> list[Any]:
-            first = builder.mul(axis, index(_VECTORS))
-            return [builder.gep(tile, [builder.add(first, index(v))]) for v in range(_VECTORS)]
+        def vectors_at(address: Any, row: Any) -> list[Any]:
+            start, first = builder.inttoptr(address, _VECTOR.as_pointer()), builder.mul(row, index(_VECTORS))
+            return [builder.gep(start, [builder.add(first, index(v))]) for v in range(_VECTORS)]
 
         def keep_where(condition: Any, value: Any, variable: Any) -> None:
             builder.store(builder.select(condition, value, builder.load(variable)), variable)
@@ -81,7 +88,12 @@ def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any) -> Any:
             clusters = [builder.add(builder.mul(group.index, index(_TOGETHER)), index(c)) for c in range(_TOGETHER)]
             sums = [variables(0.0) for _ in clusters]
             with cgutils.for_range(builder, axes) as axis:
-                values = [builder.load(place, align=4) for place in vectors_at(axis.index)]
+                values = [builder.load(place, align=4) for place in vectors_at(tile, axis.index)]
+                ahead = builder.add(builder.mul(group.index, axes), axis.index)  # fetch the next tile, a line at a time
+                line = builder.add(lines, builder.select(builder.icmp_signed("<", ahead, lines), ahead, index(0)))
+                builder.call(
+                    prefetch, [builder.inttoptr(builder.add(tile, builder.mul(line, index(64))), _BYTES), *_TO_READ]
+                )
                 known = [builder.fcmp_ordered("==", value, value) for value in values]
                 for cluster, totals in zip(clusters, sums, strict=True):
                     place = builder.gep(centres, [builder.add(builder.mul(cluster, axes), axis.index)])
@@ -98,7 +110,7 @@ def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any) -> Any:
                     keep_where(nearer, total, nearest)
                     keep_where(nearer, number, best)
         for row, found in enumerate(answer):
-            for variable, place in zip(found, vectors_at(builder.add(axes, index(row))), strict=True):
+            for variable, place in zip(found, vectors_at(out, index(row)), strict=True):
                 builder.store(builder.load(variable), place, align=4)
 
-    return types.void(*[types.intp] * 4), emit
+    return types.void(*[types.intp] * 5), emit

@@ -6,6 +6,7 @@ to close the gap between its two nearest (Hamerly's bound), and a cluster's sums
 
 import math
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,31 +18,36 @@ from sqlmine.forms.centroids.nearest import (
     SECOND,
     TILE_ROWS,
     find_nearest,
-    new_tile,
+    new_room,
     packed,
     put_level,
 )
+from sqlmine.forms.network.product import address, aligned_zeros, padded
 from sqlmine.forms.space import Space
+from sqlmine.learners.clusters.lanes import count_of, due_rows, first_of, settle
 from sqlmine.learners.clusters.points import Points
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
-_PART_WORK, _MOST_PARTS, _MOST_SUMS = 1 << 23, 256, 1 << 20
-_ROUNDING = np.float32(1e-5)  # the share by which a float32 distance may be off
+_LEAST_WORK, _USUAL_WORK, _MOST_WORK = 1 << 23, 1 << 29, 1 << 33  # in a part: rows times axes times centres, roughly
+_MOST_PARTS, _MOST_SUMS = 256, 1 << 20
+_GAP = 32
 
 
 class _Part(NamedTuple):
-    """Some of the rows, and what is known of them. Until the first round they are all in a spare last cluster."""
+    """Some of the rows, and what is known of them."""
 
-    rows: np.ndarray
+    tiles: np.ndarray
     weights: np.ndarray
-    clusters: np.ndarray
-    limits: np.ndarray  # a row keeps its cluster while that cluster's `travel` stays below this
+    clusters: np.ndarray  # -1 until the first round
+    limits: np.ndarray  # a row keeps its cluster until the centres have travelled this far
     squares: np.ndarray  # to the row's centre, when it was last looked at
     sizes: np.ndarray
-    sums: np.ndarray  # [clusters + 1, axes + numbers]: weighted values, levels' weights, known numbers' weights
+    sums: np.ndarray  # for each cluster: weighted numbers, then the weight of each level, each unknown number and all
     tile: np.ndarray
-    queue: np.ndarray
+    answer: np.ndarray
+    queue: np.ndarray  # rows that wait for a place in `tile`
+    moves: np.ndarray  # rows that wait to change cluster, each with its new one
 
 
 class Lloyd:
@@ -50,25 +56,30 @@ class Lloyd:
         self.points, self.places, self._modes, self._map = points, places, modes, mapper
         self.moves: list[int] = []  # rows that changed cluster in each round
         space, k, rows = points.space, len(places), points.size
-        self.clusters, self._squares = np.full(rows, k, np.int32), np.zeros(rows, np.float32)
-        self._travel = np.zeros(k + 1, np.float32)
-        self._limits = np.zeros(rows, np.float32)
+        clusters = np.full(padded(rows, TILE_ROWS), -1, np.int32)
+        self._limits, squares = aligned_zeros(2 * len(clusters)).reshape(2, -1)
+        self.clusters, self._squares, self._travel = clusters[:rows], squares[:rows], 0.0
+        # Searching a whole tile where it lies is cheaper than gathering this many of its rows.
+        search, gather = k * (space.axes + 3) / 20, 2 * space.axes + 12
+        self._crowd = TILE_ROWS + 1 if space.categories else math.ceil(TILE_ROWS * search / (search + gather))
 
-        # Parts depend on the sizes alone, so that their sums do not depend on the thread count.
-        width, work = space.axes + space.numbers, rows * (space.axes + 4) * (k + 32)
-        count = max(1, min(work // _PART_WORK, max(4, work // _PART_WORK // 64), _MOST_PARTS))
-        count = min(count, max(4, _MOST_SUMS // (k * width), work >> 33))
-        self._sizes, self._sums = np.zeros((count, k + 1), np.int64), np.zeros((count, k + 1, width))
-        by_row = points.rows, points.weights, self.clusters, self._limits, self._squares
-        self._parts = [
-            _Part._make([*arrays, new_tile(space), np.zeros(TILE_ROWS, np.uint64)])
-            for arrays in zip(*(np.array_split(a, count) for a in by_row), self._sizes, self._sums, strict=True)
-        ]
+        width = space.axes + space.numbers + 1
+        count = _part_count(rows * (space.axes + 4) * (k + 32), k * width)
+        # Each part's sizes and sums are followed by a gap, or threads would fight over a cache line.
+        self._sizes = np.zeros((count, k + _GAP), np.int64)[:, :k]
+        self._sums = np.zeros((count, k + -(-_GAP // width), width))[:, :k]
+        self._parts, by_row = [], (points.weights, clusters, self._limits, squares)
+        for part, (first, last) in enumerate(pairwise(np.arange(count + 1) * len(points.tiles) // count)):
+            own = [array[first * TILE_ROWS : last * TILE_ROWS] for array in by_row]
+            room = *new_room(space), np.zeros(2 * TILE_ROWS, np.int64), np.zeros((4 * TILE_ROWS, 2), np.int64)
+            self._parts.append(
+                _Part._make([points.tiles[first:last], *own, self._sizes[part], self._sums[part], *room])
+            )
         self._assign()
 
     @property
     def sizes(self) -> np.ndarray:
-        return self._sizes.sum(axis=0)[:-1]
+        return self._sizes.sum(axis=0)
 
     def step(self) -> int:
         """One round. Returns how many rows changed cluster."""
@@ -76,8 +87,7 @@ class Lloyd:
         if len(empty := np.flatnonzero(self.sizes == 0)):
             self._repair(empty)
         drift = np.sqrt(np.square(self.places.astype(np.float32) - before.astype(np.float32), dtype=float).sum(axis=1))
-        second, most = np.sort(np.append(drift, 0))[-2:]
-        self._travel[:-1] += drift + np.where(drift == most, second, most)
+        self._travel += np.sort(drift)[-2:].sum()
         self.moves.append(self._assign())
         return self.moves[-1]
 
@@ -87,13 +97,14 @@ class Lloyd:
         return float(np.sum(self._squares * self.points.weights, dtype=np.float64))
 
     def _assign(self) -> int:
-        space, centres = self.points.space, packed(self.places)
-        return sum(self._map(lambda part: _assign_rows(space, part, centres, self._travel), self._parts))
+        space, centres, travel = self.points.space, packed(self.places), np.float32(self._travel)
+        return sum(self._map(lambda part: _assign_rows(space, part, centres, travel, self._crowd), self._parts))
 
     def _middles(self) -> np.ndarray:
         """Where none of its rows knows a value, a centre stays."""
-        space = self.points.space
-        numbers, levels, known = np.hsplit(self._sums.sum(axis=0)[:-1], [space.numbers, space.axes])
+        space, sums = self.points.space, self._sums.sum(axis=0)
+        numbers, levels = sums[:, : space.numbers], sums[:, space.numbers : space.axes]
+        known = sums[:, -1:] - sums[:, space.axes : -1]
         if space.categories:
             totals = np.repeat(space.by_category(levels), np.diff(space.starts), axis=1)
             if self._modes:
@@ -113,52 +124,89 @@ class Lloyd:
         self.places[empty[: len(rows)]] = self.points.places(rows)
 
 
+def _part_count(work: int, sums: int) -> int:
+    """It depends on the sizes alone, so that the sums do not depend on the thread count."""
+    for_threads = min(work // _LEAST_WORK, max(4, work // _USUAL_WORK), max(4, _MOST_SUMS // sums), _MOST_PARTS)
+    return max(1, for_threads, work // _MOST_WORK)
+
+
 @kernel
-def _assign_rows(space: Space, part: _Part, centres: np.ndarray, travel: np.ndarray) -> int:
-    clusters, limits, queue, queued, moved = part.clusters, part.limits, part.queue, np.uint64(0), 0
-    for row in range(np.uint64(len(clusters))):
-        queue[queued] = row
-        queued += np.uint64(not limits[row] > travel[np.uint32(clusters[row])])
-        if queued == TILE_ROWS:
-            moved += _assign_queue(space, part, centres, travel, np.int64(queued))
-            queued = np.uint64(0)
-    return moved + _assign_queue(space, part, centres, travel, np.int64(queued))
-
-
-@helper
-def _assign_queue(space: Space, part: _Part, centres: np.ndarray, travel: np.ndarray, queued: int) -> int:
-    numbers, tile, moved = len(space.origins), part.tile, 0
-    for r in range(queued):
-        point = part.rows[part.queue[r]]
-        for j in range(numbers):
-            tile[j, r] = point[j]
-        for c in range(len(point) - numbers):
-            put_level(space, c, -1 if math.isnan(point[numbers + c]) else int(point[numbers + c]), tile, r)
-    find_nearest(tile, centres)
-    found, nearest, gaps, keep = tile[CLUSTER], tile[NEAREST], tile[SECOND], np.float32(1) - _ROUNDING
-    for r in range(TILE_ROWS):
-        gaps[r] = math.sqrt(gaps[r]) * keep - math.sqrt(nearest[r])
-    for r in range(queued):
-        row, cluster = part.queue[r], np.uint32(found[r])
-        part.limits[row], part.squares[row] = gaps[r] + travel[cluster] * keep, nearest[r]
-        before = np.uint32(part.clusters[row])
-        if before != cluster:
-            _move(space, part.rows[row], np.float64(part.weights[row]), part.sums[before], part.sums[cluster])
-            part.sizes[before] -= 1
-            part.sizes[cluster] += 1
-            part.clusters[row] = cluster
-            moved += 1
+def _assign_rows(space: Space, part: _Part, centres: np.ndarray, travel: float, crowd: int) -> int:
+    """Returns how many rows changed cluster."""
+    tiles, queue, answer, moves = part.tiles, part.queue, part.answer, part.moves
+    queued = moving = moved = 0
+    for t in range(len(tiles)):
+        first, last = t * TILE_ROWS, t == len(tiles) - 1
+        limits, real = address(part.limits, first), (1 << min(TILE_ROWS, len(part.weights) - first)) - 1
+        due = due_rows(limits, travel) & real
+        if count_of(due) >= crowd:
+            find_nearest(tiles[t], centres, answer)
+            squares, clusters = address(part.squares, first), address(part.clusters, first)
+            due, changed = 0, settle(address(answer, 0), travel, limits, squares, clusters) & real
+            while changed:
+                moves[moving, 0], moves[moving, 1] = first + first_of(changed), answer[CLUSTER, first_of(changed)]
+                moving, changed = moving + 1, changed & (changed - 1)
+        while due:
+            queue[queued] = first + first_of(due)
+            queued, due = queued + 1, due & (due - 1)
+        while queued >= TILE_ROWS or (queued and last):
+            taken = min(queued, TILE_ROWS)
+            queued -= taken
+            moving = _search_queue(space, part, centres, travel, queue[queued : queued + taken], moving)
+        if moving >= TILE_ROWS or last:
+            _move(space, part, moving)
+            moved, moving = moved + moving, 0
     return moved
 
 
 @helper
-def _move(space: Space, point: np.ndarray, weight: float, source: np.ndarray, target: np.ndarray) -> None:
-    numbers = len(space.origins)
-    for sums, change in ((source, -weight), (target, weight)):
-        known = sums[numbers + len(space.heights) :]
+def _search_queue(space: Space, part: _Part, centres: np.ndarray, travel: float, rows: np.ndarray, moving: int) -> int:
+    """Gather some rows into a tile and search it. Returns the new number of moves that wait."""
+    numbers, tile, answer = len(space.origins), part.tile, part.answer
+    for r, row in enumerate(rows):
+        source, lane = _whereabouts(row)
         for j in range(numbers):
-            sums[j] += change * point[j] if point[j] == point[j] else 0.0
-            known[j] += change if point[j] == point[j] else 0.0
-        for level in point[numbers:]:
+            tile[j, r] = part.tiles[source, j, lane]
+        for c in range(len(space.starts) - 1):
+            level = part.tiles[source, numbers + c, lane]
+            put_level(space, c, int(level) if level == level else -1, tile, r)
+    find_nearest(tile, centres, answer)
+    settle(address(answer, 0), travel, address(answer[SECOND], 0), address(answer[NEAREST], 0), address(answer, 0))
+    for r, row in enumerate(rows):
+        part.limits[row], part.squares[row] = answer[SECOND, r], answer[NEAREST, r]
+        part.moves[moving, 0], part.moves[moving, 1] = row, answer[CLUSTER, r]
+        moving += part.clusters[row] != part.moves[moving, 1]
+    return moving
+
+
+@helper
+def _whereabouts(row: int) -> tuple[np.uint64, np.uint64]:
+    return np.uint64(row) // np.uint64(TILE_ROWS), np.uint64(row) % np.uint64(TILE_ROWS)
+
+
+@helper
+def _move(space: Space, part: _Part, moving: int) -> None:
+    numbers, axes, tiles, sums = len(space.origins), len(space.origins) + len(space.heights), part.tiles, part.sums
+    for move in range(2 * moving):  # out of the old cluster, then into the new
+        row, sign = part.moves[move // 2, 0], move % 2 * 2 - 1
+        if sign > 0:
+            part.clusters[row] = part.moves[move // 2, 1]
+        if part.clusters[row] < 0:
+            continue
+        (tile, lane), cluster, weight = (
+            _whereabouts(row),
+            np.uint32(part.clusters[row]),
+            sign * np.float64(part.weights[row]),
+        )
+        part.sizes[cluster] += sign
+        sums[cluster, -1] += weight
+        for j in range(numbers):
+            value = tiles[tile, j, lane]
+            if value == value:
+                sums[cluster, j] += weight * value
+            else:
+                sums[cluster, axes + j] += weight
+        for j in range(numbers, tiles.shape[1]):
+            level = tiles[tile, j, lane]
             if level == level:
-                sums[numbers + int(level)] += change
+                sums[cluster, numbers + int(level)] += weight

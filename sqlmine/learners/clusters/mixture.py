@@ -71,8 +71,7 @@ class MixtureFit:
         return np.sort(self._random.permutation(len(self._weights))[: max(_START_ROWS, _START_ROWS_EACH * k)])
 
     def _as_points(self, rows: np.ndarray) -> Points:
-        located, weights = np.ascontiguousarray(self._points[:, rows].T + 0.0, np.float32), self._weights[rows]
-        return Points(self._space, located, weights.astype(np.float32), np.zeros(len(rows), np.float32))
+        return Points.of_rows(self._space, self._points[:, rows].T, self._weights[rows], np.zeros(len(rows)))
 
     def _best_start(self, rows: np.ndarray, k: int, starts: int) -> Em:
         executor, points = self._data.executor, self._as_points(rows)

@@ -8,31 +8,40 @@ from sqlmine.data.arrow import UNKNOWN
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import kernel
+from sqlmine.forms.centroids.nearest import TILE_ROWS
+from sqlmine.forms.network.product import aligned_zeros, padded
 from sqlmine.forms.space import Space, coordinate, level_of
-
-_TURNED_ROWS = 64  # are turned from columns into rows together, within the processor's cache
 
 
 class Points(NamedTuple):
     space: Space
-    rows: np.ndarray  # float32: `Space.located`, transposed
+    tiles: np.ndarray  # float32 [tiles, numbers + categories, TILE_ROWS]: pieces of `Space.located`
     weights: np.ndarray  # float32
     remoteness: np.ndarray  # float32: the squared distance from the mean of all rows, over the numbers
 
     @classmethod
     def of(cls, data: Dataset, space: Space) -> "Points":
-        rows = np.empty((len(data), space.numbers + space.categories), np.float32)
-        remoteness = np.zeros(len(data), np.float32)
-        data.map(lambda inputs, at: _write_rows(space, *inputs, rows[at], remoteness[at]))
+        tiles, remoteness = _new_tiles(space, len(data)), np.zeros(len(data), np.float32)
+        data.map(lambda inputs, at: _write_tiles(space, *inputs, at.start, tiles, remoteness))
         weights = np.ones(len(data), np.float32) if data.weights is None else data.weights.astype(np.float32)
-        return cls(space, rows, weights, remoteness)
+        return cls(space, tiles, weights, remoteness)
+
+    @classmethod
+    def of_rows(cls, space: Space, rows: np.ndarray, weights: np.ndarray, remoteness: np.ndarray) -> "Points":
+        tiles, (tile, lane) = _new_tiles(space, len(rows)), np.divmod(np.arange(len(rows)), TILE_ROWS)
+        tiles[tile, :, lane] = rows
+        return cls(space, tiles, weights.astype(np.float32), remoteness.astype(np.float32))
 
     @property
     def size(self) -> int:
-        return len(self.rows)
+        return len(self.weights)
+
+    def rows(self, rows: np.ndarray) -> np.ndarray:
+        """[rows, numbers + categories]"""
+        return np.ascontiguousarray(self.tiles[rows // TILE_ROWS, :, rows % TILE_ROWS])
 
     def take(self, rows: np.ndarray) -> "Points":
-        return Points(self.space, self.rows[rows], self.weights[rows], self.remoteness[rows])
+        return self.of_rows(self.space, self.rows(rows), self.weights[rows], self.remoteness[rows])
 
     def sample(self, size: int, random: np.random.Generator) -> "Points":
         """At most `size` rows, weighted to stand for all. Remote rows are favoured, or a small far group is missed."""
@@ -45,7 +54,7 @@ class Points(NamedTuple):
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Some rows as centres, [rows, axes]. What they do not know is taken from the mean of all rows."""
-        space, points = self.space, self.rows[rows]
+        space, points = self.space, self.rows(rows)
         levels = np.repeat(points[:, space.numbers :], np.diff(space.starts), axis=1)
         heights = np.where(np.isnan(levels), np.nan, (levels == np.arange(len(space.heights))) * space.heights)
         places = np.hstack([points[:, : space.numbers], heights])
@@ -53,10 +62,10 @@ class Points(NamedTuple):
 
     def distinct(self, enough: int) -> int:
         """How many different rows there are. Counting stops once there are enough."""
-        keys = self.rows.view(f"V{self.rows.strides[0]}").ravel()
-        seen, first, step = keys[:0], 0, 2 * enough
-        while len(seen) < enough and first < len(keys):
-            seen = np.unique(np.concatenate([seen, keys[first : first + step]]))
+        seen, first, step = np.empty(0, f"V{4 * self.tiles.shape[1]}"), 0, 2 * enough
+        while len(seen) < enough and first < self.size:
+            rows = self.rows(np.arange(first, min(first + step, self.size))) + 0  # -0 must not count as distinct
+            seen = np.unique(np.concatenate([seen, rows.view(seen.dtype).ravel()]))
             first, step = first + step, max(step, min(2 * step, 1 << 16))
         return len(seen)
 
@@ -71,20 +80,35 @@ def sampled_inputs(data: Dataset, size: int, random: np.random.Generator) -> tup
     return Inputs(*map(np.hstack, zip(*parts, strict=True))), weights
 
 
+def _new_tiles(space: Space, rows: int) -> np.ndarray:
+    width = space.numbers + space.categories
+    return aligned_zeros(padded(rows, TILE_ROWS) * width).reshape(-1, width, TILE_ROWS)
+
+
 @kernel
-def _write_rows(space: Space, numbers: np.ndarray, codes: np.ndarray, rows: np.ndarray, remoteness: np.ndarray) -> None:
-    for first in range(0, len(rows), _TURNED_ROWS):
-        count, out, squares = min(_TURNED_ROWS, len(rows) - first), rows[first:], remoteness[first:]
+def _write_tiles(
+    space: Space, numbers: np.ndarray, codes: np.ndarray, start: int, tiles: np.ndarray, remoteness: np.ndarray
+) -> None:
+    first = 0
+    while first < numbers.shape[1]:
+        tile, lane = divmod(start + first, TILE_ROWS)
+        count, squares = min(TILE_ROWS - lane, numbers.shape[1] - first), remoteness[start + first :]
         for j in range(len(numbers)):
-            values, origin, per_unit, mean = numbers[j][first:], space.origins[j], 1 / space.scales[j], space.means[j]
+            values, out, origin, per_unit = (
+                numbers[j][first:],
+                tiles[tile, j][lane:],
+                space.origins[j],
+                1 / space.scales[j],
+            )
+            mean = np.float32(space.means[j])
             for r in range(count):
-                value = coordinate(values[r], origin, per_unit) + 0.0  # -0 must not count as distinct
-                out[r, j] = value
-                squares[r] += (value - mean) ** 2 if value == value else 0.0
+                out[r] = coordinate(values[r], origin, per_unit)
+                squares[r] += (out[r] - mean) * (out[r] - mean) if out[r] == out[r] else np.float32(0)
         for c in range(len(codes)):
             for r in range(count):
                 level = level_of(space.starts, c, codes[c, first + r])
-                out[r, len(numbers) + c] = np.nan if level == UNKNOWN else level
+                tiles[tile, len(numbers) + c, lane + r] = np.nan if level == UNKNOWN else level
+        first += count
 
 
 @kernel

@@ -80,7 +80,7 @@ class Search:
         if points.size > _SAMPLE_ROWS:
             points = points.take(np.sort(self.random.choice(points.size, _SAMPLE_ROWS, replace=False)))
         judged = self.random.permutation(points.size)[:_JUDGED_ROWS]
-        located = points.rows[judged].T.astype(np.float64)
+        located = points.rows(judged).T.astype(np.float64)
 
         def merit(k: int) -> float:
             lloyd = self.best_start(points, k, min(self.starts, _TRIAL_STARTS))

@@ -14,7 +14,8 @@ from sqlmine.learners.clusters.points import Points
 class Seeder:
     def __init__(self, points: Points, check: Callable[[], None]) -> None:
         self._points, self._check = points, check
-        self._cloud = cloud_of(points.space, points.rows.T)
+        self._rows = points.rows(np.arange(points.size))
+        self._cloud = cloud_of(points.space, self._rows.T)
         self._weights = np.pad(points.weights, (0, -points.size % STRETCH))
 
     def centres(self, k: int, random: np.random.Generator) -> np.ndarray:
@@ -25,7 +26,7 @@ class Seeder:
             self._check()
             passed = np.cumsum(odds[: points.size], dtype=np.float64)
             rows = passed[:-1].searchsorted(random.uniform(0, passed[-1], len(room) if centre else 1), "right")
-            _try_centres(points.space, points.rows[rows], self._cloud, self._weights, costs, room)
+            _try_centres(points.space, self._rows[rows], self._cloud, self._weights, costs, room)
             best = room[: len(rows)].sum(axis=1).argmin()
             chosen[centre] = rows[best]
             odds = costs = room[best].copy()

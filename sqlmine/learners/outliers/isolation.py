@@ -138,7 +138,8 @@ def _split_number(values: np.ndarray, node: int, nodes: Nodes, growth: _Growth) 
         return False
     share = _uniform(growth.state)
     cut = low * (1 - share) + high * share
-    cut, lead = cut if low <= cut < high else low, 0
+    narrow, lead = np.float64(np.float32(cut)), 0  # such bounds are scored faster
+    cut = narrow if low <= narrow < high else cut if low <= cut < high else low
     for row in rows:
         lead += int(values[row] <= cut) - int(values[row] > cut)
     count = _to_front(values, rows, low, cut, lead >= 0)  # an unknown value goes with the majority

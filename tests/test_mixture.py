@@ -1,0 +1,77 @@
+"""train_cluster with a Gaussian mixture."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import multivariate_normal
+from segments_support import blobs, create, scored, standardized
+from sklearn.mixture import GaussianMixture
+from support import column, one, refused, said, train
+
+from sqlmine.forms.mixture.density import Components, log_densities
+
+
+def gmm(con, **options):
+    return train(con, "t", algorithm="cluster", method="gmm", **options)
+
+
+def test_it_agrees_with_scikit_learn(con):
+    random = np.random.default_rng(0)
+    slanted = random.multivariate_normal([0, 0], [[4, 3.6], [3.6, 4]], 1500)
+    x = np.vstack([slanted, random.multivariate_normal([2, -1], [[1, -0.5], [-0.5, 1]], 700)])
+    create(con, x)
+    row, z = gmm(con), standardized(x)
+    theirs = GaussianMixture(2, n_init=3, tol=1e-8, max_iter=1000, random_state=0).fit(z)
+    assert said(row, "k := 2", "BIC")
+    assert row["metrics"]["bic"] == pytest.approx(theirs.bic(z), abs=0.1)
+    larger = column(con, "SELECT predict_probability('m', t, 1) FROM t")
+    assert larger == pytest.approx(theirs.predict_proba(z)[:, theirs.weights_.argmax()], abs=0.01)
+    assert scored(con, "outlier_score") == pytest.approx(-theirs.score_samples(z), abs=0.05)
+    assert one(con, "SELECT bool_and(predict_histogram('m', t)[1].value = predict('m', t)) FROM t")
+    assert min(np.diff(column(con, "SELECT value FROM training_log('m') WHERE metric = 'log_likelihood'"))) > -1e-7
+
+
+@given(st.integers(1, 8), st.integers(0, 99))
+def test_unknown_numbers_are_integrated_out(numbers, seed):
+    random = np.random.default_rng(seed)
+    mean, root = random.standard_normal(numbers), random.standard_normal((numbers, numbers + 2))
+    points, covariance = random.standard_normal((numbers, 20)), root @ root.T
+    points[random.random(points.shape) < 0.4] = np.nan
+    found = log_densities(Components.of(np.ones(1), mean[None], covariance[None], np.empty((1, 0))), points)[0]
+    for point, log in zip(points.T, found, strict=True):
+        known = ~np.isnan(point)
+        expected = (
+            multivariate_normal(mean[known], covariance[known][:, known]).logpdf(point[known]) if any(known) else 0
+        )
+        assert log == pytest.approx(expected, abs=1e-6)
+
+
+def test_unknown_numbers_do_not_shrink_the_covariance(con):
+    x = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 5000)
+    x[::2, 1] = np.nan
+    create(con, x)
+    gmm(con, k=1)
+    found = column(con, "SELECT covariances FROM mining.mixture_covariances ORDER BY number")
+    assert np.array(found) == pytest.approx(np.array([[1, 0.8], [0.8, 1]]), abs=0.04)
+
+
+def test_a_flag_does_not_take_the_components_over(con):
+    x, truth = blobs([300, 200, 100])
+    create(con, x, flag=np.arange(600) % 2 == 0)
+    gmm(con, k=3)
+    assert (scored(con, "predict") == truth).all()
+
+
+def test_categories_alone_make_latent_classes(con):
+    truth = np.repeat([1, 2], [300, 200])
+    flipped = np.random.default_rng(0).random((7, 500)) < 0.1
+    create(con, **{f"c{i}": np.where((truth == 1) ^ row, "up", "down") for i, row in enumerate(flipped)})
+    assert gmm(con)["metrics"]["k"] == 2
+    assert np.mean(scored(con, "predict") == truth) > 0.98
+
+
+def test_too_many_numbers_are_refused(con):
+    create(con, np.random.default_rng(0).random((10, 257)))
+    with refused("257", "256"):
+        gmm(con)

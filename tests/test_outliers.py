@@ -1,0 +1,205 @@
+"""train_outlier."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logsumexp
+from scipy.stats import median_abs_deviation, norm
+from segments_support import blobs, create, evaluated, scored, standardized
+from sklearn.ensemble import IsolationForest
+from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.neighbors import LocalOutlierFactor
+from support import column, one, records, refused, rows, said, shared, train
+
+import sqlmine
+from sqlmine.data.inputs import Inputs
+from sqlmine.forms.trees.nodes import descend_rows
+from sqlmine.hosts.python import _sessions
+from sqlmine.learners.outliers import METHODS
+
+SETS = ["annthyroid", "breastw", "cardio", "mammography", "pendigits", "satimage-2", "shuttle", "thyroid"]
+every_method = pytest.mark.parametrize("method", METHODS)
+
+
+def detect(con, method, source="t", **options):
+    return train(con, source, algorithm="outlier", method=method, **options)
+
+
+def reference(con, name):
+    con.execute(f"CREATE TABLE t AS FROM '{shared(f'outliers/{name}.parquet')}'")
+    return np.array(rows(con, "SELECT * EXCLUDE (label) FROM t"), float), np.array(column(con, "SELECT label FROM t"))
+
+
+def blamed(con, row):
+    return one(con, f"SELECT explain_prediction('m', {row})[1].feature")
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_the_isolation_forest_ranks_as_well_as_scikit_learns(con, name):
+    x, label = reference(con, name)
+    ours, theirs = [], []
+    for seed in range(4):
+        detect(con, "iforest", exclude=["label"], seed=seed)
+        ours.append(scored(con, "outlier_score"))
+        theirs.append(-IsolationForest(random_state=seed).fit(x).score_samples(x))
+    areas = [np.mean([roc_auc_score(label, scores) for scores in each]) for each in (ours, theirs)]
+    assert areas[0] == pytest.approx(areas[1], abs=0.02)
+    assert np.mean(ours) == pytest.approx(np.mean(theirs), abs=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate values")
+@pytest.mark.parametrize("name", SETS)
+def test_lof_matches_scikit_learn(con, name):
+    """Of equally near rows, any may be the last neighbour. So scikit-learn's own scores change with the rows' order."""
+    z = standardized(reference(con, name)[0])
+    detect(con, "lof", exclude=["label"])
+    theirs, backwards = (-LocalOutlierFactor(n_jobs=2).fit(each).negative_outlier_factor_ for each in (z, z[::-1]))
+    ours, own = (np.abs(np.log(scores / theirs)).mean() for scores in (scored(con, "outlier_score"), backwards[::-1]))
+    assert ours < 2 * own + 1e-9
+
+
+@given(st.integers(3, 700), st.integers(1, 9), st.integers(1, 30), st.integers(0, 99))
+def test_lof_is_exact_without_ties_for_old_and_new_rows(count, columns, k, seed):
+    x, new = np.split(np.random.default_rng(seed).standard_normal((count + 5, columns)), [count])
+    theirs = LocalOutlierFactor(k := min(k, count - 1), novelty=True, algorithm="kd_tree").fit(standardized(x))
+    expected = theirs.score_samples((new - x.mean(axis=0)) / x.std(axis=0, ddof=1))
+    with sqlmine.connect() as con:
+        create(con, x)
+        detect(con, "lof", k=k)
+        create(con, np.vstack([x, new]))
+        assert -scored(con, "outlier_score") == pytest.approx([*theirs.negative_outlier_factor_, *expected])
+
+
+@pytest.mark.parametrize("scale", [1e-42, 1, 1e30])
+def test_sweeping_a_forest_reaches_the_leaves_that_walking_does(con, scale):
+    random = np.random.default_rng(0)
+    x = np.where(random.random((300, 3)) < 0.1, np.nan, scale * random.integers(-9, 9, (300, 3)))
+    create(con, x)
+    detect(con, "iforest", trees=20)
+    rows(con, "FROM model_content('m') LIMIT 1")
+    forest = _sessions[con].statement.stored("m").form
+    bounds = forest.stored.at_most[np.isfinite(forest.stored.at_most)]
+    values = [*bounds, *np.nextafter(bounds, np.inf), *np.nextafter(bounds, -np.inf), *[np.nan, 0, 1e300, -1e300] * 99]
+    inputs = Inputs(random.choice(values, (3, 1001)), np.empty((0, 1001), np.int32))
+    expected, leaves = np.zeros(1001), np.empty(1001, np.int64)
+    for root, part in zip(forest.links.roots, forest.scales, strict=False):
+        descend_rows(forest.stored, forest.links, int(root), 99, *inputs, leaves)
+        expected += part * forest.stored.outputs[leaves, 0]
+    assert forest.score(inputs)[0] == pytest.approx(expected, rel=1e-12)
+
+
+def test_parzen_is_the_density_of_the_other_rows(con):
+    x = np.random.default_rng(0).gamma(2, size=(600, 3))
+    x[0] = 1000
+    create(con, x)
+    detect(con, "parzen", bandwidth=0.3)
+    z = standardized(x)
+    logs = norm.logpdf(z[:, None] - z, scale=0.3).sum(axis=2)
+    np.fill_diagonal(logs, -np.inf)
+    assert scored(con, "outlier_score") == pytest.approx(np.log(600) - logsumexp(logs, axis=1))
+
+
+def test_zscores_classic_and_robust(con):
+    x = np.random.default_rng(0).gamma(2, size=(501, 3)) + 1e9
+    create(con, x)
+    detect(con, "zscore")
+    assert scored(con, "outlier_score") == pytest.approx(np.abs(standardized(x)).max(axis=1), abs=1e-5)
+    detect(con, "zscore", robust=True)
+    robust = np.abs(x - np.median(x, axis=0)) / median_abs_deviation(x, scale="normal")
+    assert scored(con, "outlier_score") == pytest.approx(robust.max(axis=1))
+
+
+@every_method
+def test_a_planted_outlier_is_found_and_explained(con, method):
+    x = np.random.default_rng(0).standard_normal((1000, 4)) * [1, 1000, 0.01, 1] + [0, 0, 1e9, 0]
+    x[7] = [0, 0, 1e9 + 0.09, 0]
+    create(con, x)
+    detect(con, method, contamination=0.05)
+    found = records(con, "FROM predict('m', 't')")
+    assert found[7]["prediction"] is True and sum(row["prediction"] for row in found) == 50
+    assert [row["prediction"] for row in found] == scored(con, "predict_outlier").tolist()
+    assert [row["score"] for row in found] == scored(con, "outlier_score").tolist()
+    assert blamed(con, "{x0: 0, x1: 0, x2: 1e9 + 0.09, x3: 0}") == "x2"
+    assert np.isfinite(one(con, "SELECT outlier_score('m', {x0: 1e308, x1: -1e308, x2: 0, x3: NULL})"))
+
+
+@every_method
+def test_rare_values_and_combinations_raise_the_score(con, method):
+    random = np.random.default_rng(0)
+    side = random.integers(0, 2, 2000)
+    create(
+        con,
+        x=random.standard_normal((2000, 1)),
+        city=np.array(["Oslo", "Rome"])[side],
+        land=np.array(["NO", "IT"])[side],
+    )
+    con.execute("INSERT INTO t VALUES (0.3, 'Bergen', 'NO'), (0.4, 'Rome', 'NO')")
+    detect(con, method)
+
+    def score(city, land):
+        return one(con, f"SELECT outlier_score('m', {{x0: 0.1, city: '{city}', land: '{land}'}})")
+
+    usual = np.quantile(scored(con, "outlier_score"), 0.9)
+    assert score("Oslo", "NO") < usual < min(score("Bergen", "NO"), score("Mars", "NO"), score("Oslo", "IT"))
+    assert score("Rome", "NO") > usual
+    assert blamed(con, "{x0: 0.1, city: 'Mars', land: 'NO'}") == "city"
+
+
+@every_method
+def test_thousands_of_duplicates_give_finite_scores(con, method):
+    x = np.vstack([np.ones((5000, 2)), np.random.default_rng(0).standard_normal((100, 2)), [[40, 40]]])
+    create(con, x)
+    detect(con, method, robust=method == "zscore" or None)
+    scores = scored(con, "outlier_score")
+    assert np.isfinite(scores).all() and scores[-1] > scores[0]
+    assert not scored(con, "predict")[:5000].any()
+
+
+@pytest.mark.parametrize("method", ["cluster", "gmm"])
+@pytest.mark.parametrize("k", [None, 3, 5])
+def test_a_tiny_far_cluster_cannot_hide_its_rows(con, method, k):
+    x = blobs([600, 400])[0]
+    x[:8] = 80 + 0.01 * x[:8]
+    create(con, x)
+    assert said(detect(con, method, k=k), "tiny clusters")
+    assert set(np.argsort(-scored(con, "outlier_score"))[:8]) == set(range(8))
+
+
+def test_the_cluster_method_finds_the_textbooks_outliers(con):
+    path = shared("textbook/consumption_data.csv")
+    detect(con, "cluster", path, k=3)
+    assert one(con, f"SELECT count(*) FROM '{path}' t WHERE outlier_score('m', t) > 2") == 9
+
+
+def test_above_its_limit_a_method_samples(con):
+    create(con, np.random.default_rng(0).random((10_001, 2)))
+    assert said(detect(con, "parzen"), "10,000", "sample")
+    assert one(con, "SELECT count(*) FROM mining.space_points") == 10_000
+
+
+def test_evaluate_against_a_label(con):
+    x = np.random.default_rng(0).standard_normal((1000, 2))
+    label = np.abs(x[:, 0]) > 2
+    create(con, x, bad=label, word=np.where(label, "fraud", "fine"), usual=~label, many=np.arange(1000) % 3)
+    detect(con, "iforest", features=["x0", "x1"])
+    scores = scored(con, "outlier_score")
+    assert evaluated(con)["outlier_share"]["value"] == 0.01
+    for name, truth in [("bad", label), ("word", label), ("usual", ~label)]:
+        found = evaluated(con, "source := 't'", f"label := '{name}'")
+        assert (found["auc"]["value"], found["auc"]["baseline"]) == (pytest.approx(roc_auc_score(truth, scores)), 0.5)
+        assert found["average_precision"]["value"] == pytest.approx(average_precision_score(truth, scores))
+    with refused("'many'", "true for outliers"):
+        evaluated(con, "label := 'many'")
+
+
+def test_options_are_checked(con):
+    create(con, np.random.default_rng(0).random((10, 2)))
+    assert said(detect(con, "zscore", trees=5), "trees does not apply")
+    assert said(detect(con, "lof", contamination=0), "k is 9") and not scored(con, "predict").any()
+    with refused("k is 10", "at most 9"):
+        detect(con, "lof", k=10)
+    with refused("contamination"):
+        detect(con, "lof", contamination=0.7)
+    with refused("outlier_score"):
+        rows(con, "SELECT predict_histogram('m', t) FROM t")
