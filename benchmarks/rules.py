@@ -123,24 +123,31 @@ def slower_peers(con, lists, fetching, support):
     )
 
 
+def measure(name, query, supports):
+    """For each support: a row's cells, and a function that times the slower peers."""
+    con = sqlmine.connect()
+    [(rows,)] = con.execute(f"CREATE TABLE lines AS {query}").fetchall()
+    plainly, _ = timed(partial(fetch_plainly, con), 2)
+    fetching, lists = timed(partial(fetch_lists, con))
+    gc.freeze()
+    for support in supports:
+        ours, sizes = timed(partial(train, con, support), 5)
+        peers = [timed(partial(miner, lists, supp=100 * support)) for miner in (fim.eclat, fim.fpgrowth)]
+        assert all(0 <= sizes["itemsets"] - len(found) <= 1 for _, found in peers)  # pyfim omits a universal item
+        times = [fetching + seconds for seconds, _ in peers]
+        counts = (f"{int(count):,}" for count in (sizes["itemsets"], sizes["rules"]))
+        cells = name, f"{rows:,}", str(support), *counts, *map(ms, [ours, *times]), f"{min(times) / ours:.1f}"
+        yield (*cells, ms(min(times) - fetching + plainly)), partial(slower_peers, con, lists, fetching, support)
+
+
 def training(tables, brief):
-    others = [] if brief else ["pyfim by fetchall", "pyfim with rules", "rusket", "mlxtend"]
-    header("Table", "Rows", "Support", "Itemsets", "Rules", "sqlmine, ms", "Eclat", "FP-growth", "Ratio", *others)
-    for name, (query, supports) in tables.items():
-        con = sqlmine.connect()
-        [(rows,)] = con.execute(f"CREATE TABLE lines AS {query}").fetchall()
-        fetching, lists = timed(partial(fetch_lists, con))
-        plainly, _ = timed(partial(fetch_plainly, con), 1)
-        gc.freeze()
-        for support in supports:
-            ours, sizes = timed(partial(train, con, support), 5)
-            peers = [timed(partial(miner, lists, supp=100 * support), 2) for miner in (fim.eclat, fim.fpgrowth)]
-            assert all(0 <= sizes["itemsets"] - len(found) <= 1 for _, found in peers)  # pyfim omits a universal item
-            times = [fetching + seconds for seconds, _ in peers]
-            counts = (f"{int(count):,}" for count in (sizes["itemsets"], sizes["rules"]))
-            slower = [] if brief else [min(times) - fetching + plainly, *slower_peers(con, lists, fetching, support)]
-            ratio = f"{min(times) / ours:.1f}"
-            row(name, f"{rows:,}", str(support), *counts, *map(ms, [ours, *times]), ratio, *map(ms, slower))
+    """The slower peers come last: after a fork, this process pays a fault for each page that it writes."""
+    measured = [result for name, table in tables.items() for result in measure(name, *table)]
+    ours = "Table", "Rows", "Support", "Itemsets", "Rules", "sqlmine, ms"
+    others = [] if brief else ["pyfim with rules", "rusket", "mlxtend"]
+    header(*ours, "Eclat", "FP-growth", "Ratio", "pyfim by fetchall", *others)
+    for cells, slower in measured:
+        row(*cells, *([] if brief else map(ms, slower())))
 
 
 # The rules as a table, each with its two rarest items. This is not timed.
@@ -205,5 +212,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     gc.disable()  # Python's collector would slow the peers while their lists are built
     parts = [part for part in sys.argv[1:] if part != "brief"] or [*TABLES, "recommend"]
-    for part in parts:
-        recommending() if part == "recommend" else training(TABLES[part], "brief" in sys.argv)
+    if "recommend" in parts:
+        recommending()
+    if tables := {name: table for part in parts for name, table in TABLES.get(part, {}).items()}:
+        training(tables, "brief" in sys.argv)
