@@ -88,6 +88,20 @@ def _add_vector(_: Any, target: Any, source: Any) -> Any:
     return types.void(types.intp, types.intp), emit
 
 
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Start loading the cache line at an address."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        flag, place = ir.IntType(32), builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [place.type, flag, flag, flag])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [place, flag(0), flag(3), flag(1)]
+        )
+
+    return types.void(types.intp), emit
+
+
 @helper
 def address(array: np.ndarray, offset: int) -> int:
     return np.intp(array.ctypes.data) + 4 * offset  # type: ignore[return-value]

@@ -14,7 +14,7 @@ from sqlmine.data.kernels import helper, kernel, pointer
 from sqlmine.data.teamwork import await_turn, claim, finish
 from sqlmine.forms.network.activations import ONE, ZERO, f32, find_slopes
 from sqlmine.forms.network.layers import BEFORE, BIASES, INPUTS, START, UNITS, WIDTH, Layers, apply_layer, forward
-from sqlmine.forms.network.product import LANES, add_row, address, aligned_zeros, multiply, padded
+from sqlmine.forms.network.product import LANES, add_row, address, aligned_zeros, multiply, padded, prefetch
 from sqlmine.forms.network.scaling import TILE_ROWS, Scaling, fill_tile
 from sqlmine.learners.nn.losses import find_errors
 
@@ -168,16 +168,19 @@ def _share(count: int, part: int, parts: int) -> tuple[int, int]:
 
 @helper
 def _gather(examples: np.ndarray, walk: Walk, first: int, low: int, high: int, batch: np.ndarray) -> None:
-    width = examples.shape[1]
-    index = (walk.offset + (first + low) * walk.stride) % walk.examples
+    """Copy examples into the batch. They lie far apart, so each is asked for a few rows before it is needed."""
+    width, count, stride = examples.shape[1], walk.examples, walk.stride
+    index = (walk.offset + (first + low) * stride) % count
+    ahead = (index + (2 + 512 // width) * stride) % count
     for r in range(low, high):
-        source, target = (
-            pointer(address(examples, index * width), np.float32),
-            pointer(address(batch, r * width), np.float32),
-        )
+        for line in range(0, 4 * width + 60, 64):
+            prefetch(address(examples, ahead * width) + line)
+        source = pointer(address(examples, index * width), np.float32)
+        target = pointer(address(batch, r * width), np.float32)
         for i in range(width):
             target[i] = source[i]
-        index += walk.stride - (walk.examples if index + walk.stride >= walk.examples else 0)
+        index += stride - (count if index + stride >= count else 0)
+        ahead += stride - (count if ahead + stride >= count else 0)
 
 
 @helper
