@@ -11,6 +11,7 @@ from sqlmine.forms.space import Space
 from sqlmine.learners.clusters.lloyd import Mapper
 
 _PIECE_ROWS = 8192
+_NEGLIGIBLE = 1e-9  # a row's mass in a component
 _PRIOR_ROWS = 0.5  # are spread over each category's levels, so that no value is impossible
 
 
@@ -106,11 +107,13 @@ def _add_sums(
     for r in range(points.shape[1]):
         for k in range(len(memberships)):
             mass = memberships[k, r]
-            if mass < 1e-12:
+            if mass < _NEGLIGIBLE:
                 continue
+            total = 0.0
             for j in range(numbers):
                 gaps[j] = points[j, r] - components.means[k, j]
-            lacking = complete(components.precisions[k], gaps, room)
+                total += gaps[j]
+            lacking = complete(components.precisions[k], gaps, room) if math.isnan(total) else 0
             for a in range(lacking):  # a value that was only predicted also has a variance
                 for b in range(lacking):
                     room.solution[b] = a == b

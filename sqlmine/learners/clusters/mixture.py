@@ -20,8 +20,9 @@ from sqlmine.options import Options
 MAX_ROWS, MAX_NUMBERS, MAX_COVARIANCES = 200_000, 256, 1 << 23
 
 _START_ROWS, _START_ROWS_EACH, _TRIAL_STARTS, _ALWAYS_TRIED = 10_000, 200, 4, 5
-_LLOYD_ROUNDS = 20
-_ROUGH, _SETTLED = 1e-3, 1e-5  # gains in the mean log-likelihood that end a start, and the fit
+_MOST_TRIED, _LLOYD_ROUNDS = 12, 20
+# Gains in the mean log-likelihood that end a start, the fit of a large table, and that of a small one.
+_ROUGH, _SETTLED, _FINE = 1e-3, 2e-4, 1e-5
 _LEAST_VARIANCE = 1e-6
 
 
@@ -60,7 +61,8 @@ class MixtureFit:
             raise SqlmineError(f"k is {k}, and with {self._space.numbers} numbers a mixture's limit is {most}.")
         em = self._best_start(self._start_rows(k), k, self._starts)
         em.use(self._points, self._weights)
-        if not self._converge(em, _SETTLED, self._data.executor.map):
+        gain = _SETTLED if len(self._weights) > _START_ROWS else _FINE
+        if not self._converge(em, gain, self._data.executor.map):
             self.notes.append(f"The fit did not converge in {self._max_iterations} rounds. Raise max_iterations.")
         self.log += [(step, "log_likelihood", value) for step, value in enumerate(em.history, 1)]
         self.metrics = {"log_likelihood": em.history[-1], "bic": em.bic(), "iterations": len(em.history)}
@@ -105,7 +107,7 @@ class MixtureFit:
             return -em.bic()
 
         # A component needs more rows than numbers, or it fits them exactly.
-        most = max(1, min(20, len(rows) // (2 * self._space.numbers + 4)))
+        most = max(1, min(_MOST_TRIED, len(rows) // (2 * self._space.numbers + 4)))
         merits = try_each_k(self._as_points(rows), range(1, most + 1), _ALWAYS_TRIED, merit)
         k = max(merits, key=merits.__getitem__)
         self.notes.append(
