@@ -3,14 +3,17 @@
 import itertools
 import math
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sqlmine.data.inputs import Inputs, Shape
+from sqlmine.forms.trees import sieve
 from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import Nodes
+from sqlmine.forms.trees.ruler import Ruler, bin_numbers
 
 SHAPE = Shape(3, (5, 9), 2)
 VALUES = [-1e308, -2.5, -0.0, 0.0, 0.1, np.nextafter(0.1, 1), 3.0, 1e18]
@@ -50,9 +53,9 @@ def random_tree(random, depth, widest):
     )
 
 
-def random_case(seed, depth, rows):
+def random_case(seed, depth, rows, widths=(2, 2, 3)):
     random = np.random.default_rng(seed)
-    trees = [random_tree(random, depth, widest) for widest in (2, 2, 3)]
+    trees = [random_tree(random, depth, widest) for widest in widths]
     form = Trees.from_tables(Trees.mean_of(Nodes.joined(trees), SHAPE).to_tables(), SHAPE)
     codes = np.array([random.integers(-2, size, rows) for size in SHAPE.categories], np.int32)
     return trees, form, Inputs(random.choice([*VALUES, np.nan], (3, rows)), codes)
@@ -90,3 +93,29 @@ def test_contributions_are_shapley_values_by_their_definition(seed):
         sum((worth[s | {i}] - worth[s]) / (5 * math.comb(4, len(s))) for s in subsets if i not in s) for i in range(5)
     ]
     assert form.contributions(inputs, np.array([1]))[:, 0] == pytest.approx(shapley, abs=1e-10)
+
+
+@pytest.mark.skipif(not sieve._PERMUTES, reason="the processor has no byte permutation")
+@given(SEEDS, st.integers(3, 7))
+def test_the_sieve_gives_exactly_the_walks_outputs(seed, depth):
+    _, form, inputs = random_case(seed, depth, 300, [2] * 20)
+    assert isinstance(form._scorer, sieve.Sieve)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sieve, "_PERMUTES", False)
+        walked = Trees.from_tables(form.to_tables(), SHAPE).score(inputs)
+    assert np.array_equal(form.score(inputs), walked)
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=50), st.integers(0, 200))
+def test_the_ruler_is_a_binary_search(odd, plain):
+    edges = np.unique([*odd, *range(plain)]).astype(float)
+    with np.errstate(over="ignore"):
+        values = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf), VALUES])
+    values, bins = values[np.isfinite(values)], np.empty(800, np.uint8)
+    binned(Ruler.of([edges]), values, np.empty(800, np.uint64), bins)
+    assert np.array_equal(bins[: len(values)], 1 + np.searchsorted(edges, values))
+
+
+@numba.njit
+def binned(ruler, values, places, bins):
+    bin_numbers(ruler, 0, values, places, bins)

@@ -16,6 +16,7 @@ from sqlmine.forms.stored import Tables
 from sqlmine.forms.trees.content import content
 from sqlmine.forms.trees.nodes import NONE, Links, Nodes, descend_rows
 from sqlmine.forms.trees.shapley import Paths, add_contributions
+from sqlmine.forms.trees.sieve import Sieve, sieve_rows
 from sqlmine.forms.trees.storage import node_tables, read_nodes
 from sqlmine.forms.trees.tables import MAX_DEPTH, OUTPUTS, TREES
 from sqlmine.forms.trees.walk import Walk, score_rows
@@ -49,8 +50,10 @@ class Trees(Partition):
         return Paths.of(self.stored, self.links)
 
     @cached_property
-    def _walk(self) -> Walk:
-        return Walk.of(self.stored, self.links, self.shape)
+    def _scorer(self) -> Sieve | Walk:
+        """The fastest that suits these trees. All give the same outputs."""
+        trees = self.stored, self.links, self.shape.numbers, self.scales
+        return Sieve.of(*trees) or Walk.of(self.stored, self.links, self.shape)
 
     @property
     def first_node(self) -> int:
@@ -62,10 +65,14 @@ class Trees(Partition):
 
     def score(self, inputs: Inputs) -> np.ndarray:
         outputs = np.empty((len(self.base), inputs.rows))
+        scorer = self._scorer
         if not hasattr(self._scratch, "room"):
-            self._scratch.room = self._walk.new_room()
-        trees = self.stored, self.links, self._walk, self.base, self.first_outputs, self.scales
-        score_rows(*trees, *inputs, *self._scratch.room, outputs, BATON)
+            self._scratch.room = scorer.new_room()
+        rest = *self._scratch.room, outputs, BATON
+        if isinstance(scorer, Sieve):
+            sieve_rows(scorer, self.base, self.first_outputs, *inputs, *rest)
+        else:
+            score_rows(self.stored, self.links, scorer, self.base, self.first_outputs, self.scales, *inputs, *rest)
         return outputs
 
     def nodes(self, inputs: Inputs) -> np.ndarray:

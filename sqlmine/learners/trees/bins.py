@@ -10,10 +10,10 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.inputs import Inputs
-from sqlmine.data.kernels import helper, kernel, pointer
+from sqlmine.data.kernels import helper, kernel
 from sqlmine.data.memory import give_back
+from sqlmine.forms.trees.ruler import BINS, RUN, Ruler, bin_codes, bin_numbers
 
-BINS = 255  # in a column, beside unknown
 MAX_LEVELS = 8 * BINS  # the commonest values of a category that splits tell apart
 
 _NUMBER = -1
@@ -27,7 +27,7 @@ class Bins(NamedTuple):
     starts: np.ndarray  # each input's first column, and then the number of columns
     sizes: np.ndarray  # each column's bins, counting unknown
     first_codes: np.ndarray  # the code in a column's bin 1; negative for a number
-    edges: np.ndarray  # float64 [columns, 256]: the highest number in each bin from 1 on, then inf
+    ruler: Ruler  # for the columns of numbers, which come first
 
 
 def make_bins(data: Dataset, most: int) -> Bins:
@@ -47,15 +47,13 @@ def make_bins(data: Dataset, most: int) -> Bins:
         levels = min(MAX_LEVELS, len(vocabulary))
         columns += [(slot, 1 + min(BINS, levels - at), at) for at in range(0, max(1, levels), BINS)]
     inputs, sizes, first_codes = np.array(columns, np.int64).T.copy()
-    edges = np.full((len(columns), BINS + 1), np.inf)
-    for row, run in zip(edges, (run for each in runs for run in each), strict=False):
-        row[: len(run)] = run
+    ruler = Ruler.of([run for each in runs for run in each])
     starts = np.searchsorted(inputs, np.arange(inputs[-1] + 2))
     by_column, by_row = np.empty((len(columns), len(data)), np.uint8), np.empty((len(data), len(columns)), np.uint8)
-    bins = Bins(by_column, by_row, inputs, starts, sizes, first_codes, edges)
+    bins = Bins(by_column, by_row, inputs, starts, sizes, first_codes, ruler)
 
     def fill(piece: Inputs, rows: slice) -> None:
-        _fill_bins(bins, *piece, rows.start, np.empty(_TILE, np.uint64))
+        _fill_bins(bins, *piece, rows.start, np.empty(RUN, np.uint64))
 
     give_back(len(data))
     data.map(fill)
@@ -112,27 +110,10 @@ def _fill_bins(bins: Bins, numbers: np.ndarray, codes: np.ndarray, first: int, p
     for column, slot in enumerate(bins.inputs):
         out = bins.by_column[column][first:]
         if slot < len(numbers):
-            for at in range(0, numbers.shape[1], _TILE):
-                _search(numbers[slot][at : at + _TILE], bins.edges[column], bins.sizes[column] - 2, places, out[at:])
+            for at in range(0, numbers.shape[1], RUN):
+                bin_numbers(bins.ruler, column, numbers[slot][at : at + RUN], places, out[at:])
         else:
-            given, before, size = codes[slot - len(numbers)], bins.first_codes[column] - 1, bins.sizes[column]
-            for r in range(len(given)):
-                out[r] = given[r] - before if 0 < given[r] - before < size else 0
-
-
-@helper
-def _search(values: np.ndarray, edges: np.ndarray, count: int, places: np.ndarray, out: np.ndarray) -> None:
-    """A binary search of many values at once, a step at a time, so that no step waits for another."""
-    for r in range(len(values)):
-        places[r] = 0
-    step = np.uint64(128)
-    while step:
-        below = pointer(edges.ctypes.data + 8 * (np.int64(step) - 1), np.float64)
-        for r in range(len(values) if step <= count else 0):
-            places[r] += step * np.uint64(below[places[r]] < values[r])
-        step >>= np.uint64(1)
-    for r in range(len(values)):
-        out[r] = places[r] + np.uint64(1) if values[r] == values[r] else np.uint64(0)
+            bin_codes(codes[slot - len(numbers)], bins.first_codes[column], bins.sizes[column] - 1, out)
 
 
 @kernel

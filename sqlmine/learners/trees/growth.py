@@ -260,12 +260,12 @@ def _describe(bins: Bins, column: int, branches: np.ndarray, children: np.ndarra
         elif branch != ABSENT:
             if previous and branch != branches[previous]:
                 middle = (previous + bin_ - 1) // 2
-                children[branches[previous]].at_most = bins.edges[column, middle - 1]
+                children[branches[previous]].at_most = bins.ruler.edges[column, middle - 1]
             previous = bin_
     way = 0
     for bin_ in range(1, bins.sizes[column] if previous else 0):
         branches[bin_] = way
-        way += children[way].at_most <= bins.edges[column, bin_ - 1]
+        way += children[way].at_most <= bins.ruler.edges[column, bin_ - 1]
 
 
 @helper

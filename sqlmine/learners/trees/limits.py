@@ -4,7 +4,8 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.errors import SqlmineError, listed
-from sqlmine.learners.trees.bins import BINS, MAX_LEVELS, Bins, make_bins
+from sqlmine.forms.trees.ruler import BINS
+from sqlmine.learners.trees.bins import MAX_LEVELS, Bins, make_bins
 from sqlmine.options import Options
 
 MAX_ROWS = 250_000_000
