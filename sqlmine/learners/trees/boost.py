@@ -10,12 +10,12 @@ from sqlmine.forms.network.activations import exp
 from sqlmine.forms.trees.nodes import Nodes
 from sqlmine.learners.base import Fit
 from sqlmine.learners.trees.grower import Grower
-from sqlmine.learners.trees.growth import STRIPE
 from sqlmine.learners.trees.histograms import Units, mass_of
 from sqlmine.learners.trees.limits import ENSEMBLE_EXACT_ROWS, check_scores, checked_bins, weights_of
 from sqlmine.learners.trees.rounds import Rounds
 from sqlmine.learners.trees.splits import Criterion
 from sqlmine.learners.trees.targets import Target, sum_upwards
+from sqlmine.learners.trees.workspace import STRIPE
 from sqlmine.options import Options
 
 _ENOUGH_TO_VALIDATE = 500  # rows

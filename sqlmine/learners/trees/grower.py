@@ -8,12 +8,13 @@ import numpy as np
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.teamwork import new_board
 from sqlmine.forms.trees.nodes import NONE, Nodes
-from sqlmine.learners.trees import growth as kernels
+from sqlmine.learners.trees import workspace
 from sqlmine.learners.trees.bins import Bins
-from sqlmine.learners.trees.growth import FOUND, NODE, STRIPE, Growth
+from sqlmine.learners.trees.growth import grow
 from sqlmine.learners.trees.histograms import AHEAD, CELLS, GROUP
 from sqlmine.learners.trees.limits import most_nodes, too_many_nodes
 from sqlmine.learners.trees.splits import Criterion, Scratch
+from sqlmine.learners.trees.workspace import FOUND, NODE, STRIPE, Growth
 
 CALL_WORK = 200_000_000  # additions to histograms, after which growth pauses so that it can be cancelled
 
@@ -89,17 +90,17 @@ class Grower:
         growth, state = self._growth, self._growth.state
         keeps = bool(growth.kept.size)
         state[:], growth.inputs[:], growth.stack[0] = 0, np.arange(len(growth.inputs)), 0
-        state[kernels.NODES] = state[kernels.HEIGHT] = 1
-        state[kernels.CURRENT] = state[kernels.WINNER] = NONE
-        state[kernels.FRESH], state[kernels.SEED] = 0 if keeps else NONE, seed
+        state[workspace.NODES] = state[workspace.HEIGHT] = state[workspace.BY_PARTS] = 1
+        state[workspace.CURRENT] = state[workspace.WINNER] = NONE
+        state[workspace.FRESH], state[workspace.SEED] = 0 if keeps else NONE, seed
         growth.nodes[0] = (NONE, NONE, 0, False, keeps, np.inf, 0, 0, 0, 0)
-        while state[kernels.STATUS] != kernels.GROWN:
+        while state[workspace.STATUS] != workspace.GROWN:
             self._data.executor.check()
-            state[kernels.STOP], state[kernels.WORK] = 2**62, CALL_WORK
-            self.together(partial(kernels.grow, self._bins, self.criterion, growth, new_board(self.parts)))
-            if state[kernels.STATUS] == kernels.FULL:
+            state[workspace.STOP], state[workspace.WORK] = 2**62, CALL_WORK
+            self.together(partial(grow, self._bins, self.criterion, growth, new_board(self.parts)))
+            if state[workspace.STATUS] == workspace.FULL:
                 raise too_many_nodes("the tree has more than", len(growth.nodes), self._width)
-        return growth.nodes[: state[kernels.NODES]]
+        return growth.nodes[: state[workspace.NODES]]
 
     def nodes_of(self, records: np.ndarray) -> Nodes:
         """The tree's splits. Its rows, weights and outputs are for the caller to fill in."""

@@ -93,12 +93,14 @@ def _add(start: int, cell: int, lanes: int, mass: int, second: int) -> None:
 
 
 @helper
-def add_rows(by_row: np.ndarray, rows: np.ndarray, examples: np.ndarray, cells: np.ndarray) -> None:
-    """Add rows to the histograms of all columns, [columns, CELLS, lanes]."""
+def add_rows(
+    by_row: np.ndarray, low: int, high: int, rows: np.ndarray, examples: np.ndarray, cells: np.ndarray
+) -> None:
+    """Add rows to the histograms, [columns, CELLS, lanes], of the columns from `low` to before `high`."""
     columns, lanes, order = by_row.shape[1], cells.shape[2], pointer(rows.ctypes.data, np.int32)
     for first in range(0, len(rows), _BLOCK):
-        for column in range(0, columns, _BAND):
-            table, width = np.intp(by_row.ctypes.data) + column, min(_BAND, columns - column)
+        for column in range(low, high, _BAND):
+            table, width = np.intp(by_row.ctypes.data) + column, min(_BAND, high - column)
             start, whole = np.intp(cells.ctypes.data) + column * CELLS * lanes * 8, width // 8 * (lanes == 2)
             for i in range(first, min(first + _BLOCK, len(rows))):
                 mass, second = _fetch(order, i, np.intp(examples.ctypes.data), table, columns, width)
