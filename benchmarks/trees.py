@@ -75,11 +75,11 @@ def train_sklearn(con, model):
 
 
 def contest(con, name, algorithm, options, peers):
-    ours, _ = timed(lambda: train_sqlmine(con, algorithm, options), 5)
+    ours, _ = timed(lambda: train_sqlmine(con, algorithm, options), 3)
     accuracies = con.sql("SELECT value FROM evaluate('m', 'test') WHERE metric = 'accuracy'").fetchall()[0]
     cells = []
     for peer in peers:
-        seconds, (encoder, predict) = timed(peer)
+        seconds, (encoder, predict) = timed(peer, 1 if ours > 0.8 else 2)
         _, x, y = fetch(con, "test", encoder)
         accuracies += (np.mean((predict(x) > 0.5) == y),)
         cells.append(f"{seconds:.3g} ({seconds / ours:.1f}x)")
@@ -138,7 +138,7 @@ def score(con, name):
     train_sqlmine(con, "boost", BOOSTING)
     ours, _ = timed(lambda: con.sql("SELECT predict('m', t) FROM scored t").to_arrow_table(), 5)
     peers = [
-        min(timed(partial(streamed, *model, batch_rows), 2)[0] for batch_rows in (16_384, 131_072))
+        min(timed(partial(streamed, *model, batch_rows), 1 if ours > 0.1 else 3)[0] for batch_rows in (16_384, 131_072))
         for model in (booster() for booster in boosters(con))
     ]
     row(name, ours, *(f"{seconds:.3g} ({seconds / ours:.1f}x)" for seconds in peers))

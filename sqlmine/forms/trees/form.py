@@ -18,6 +18,7 @@ from sqlmine.forms.trees.nodes import NONE, Links, Nodes, descend_rows
 from sqlmine.forms.trees.shapley import Paths, add_contributions
 from sqlmine.forms.trees.sieve import Sieve, sieve_rows
 from sqlmine.forms.trees.storage import node_tables, read_nodes
+from sqlmine.forms.trees.sweep import Sweep, sweep_rows
 from sqlmine.forms.trees.tables import MAX_DEPTH, OUTPUTS, TREES
 from sqlmine.forms.trees.walk import Walk, score_rows
 
@@ -50,10 +51,10 @@ class Trees(Partition):
         return Paths.of(self.stored, self.links)
 
     @cached_property
-    def _scorer(self) -> Sieve | Walk:
+    def _scorer(self) -> Sieve | Sweep | Walk:
         """The fastest that suits these trees. All give the same outputs."""
         trees = self.stored, self.links, self.shape.numbers, self.scales
-        return Sieve.of(*trees) or Walk.of(self.stored, self.links, self.shape)
+        return Sweep.of(*trees) or Sieve.of(*trees) or Walk.of(self.stored, self.links, self.shape)
 
     @property
     def first_node(self) -> int:
@@ -71,6 +72,8 @@ class Trees(Partition):
         rest = *self._scratch.room, outputs, BATON
         if isinstance(scorer, Sieve):
             sieve_rows(scorer, self.base, self.first_outputs, *inputs, *rest)
+        elif isinstance(scorer, Sweep):
+            sweep_rows(scorer, self.base, self.first_outputs, inputs.numbers, *rest)
         else:
             score_rows(self.stored, self.links, scorer, self.base, self.first_outputs, self.scales, *inputs, *rest)
         return outputs
