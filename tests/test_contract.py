@@ -27,6 +27,11 @@ TASKS = {
         {"basket": "id", "item": "thing"},
         None,
     ),
+    "forecasting": (
+        "SELECT DATE '2000-01-01' + ((id - 1) // 3)::INTEGER AS day, band, spend FROM people",
+        {"time": "day", "value": "spend", "per": "band"},
+        None,
+    ),
 }
 
 
@@ -51,6 +56,8 @@ class Case:
         """Statements that show all that the model `$1` does."""
         scalar = TASKS[self.task][2]
         content = "SELECT * EXCLUDE (caption, rule) FROM model_content($1) ORDER BY node"
+        if self.task == "forecasting":
+            return [content, "SELECT forecast, lower, upper FROM forecast($1, 9)"]
         return [content, f"SELECT {scalar}($1, t) FROM {table} t"] if scalar else [content]
 
     def behaviour(self, con, name="m", table="source"):

@@ -15,7 +15,11 @@ from sqlmine.learners.base import Algorithm
 from sqlmine.options import Options
 from sqlmine.training.outcome import Outcome
 
-_MODULES = {"rows": "sqlmine.functions.row_family", "baskets": "sqlmine.functions.baskets.family"}
+_MODULES = {
+    "rows": "sqlmine.functions.row_family",
+    "baskets": "sqlmine.functions.baskets.family",
+    "series": "sqlmine.functions.series.family",
+}
 
 
 class Training(Protocol):

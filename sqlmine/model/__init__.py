@@ -9,10 +9,19 @@ from sqlmine.learners import ALGORITHMS
 from sqlmine.model import tables as rows
 from sqlmine.model.base import StoredModel
 from sqlmine.model.baskets import tables as basket_tables
+from sqlmine.model.series import tables as series_tables
 
 # For each family: the tables that its models have beside their form's, and their class, imported on first use.
-FAMILY_TABLES: dict[str, tuple[Table, ...]] = {"rows": rows.TABLES, "baskets": basket_tables.TABLES}
-_CLASSES = {"rows": ("sqlmine.model.model", "Model"), "baskets": ("sqlmine.model.baskets.model", "BasketModel")}
+FAMILY_TABLES: dict[str, tuple[Table, ...]] = {
+    "rows": rows.TABLES,
+    "baskets": basket_tables.TABLES,
+    "series": series_tables.TABLES,
+}
+_CLASSES = {
+    "rows": ("sqlmine.model.model", "Model"),
+    "baskets": ("sqlmine.model.baskets.model", "BasketModel"),
+    "series": ("sqlmine.model.series.model", "SeriesModel"),
+}
 
 
 def tables_of(algorithm: str, form: str) -> tuple[Table, ...]:

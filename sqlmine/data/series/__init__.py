@@ -1,0 +1,1 @@
+"""Series: their calendars, and their values on an even grid."""

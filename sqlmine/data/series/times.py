@@ -1,0 +1,68 @@
+"""From a time column's values to ticks, and back to text that casts to its type."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sqlmine.data.series.clocks import DAY, first_days, months_of
+from sqlmine.errors import SqlmineError, shown
+
+Notation = Literal["integer", "yyyymm", "yyyymmdd", "date", "timestamp"]
+
+_YEARS = 1800, 2200  # within which an integer may be a month or a day
+_LAST_TICK = 253_402_300_800 * 10**6  # the year 10000
+
+
+class Timeline(NamedTuple):
+    """A time column."""
+
+    name: str
+    type: str
+    notation: Notation
+    zone: str  # empty unless the type has one
+
+    def ticks(self, numbers: np.ndarray) -> np.ndarray:
+        if self.notation not in ("yyyymm", "yyyymmdd"):
+            return numbers
+        ticks = _from_digits(numbers, self.notation)
+        if len(odd := numbers[_digits(ticks, self.notation) != numbers]):
+            raise SqlmineError(f"{shown(self.name)} holds {odd[0]}, which is no {self.notation.upper()}. Correct it.")
+        return ticks
+
+    def texts(self, ticks: np.ndarray, local: np.ndarray) -> pa.Array:
+        if self.notation == "integer":
+            return pa.array(ticks).cast(pa.string())
+        if (np.abs(ticks) >= _LAST_TICK).any():
+            raise SqlmineError(f"{shown(self.name)} would pass the year 9999. Use a shorter horizon.")
+        distinct = pa.array(ticks).dictionary_encode()
+        ticks = distinct.dictionary.to_numpy()
+        if self.notation == "timestamp":
+            typed = pa.array(ticks, pa.timestamp("us"))
+        else:
+            typed = pa.array(
+                (ticks // DAY).astype("M8[D]") if self.notation == "date" else _digits(ticks, self.notation)
+            )
+        texts = typed.cast(pa.string()).take(distinct.indices)
+        return pc.binary_join_element_wise(texts, pc.if_else(local, f" {self.zone}", "+00"), "") if self.zone else texts
+
+
+def notation_of(numbers: np.ndarray) -> Notation:
+    """Integers are months or days if every one of them can be."""
+    notation: Notation = "yyyymm" if numbers.max() < 10**6 else "yyyymmdd"
+    years = numbers // (100 if notation == "yyyymm" else 10_000)
+    if years.min() < _YEARS[0] or years.max() > _YEARS[1]:
+        return "integer"
+    return notation if np.array_equal(_digits(_from_digits(numbers, notation), notation), numbers) else "integer"
+
+
+def _from_digits(numbers: np.ndarray, notation: str) -> np.ndarray:
+    months, days = (numbers, 1) if notation == "yyyymm" else np.divmod(numbers, 100)
+    return (first_days((months // 100 - 1970) * 12 + months % 100 - 1) + days - 1) * DAY
+
+
+def _digits(ticks: np.ndarray, notation: str) -> np.ndarray:
+    months = months_of(ticks)
+    digits = (months // 12 + 1970) * 100 + months % 12 + 1
+    return digits if notation == "yyyymm" else digits * 100 + ticks // DAY - first_days(months) + 1

@@ -1,0 +1,1 @@
+"""A constant mean, and a variance that follows recent shocks."""

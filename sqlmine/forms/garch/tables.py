@@ -1,0 +1,15 @@
+import pyarrow as pa
+
+from sqlmine.forms.stored import Table
+
+MAX_LAGS = 30
+
+_NUMBERS = pa.list_(pa.float64())
+# variance = omega + alpha . earlier squared shocks + beta . earlier variances. Before step 0 both are `first_variance`.
+GARCH_SERIES = Table(
+    "garch_series",
+    {"series": pa.int32(), "mean": pa.float64(), "omega": pa.float64(), "alpha": _NUMBERS, "beta": _NUMBERS}
+    | {"first_variance": pa.float64(), "std_errors": _NUMBERS},
+)
+
+TABLES = (GARCH_SERIES,)

@@ -1,0 +1,1 @@
+"""Curves in time, with fixed seasons."""

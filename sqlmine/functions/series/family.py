@@ -1,0 +1,67 @@
+"""The family of algorithms that read series."""
+
+import numpy as np
+
+from sqlmine.assess.forecasts import judge
+from sqlmine.assess.tables import EVALUATION
+from sqlmine.data.executor import Executor
+from sqlmine.errors import SqlmineError, shown
+from sqlmine.functions.series.listing import of_model
+from sqlmine.functions.series.reading import NewerRows, NewSeries
+from sqlmine.functions.session import Statement
+from sqlmine.functions.sources import relation
+from sqlmine.functions.types import NO_COLUMN
+from sqlmine.learners.base import Algorithm
+from sqlmine.model.series.model import SeriesModel
+from sqlmine.model.series.reports import Report
+from sqlmine.options import Options
+from sqlmine.training.outcome import Outcome
+from sqlmine.training.series import train_on_series
+
+
+class SeriesTraining:
+    def __init__(self, algorithm: Algorithm, source: object, options: Options, executor: Executor) -> None:
+        self._algorithm, self._options, self._executor = algorithm, options, executor
+        self._reader = NewSeries(f"train_{algorithm.name}", source, options)
+        self.feed = self._reader.feed
+
+    def fit(self) -> Outcome:
+        notes: list[str] = []
+        grid, uneven = self._reader.grid(notes.append)
+        return train_on_series(self._algorithm, grid, uneven, notes, self._options, self._executor)
+
+
+training = SeriesTraining
+
+
+def settled_options(_: SeriesModel) -> Options:
+    return {}
+
+
+def evaluate(statement: Statement, model: object, source: object) -> str:
+    """Forecasts of a source's newer values or of the holdout; or else the one-step errors of training."""
+    loaded = statement.model(model, SeriesModel)
+    newer = None if source is None else NewerRows(source, loaded.grid)
+
+    def work(executor: Executor) -> Report:
+        panel, data = loaded.grid.panel, "source" if newer else "holdout" if loaded.holdouts.any() else "training"
+        origins = None if data == "training" else panel.lengths - loaded.holdouts
+        if newer:
+            panel, ends = loaded.grid.updated(newer.rows())
+            # A source with nothing new is judged as the model's own rows are.
+            origins = loaded.grid.panel.lengths if (ends > loaded.grid.panel.lengths).any() else origins
+        report = judge(loaded, panel, origins, executor).report()
+        return {**report, "data": np.full(len(report["series"]), data, object)}
+
+    fields = dict(zip(EVALUATION.names, EVALUATION.types, strict=True))
+    return of_model(statement, loaded.grid, fields, work, newer.feed if newer else None)
+
+
+def cases(statement: Statement, model: object, source: object, node: int, _: Options) -> str:
+    """The rows of a node's series."""
+    rules = ["true", *statement.model(model, SeriesModel).grid.rules()]
+    if node >= len(rules):
+        raise SqlmineError(
+            f"the model {shown(model)} has no node {node}. model_content lists nodes 0 to {len(rules) - 1}."
+        )
+    return f"SELECT * EXCLUDE ({NO_COLUMN}) FROM {relation(source)} WHERE {rules[node]}"

@@ -1,0 +1,116 @@
+"""The exact likelihood of a regression with ARIMA errors, as a sum of squares.
+
+Parameters lie in one vector: `width` slots for each polynomial, then the intercept, the drift and the slopes. While
+searching, a polynomial's slots hold partial autocorrelations, so that simple bounds keep it stationary or invertible.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlmine.data.kernels import helper
+from sqlmine.forms.arima.filter import Filter, run_filter, step_up
+from sqlmine.learners.series.marquardt import minimiser
+
+
+class Problem(NamedTuple):
+    y: np.ndarray
+    design: np.ndarray  # [steps, intercept, drift and regressors]
+    order: np.ndarray
+    budget: int
+    coefficients: np.ndarray  # [4, width]
+    errors: np.ndarray
+    filter: Filter
+
+
+@helper
+def set_coefficients(x: np.ndarray, problem: Problem) -> None:
+    problem.coefficients[:] = 0.0
+    for row in range(4):
+        polynomial = problem.coefficients[row]
+        for k in range(problem.order[row]):
+            polynomial[k] = x[row * len(polynomial) + k]
+            step_up(polynomial, k)
+        for k in range(problem.order[row] * (row % 2)):
+            polynomial[k] = -polynomial[k]
+
+
+@helper
+def regression_errors(x: np.ndarray, y: np.ndarray, design: np.ndarray, out: np.ndarray) -> None:
+    slopes = x[len(x) - design.shape[1] :]
+    for t in range(len(y)):
+        error = y[t]
+        for j in range(len(slopes)):
+            error -= slopes[j] * design[t, j]
+        out[t] = error
+
+
+@helper
+def innovations(x: np.ndarray, problem: Problem, out: np.ndarray) -> tuple[int, float]:
+    """Standardised one-step errors under the problem's coefficients: their number, and their mean log variance."""
+    errors, room = problem.errors[: len(problem.y)], problem.filter
+    regression_errors(x, problem.y, problem.design, errors)
+    if not run_filter(errors, problem.order, problem.coefficients, problem.budget, room):
+        return 0, 0.0
+    n, logs, product = 0, 0.0, 1.0
+    for t in range(len(errors)):
+        error, variance = errors[t] - room.means[t], room.variances[t]
+        if not np.isnan(error):
+            if not variance > 0.5:  # it is at least 1, unless rounding has ruined the filter
+                return 0, 0.0
+            out[n] = error / np.sqrt(variance)
+            n, product = n + 1, product * variance
+            if product > 1e100:
+                logs, product = logs + np.log(product), 1.0
+    return n, (logs + np.log(product)) / n
+
+
+@helper
+def _residuals(x: np.ndarray, problem: Problem, out: np.ndarray) -> int:
+    set_coefficients(x, problem)
+    n, log_variance = innovations(x, problem, out)
+    scale = np.exp(log_variance / 2)
+    for t in range(n):
+        out[t] *= scale
+    return n
+
+
+maximise_likelihood = minimiser(_residuals)
+
+
+@helper
+def deviance(x: np.ndarray, problem: Problem, work: np.ndarray) -> tuple[float, float]:
+    """Minus the log-likelihood, less a constant, where x holds the coefficients themselves; and a shock's variance."""
+    width = problem.coefficients.shape[1]
+    for slot in range(4 * width):
+        problem.coefficients[slot // width, slot % width] = x[slot]
+    n, log_variance = innovations(x, problem, work)
+    squares = 0.0
+    for t in range(n):
+        squares += work[t] * work[t]
+    return n / 2 * (np.log(squares / n) + log_variance), squares / n
+
+
+@helper
+def measure_information(x: np.ndarray, free: np.ndarray, problem: Problem, work: np.ndarray, out: np.ndarray) -> float:
+    """Turn x into coefficients, and fill `out` with the deviance's second derivatives. Returns a shock's variance."""
+    set_coefficients(x, problem)
+    width = problem.coefficients.shape[1]
+    for slot in range(4 * width):
+        x[slot] = problem.coefficients[slot // width, slot % width]
+    centre, variance = deviance(x, problem, work)
+    linear_nudge = 1e-4 * np.sqrt(variance)
+    for a in range(len(free)):
+        for b in range(a, -1, -1):
+            i, j = free[a], free[b]
+            h, g = 2e-5 if i < 4 * width else linear_nudge, 2e-5 if j < 4 * width else linear_nudge
+            first, second, bend = x[i], x[j], -2 * centre
+            for sign in (1.0, -1.0):
+                x[j] = second + sign * g
+                x[i] = first + sign * h
+                bend += deviance(x, problem, work)[0]
+            x[i], x[j] = first, second
+            out[i, j] = out[j, i] = (
+                bend / h**2 if a == b else (bend - out[i, i] * h**2 - out[j, j] * g**2) / (2 * h * g)
+            )
+    return variance

@@ -1,0 +1,185 @@
+"""Fits moving averages and exponential smoothing. The automatic method keeps the model with the lowest AICc."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.series.panel import Panel
+from sqlmine.data.series.patterns import decompose
+from sqlmine.errors import SqlmineError
+from sqlmine.forms.forecaster import ragged
+from sqlmine.forms.smoothing.form import ALPHA, BETA, GAMMA, LEVEL, PHI, SLOPE, Smoothing, smooth
+from sqlmine.forms.smoothing.tables import PARAMETERS
+from sqlmine.learners.series.base import Fitted, log_likelihood, no_errors, require_period
+from sqlmine.learners.series.marquardt import EXACT, Solver, corrected_aic, minimiser
+from sqlmine.options import Options
+
+_FLAT, _SLOPED, _DAMPED = range(3)
+_SEASONALITIES = ("none", "additive", "multiplicative")
+_NONE, _ADDITIVE, _MULTIPLICATIVE = range(3)
+_TRENDS = {
+    "auto": [_FLAT, _SLOPED, _DAMPED],
+    "simple": [_FLAT],
+    "holt": [_SLOPED],
+    "damped": [_DAMPED],
+    "holt_winters": [_SLOPED],
+}
+_FIRST_CYCLES = 8  # from which the first seasons are taken
+
+
+class _Problem(NamedTuple):
+    y: np.ndarray
+    first_seasons: np.ndarray
+    ratios: bool
+    seasons: np.ndarray
+    means: np.ndarray
+
+
+class _Results(NamedTuple):
+    x: np.ndarray
+    seasons: np.ndarray
+    kinds: np.ndarray  # [series, trend and seasonality]
+    mean_squares: np.ndarray
+    parameters: np.ndarray
+
+
+def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
+    method, seasonality = options["method"], options["seasonality"]
+    if options["window"] and method not in ("auto", "moving_average"):
+        raise SqlmineError(f"window does not apply to method := '{method}'. Leave out one of them.")
+    if method == "moving_average" or options["window"]:
+        return _moving_average(panel, options["window"])
+    kinds = {"auto": [_NONE, _ADDITIVE, _MULTIPLICATIVE], "holt_winters": [_ADDITIVE, _MULTIPLICATIVE]}.get(
+        method, [_NONE]
+    )
+    if seasonality:
+        kinds = [_SEASONALITIES.index(seasonality)]
+    if _NONE not in kinds:
+        require_period(panel, options)
+    trends = [_DAMPED] if options["phi"] and method in ("auto", "holt_winters") else _TRENDS[method]
+    candidates = np.array([(trend, kind) for kind in kinds for trend in trends])
+    fixed = np.array([options.get(name) for name in PARAMETERS], np.float64)
+
+    # Values are scaled but not centred: ratios need their origin.
+    values, _, scale = panel.standardized(panel.values, centred=False)
+    count, steps, longest = len(panel), panel.lengths.max(), panel.periods.max()
+    x, counts = np.zeros((count, len(PARAMETERS))), np.zeros(count, np.int64)
+    results = _Results(x, np.zeros((count, longest)), np.zeros((count, 2), np.int64), np.ones(count), counts)
+    solver = Solver.sized(len(PARAMETERS), steps, stop)
+    solver.low[:LEVEL], solver.high[:LEVEL] = [1e-4, 1e-4, 1e-4, 0.8], [0.9999, 0.9999, 0.9999, 0.98]
+    work, free = np.empty((4, max(steps, longest, len(PARAMETERS)))), np.zeros(len(PARAMETERS), np.int64)
+    filled, positive = panel.having(values).interpolated(), panel.reduced(np.fmin, values) > 0
+    _fit(values, filled, panel.starts, panel.periods, positive, candidates, fixed, results, work, free, solver)
+
+    trend, kind = results.kinds.T
+    x[:, LEVEL:] *= scale[:, None]
+    seasons = results.seasons * np.where(kind == _MULTIPLICATIVE, 1, scale)[:, None]
+    columns = _columns(
+        x, np.zeros(count, np.int64), trend != _FLAT, kind, ragged(seasons, panel.periods * (kind != _NONE))
+    )
+    means = Smoothing(pa.table(columns)).predict(panel)[0]
+    sizes = np.where((kind == _MULTIPLICATIVE)[panel.owners], means, 1)
+    columns["variance"] = (
+        panel.means(((panel.values - means) / sizes) ** 2) * panel.counts / np.maximum(panel.counts - counts + 1, 1)
+    )
+    observations = panel.counts * (counts > 0)
+    return Fitted(columns, log_likelihood(results.mean_squares, scale, observations), observations, counts)
+
+
+def _columns(x: np.ndarray, windows: np.ndarray, sloped: np.ndarray, kind: np.ndarray, seasons: pa.Array) -> dict:
+    """The form's columns, with a variance of 1."""
+    columns = dict(zip(PARAMETERS, x.T, strict=True)) | {"window_size": windows, "has_slope": sloped}
+    columns |= {"multiplicative": kind == _MULTIPLICATIVE, "seasons": seasons, "variance": np.ones(len(x))}
+    terms = Smoothing(pa.table(columns)).terms([]).estimates
+    return columns | {"std_errors": no_errors((~np.isnan(terms)).sum(axis=1))}
+
+
+def _moving_average(panel: Panel, window: int | None) -> Fitted:
+    windows = np.full(len(panel), window) if window else np.where(panel.periods > 1, panel.periods, 3)
+    x, none = np.zeros((len(panel), len(PARAMETERS))), np.zeros(len(panel), np.int64)
+    x[:, ALPHA], x[:, PHI] = 2 / (windows + 1), 1  # intervals widen as those of smoothing with the same mean age
+    columns = _columns(x, windows, none > 0, none, ragged(x, none))
+    squares = panel.means((panel.values - Smoothing(pa.table(columns)).predict(panel)[0]) ** 2)
+    columns["variance"], observations = np.fmax(squares, EXACT), np.maximum(panel.counts - windows, 0)
+    return Fitted(columns, log_likelihood(columns["variance"], none + 1, observations), observations, none + 1)
+
+
+@helper
+def _residuals(x: np.ndarray, problem: _Problem, out: np.ndarray) -> int:
+    """Under multiplicative seasons errors are relative, and scaled so that their squares still give the likelihood."""
+    y, means, n, logs = problem.y, problem.means, 0, 0.0
+    for phase in range(len(problem.seasons)):
+        problem.seasons[phase] = problem.first_seasons[phase]
+    smooth(y, x, problem.seasons, problem.ratios, means)
+    for t in range(len(y)):
+        if not np.isnan(y[t]):
+            out[n] = y[t] - means[t]
+            if problem.ratios:
+                out[n] /= means[t]
+                logs += np.log(means[t])
+            n += 1
+    scale = np.exp(logs / n)
+    for t in range(n):
+        out[t] *= scale
+    return n if np.isfinite(scale) else 0
+
+
+_minimise = minimiser(_residuals)
+
+
+@helper
+def _start(y: np.ndarray, seasons: np.ndarray, ratios: bool, sloped: bool, x: np.ndarray) -> None:
+    """The level and slope of a line through the first values, without their seasons."""
+    n, mean, slope = min(len(y), max(10, 2 * len(seasons))), 0.0, 0.0
+    for t in range(n):
+        value = y[t] / (1 + seasons[t % len(seasons)]) if ratios else y[t] - seasons[t % len(seasons)]
+        mean += value / n
+        slope += sloped * value * (t - (n - 1) / 2) * 12 / (n * (n * n - 1))
+    x[LEVEL], x[SLOPE] = mean - slope * (n + 1) / 2, slope
+
+
+@kernel
+def _fit(
+    values: np.ndarray,
+    filled: np.ndarray,
+    starts: np.ndarray,
+    periods: np.ndarray,
+    positive: np.ndarray,
+    candidates: np.ndarray,
+    fixed: np.ndarray,
+    results: _Results,
+    work: np.ndarray,
+    free: np.ndarray,
+    solver: Solver,
+) -> None:
+    first, x = work[0], work[1][: len(fixed)]
+    for s in range(len(periods)):
+        y, whole, lowest = values[starts[s] : starts[s + 1]], filled[starts[s] : starts[s + 1]], np.inf
+        for attempt in range(2 * len(candidates)):  # from a slow and a quick start, since there may be two optima
+            trend, kind = candidates[attempt // 2, 0], candidates[attempt // 2, 1]
+            period, ratios, first[0] = periods[s] if kind else 1, kind == _MULTIPLICATIVE and positive[s], 0.0
+            if period > 1:
+                if len(y) < 2 * period:
+                    continue
+                decompose(whole[: _FIRST_CYCLES * period], period, ratios, work[2], first)
+            ratios &= period > 1
+            _start(whole, first[:period], ratios, trend != _FLAT, x)
+            x[ALPHA], x[BETA], x[GAMMA], x[PHI], count = 0.7 if attempt % 2 else 0.15, 0.0, 0.0, 1.0, 0
+            for i, used in enumerate((True, trend != _FLAT, period > 1, trend == _DAMPED, True, trend != _FLAT)):
+                if used and not np.isnan(fixed[i]):
+                    x[i] = fixed[i]
+                elif used:
+                    x[i] = 0.95 if i == PHI else 0.1 if i in (BETA, GAMMA) else x[i]
+                    free[count], count = i, count + 1
+            problem = _Problem(y, first, ratios, work[2][:period], work[3])
+            mean_square, n = _minimise(x, free[:count], problem, max(1e-4, 1e-8 * len(y)), solver)
+            score = corrected_aic(mean_square, n, count + period)
+            if score < lowest:
+                lowest, results.mean_squares[s], results.parameters[s] = score, mean_square, count + period
+                results.kinds[s, 0], results.kinds[s, 1] = trend, (period > 1) + ratios
+                for i in range(len(x)):
+                    results.x[s, i] = x[i]
+                for phase in range(period):
+                    results.seasons[s, phase] = first[phase]

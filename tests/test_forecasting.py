@@ -1,0 +1,149 @@
+"""Smoothing, trends, GARCH, and the functions that judge and explore series."""
+
+import numpy as np
+import pytest
+from arch import arch_model
+from series_support import estimates, fit, forecasts, put, seasonal, summary
+from statsmodels.stats.diagnostic import acorr_ljungbox
+from statsmodels.tsa.exponential_smoothing.ets import ETSModel
+from statsmodels.tsa.stattools import acf, kpss, pacf
+from support import column, one, records, refused, rows
+
+OWN = "'s', time := 't', value := 'y'"
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("simple", {}), ("holt", {"trend": "add"}), ("damped", {"trend": "add", "damped_trend": True})],
+)
+def test_smoothing_is_as_likely_as_that_of_statsmodels(con, method, options):
+    random = np.random.default_rng(0)
+    y = (
+        50
+        + (random.standard_normal(120) + 0.2 * random.standard_normal(120).cumsum()).cumsum()
+        + random.normal(size=120)
+    )
+    put(con, y)
+    fit(con, algorithm="smoothing", method=method)
+    twin = ETSModel(y, **options).fit(disp=False)
+    assert summary(con)["log_likelihood"] == pytest.approx(twin.llf, abs=0.05)
+    assert forecasts(con, 5)[0] == pytest.approx(twin.forecast(5), abs=0.1)
+
+
+def test_fixed_weights_and_moving_averages(con):
+    y = seasonal(200, 1)
+    put(con, y)
+    fit(con, algorithm="smoothing", method="simple", alpha=0.3)
+    means, errors = forecasts(con, 3)
+    assert means == pytest.approx([0.3 * 0.7 ** np.arange(200) @ y[::-1]] * 3)
+    assert (errors / errors[0]) ** 2 == pytest.approx([1, 1.09, 1.18])
+    fit(con, algorithm="smoothing", method="moving_average", window=5)
+    assert forecasts(con, 2)[0] == pytest.approx([y[-5:].mean()] * 2)
+
+
+@pytest.mark.parametrize("method", ["auto", "holt_winters"])
+@pytest.mark.parametrize("seasonality", ["additive", "multiplicative"])
+def test_holt_winters_finds_the_kind_of_season(con, method, seasonality):
+    t = np.arange(132)
+    wave = np.sin(t * np.pi / 6)
+    truth = 100 + 2 * t + (40 * wave if seasonality == "additive" else (100 + 2 * t) * 0.3 * wave)
+    put(con, truth[:120] + np.random.default_rng(0).standard_normal(120))
+    fit(con, algorithm="smoothing", method=method, period=12)
+    assert summary(con)["method"] == f"holt_winters, {seasonality}"
+    assert forecasts(con, 12)[0] == pytest.approx(truth[120:], rel=0.015)
+
+
+def test_trends_are_least_squares(con):
+    y, t = seasonal(50, 1), np.arange(53)
+    put(con, y)
+    fit(con, algorithm="trend", method="polynomial", degree=3)
+    polynomial, covariance = np.polyfit(t[:50], y, 3, cov=True)
+    assert list(estimates(con).values()) == pytest.approx(polynomial[::-1], rel=1e-5)
+    assert list(estimates(con, "std_error").values()) == pytest.approx(np.sqrt(np.diag(covariance))[::-1], rel=1e-5)
+    noise, ahead = ((y - np.polyval(polynomial, t[:50])) ** 2).sum() / 46, np.vander(t[50:], 4)
+    assert forecasts(con, 3)[1] == pytest.approx(np.sqrt(noise + np.diag(ahead @ covariance @ ahead.T)), rel=1e-5)
+    fit(con, algorithm="trend", method="exponential")
+    assert forecasts(con, 3)[0] == pytest.approx(np.exp(np.polyval(np.polyfit(t[:50], np.log(y), 1), t[50:])))
+
+
+@pytest.mark.parametrize("method", ["linear", "polynomial", "exponential"])
+@pytest.mark.parametrize("seasonality", ["additive", "multiplicative"])
+def test_trends_with_seasons_are_recovered(con, method, seasonality):
+    t = np.arange(50)
+    trend = {"linear": 20 + t, "polynomial": 20 + 0.1 * t * t, "exponential": 20 * 1.05**t}[method]
+    wave = np.array([3, -1, 2, -4])[t % 4]
+    truth = trend + wave if seasonality == "additive" else trend * (1 + wave / 10)
+    put(con, np.where(t == 9, np.nan, truth)[:42])
+    fit(con, algorithm="trend", method=method, seasonality=seasonality, period=4)
+    assert forecasts(con, 8)[0] == pytest.approx(truth[42:], rel=1e-6)
+
+
+@pytest.mark.parametrize(("method", "q"), [("garch", 1), ("arch", 0)])
+def test_garch_agrees_with_arch(con, method, q):
+    y, variance = np.random.default_rng(0).standard_normal(1500), 1.0
+    for t in range(len(y)):
+        y[t] *= np.sqrt(variance)
+        variance = 0.1 + 0.15 * y[t] ** 2 + 0.75 * variance
+    put(con, y / 100)
+    fit(con, algorithm="garch", method=method)
+    twin = arch_model(y, p=1, q=q).fit(disp="off")
+    assert list(estimates(con).values())[2:] == pytest.approx(twin.params.to_numpy()[2:], abs=1e-3)
+    assert (100 * forecasts(con, 6)[1]) ** 2 == pytest.approx(
+        twin.forecast(horizon=6).variance.to_numpy()[-1], rel=1e-3
+    )
+
+
+def test_the_holdout_is_the_last_steps_and_the_fit_never_sees_it(con):
+    y = seasonal(68, 4)
+    put(con, y)
+    fit(con, "FROM s WHERE t < 60", period=4)
+    before, mae = estimates(con), np.abs(forecasts(con, 8)[0] - y[60:]).mean()
+    query, naive = (
+        "SELECT * EXCLUDE (metric) FROM evaluate('m' {}) WHERE metric = 'mae'",
+        np.abs(np.tile(y[56:60], 2) - y[60:]),
+    )
+    assert rows(con, query.format(", source := 's'")) == [
+        (pytest.approx(mae), pytest.approx(naive.mean()), "source", 8)
+    ]
+    row = fit(con, period=4, holdout=8)
+    assert (row["training_rows"], row["holdout_rows"], estimates(con)) == (60, 8, before)
+    assert rows(con, query.format("")) == [(pytest.approx(mae), pytest.approx(naive.mean()), "holdout", 8)]
+    assert one(con, "SELECT t FROM forecast('m', 1)") == 68
+    assert fit(con, holdout=0.25)["holdout_rows"] == 17
+
+
+def test_a_backtest_is_a_holdout_at_each_origin(con):
+    put(con, seasonal(80, 4))
+    expected = []
+    for fold, end in (1, 75), (2, 80):
+        fit(con, f"FROM s WHERE t < {end}", "smoothing", holdout=5)
+        expected += rows(con, f"SELECT {fold}, metric, value, baseline FROM evaluate('m')")
+    assert rows(con, "FROM backtest('m', 's', horizon := 5, folds := 2)") == expected
+    with refused("folds", "80"):
+        rows(con, "FROM backtest('m', 's', 40)")
+
+
+def test_anomalies_and_the_whiteness_of_residuals(con):
+    y = np.random.default_rng(0).standard_normal(100)
+    y[70] = 9
+    put(con, y)
+    fit(con, pdq=[0, 0, 0])
+    assert rows(con, "SELECT t, value FROM series_anomalies('m', level := 0.999)") == [(70, 9)]
+    assert summary(con)["ljung_box_p"] == pytest.approx(acorr_ljungbox(y, [10])["lb_pvalue"].item())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_exploring(con):
+    y = seasonal(96, 12)
+    put(con, y)
+    found = np.array(rows(con, f"SELECT acf, pacf FROM series_acf({OWN}, lags := 15)")).T
+    assert found == pytest.approx(np.array([acf(y, nlags=15), pacf(y, 15, "ldb")])[:, 1:])
+    assert one(con, f"SELECT statistic FROM series_tests({OWN}) WHERE test = 'kpss'") == pytest.approx(kpss(y)[0])
+    for method in ("stl", "classical"):
+        parts = records(con, f"FROM series_decompose({OWN}, method := '{method}') WHERE t BETWEEN 6 AND 89")
+        assert [part["trend"] + part["season"] + part["remainder"] for part in parts] == pytest.approx(y[6:90])
+        assert np.std([part["remainder"] for part in parts]) < 1.2
+    put(con, np.ones(20))
+    assert column(con, f"SELECT conclusion FROM series_tests({OWN})") == ["constant"] * 3
+    with refused("two whole cycles", "period"):
+        rows(con, f"FROM series_decompose({OWN})")
