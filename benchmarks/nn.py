@@ -126,8 +126,13 @@ def scoring(con, name, hidden):
         return lambda x: session.run(["label"], {"X": x})[0]
 
     ours, _ = timed(lambda: con.sql("SELECT predict_nn('m', t) FROM test t").to_arrow_table())
+    zeros = pa.array(np.zeros(2048))
+    con.create_function(
+        "nothing", lambda rows: zeros[: len(rows)], None, "DOUBLE", type="arrow", null_handling="special"
+    )
+    floor, _ = timed(lambda: con.sql("SELECT nothing(t) FROM test t").to_arrow_table())
     onnx_time, sklearn_time = fastest([onnx_predictor(1), onnx_predictor(2)]), fastest([model.predict])
-    row(name, ours, onnx_time, sklearn_time, f"{onnx_time / ours:.2f}x", f"{sklearn_time / ours:.1f}x")
+    row(name, ours, onnx_time, sklearn_time, f"{onnx_time / ours:.2f}x", f"{sklearn_time / ours:.1f}x", floor)
 
 
 def run(measure, scored):
@@ -143,7 +148,15 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")  # scikit-learn warns that five epochs do not converge
     parts = sys.argv[1:] or ["train", "score"]
     if "score" in parts:
-        header("Scoring", "sqlmine, s", "onnxruntime, s", "scikit-learn, s", "To onnxruntime", "To scikit-learn")
+        header(
+            "Scoring",
+            "sqlmine, s",
+            "onnxruntime, s",
+            "scikit-learn, s",
+            "To onnxruntime",
+            "To scikit-learn",
+            "An empty UDF, s",
+        )
         run(scoring, scored=True)
     if "train" in parts:
         header("Training", "sqlmine, s", "scikit-learn, s", "PyTorch, s", "To the faster", "Accuracies")
