@@ -20,6 +20,7 @@ from sqlmine.learners.clusters.points import sampled_inputs
 MAX_SAMPLED_ROWS = 1 << 22  # in all trees together
 
 _POOL_CELLS = 1 << 22  # the trees draw their rows from a random pool of about this size
+_MOST_ROUNDING = 0.02  # of a node's range
 _FREE_SPLITS = 4  # on a path, of those that only wait for a value that the node never saw
 
 
@@ -138,8 +139,10 @@ def _split_number(values: np.ndarray, node: int, nodes: Nodes, growth: _Growth) 
         return False
     share = _uniform(growth.state)
     cut = low * (1 - share) + high * share
-    narrow, lead = np.float64(np.float32(cut)), 0  # such bounds are scored faster
-    cut = narrow if low <= narrow < high else cut if low <= cut < high else low
+    narrow, lead = np.float64(np.float32(cut)), 0  # such bounds are scored faster, but too coarse for a large offset
+    if low <= narrow < high and abs(narrow - cut) < _MOST_ROUNDING * (high - low):
+        cut = narrow
+    cut = cut if low <= cut < high else low
     for row in rows:
         lead += int(values[row] <= cut) - int(values[row] > cut)
     count = _to_front(values, rows, low, cut, lead >= 0)  # an unknown value goes with the majority
