@@ -52,7 +52,9 @@ SCALARS = (
         "histogram",
         "Every class with its probability, likeliest first.",
         f"list_transform({_scored('ranking')}, "
-        f"lambda sqlmine_rank: {{value: {_LABELS}[sqlmine_rank.item + 1], probability: sqlmine_rank.weight}})",
+        f"lambda sqlmine_rank: {{value: CASE WHEN len({_LABELS}) = 0 "  # clusters have no labels
+        f"THEN cast_to_type(sqlmine_rank.item + 1, {_LABELS}[1]) ELSE {_LABELS}[sqlmine_rank.item + 1] END, "
+        "probability: sqlmine_rank.weight})",
     ),
     row_function("outlier_score", "strangeness", "How strange the row is: higher is stranger.", NUMBER),
     row_function("predict_node", "node", "The row's leaf or cluster, as in model_content.", f"{NUMBER}::BIGINT"),
