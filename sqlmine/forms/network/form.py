@@ -1,6 +1,5 @@
 """The network form."""
 
-import threading
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -8,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.inputs import Inputs, Shape
+from sqlmine.data.scratch import Scratch
 from sqlmine.data.teamwork import BATON
 from sqlmine.forms.base import Form
 from sqlmine.forms.network.layers import Layers, score_rows
@@ -32,13 +32,12 @@ class Network(Form):
     scaling: Scaling
     layers: Layers
     output: OutputScale
-    _scratch: threading.local = field(default_factory=threading.local)
+    _scratch: Scratch = field(default_factory=Scratch)
 
     def score(self, inputs: Inputs) -> np.ndarray:
         outputs = np.empty((self.layers.plan[-1, 0], inputs.rows))
-        if not hasattr(self._scratch, "room"):
-            self._scratch.room = self.scaling.new_tile(), self.layers.new_units(TILE_ROWS)
-        score_rows(self.scaling, self.layers, *inputs, *self._scratch.room, tuple(self.output), outputs, BATON)
+        with self._scratch.borrowed(lambda: (self.scaling.new_tile(), self.layers.new_units(TILE_ROWS))) as room:
+            score_rows(self.scaling, self.layers, *inputs, *room, tuple(self.output), outputs, BATON)
         return outputs
 
     def to_tables(self) -> Tables:

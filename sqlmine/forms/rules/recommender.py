@@ -5,13 +5,13 @@ itemsets. Trying each missing item's rules from the best is quick for a basket w
 growing allowance of steps, until one of them is done.
 """
 
-import threading
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.scratch import Scratch
 from sqlmine.data.teamwork import BATON, await_baton, pass_baton
 from sqlmine.forms.rules.itemsets import Itemsets, first_at_least
 from sqlmine.forms.rules.tables import NO_PREFIX
@@ -57,20 +57,22 @@ class Recommender:
         tree = itemsets.prefix, itemsets.item, itemsets.child_starts(), best_below
         self._index = _Index(*tree, antecedents, consequents, by_antecedent, starts, by_consequent, consequent_starts)
         self._items, self._depth = int(self._index.child_starts[0]), len(levels)
-        self._scratch = threading.local()
+        self._scratch = Scratch()
 
     def __call__(self, items: np.ndarray, starts: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
         """For each basket, the ranks of its best rules, one for each item that it lacks, and where they start.
 
         Negative items are ignored.
         """
-        if not hasattr(self._scratch, "room"):
-            waiting = np.empty(min(self._items * self._depth, len(self._index.item)) + 1, np.int32)
-            self._scratch.room = _Room(np.full(self._items, _NONE, np.int32), np.empty(self._items, np.int32), waiting)
         top = max(1, min(top, len(self._index.consequent_starts) - 1))
         chosen, chosen_starts = np.empty(top * (len(starts) - 1), np.int32), np.zeros(len(starts), np.int32)
-        _recommend(self._index, self._scratch.room, items, starts, top, chosen, chosen_starts, BATON)
+        with self._scratch.borrowed(self._new_room) as room:
+            _recommend(self._index, room, items, starts, top, chosen, chosen_starts, BATON)
         return chosen[: chosen_starts[-1]], chosen_starts
+
+    def _new_room(self) -> "_Room":
+        waiting = np.empty(min(self._items * self._depth, len(self._index.item)) + 1, np.int32)
+        return _Room(np.full(self._items, _NONE, np.int32), np.empty(self._items, np.int32), waiting)
 
 
 def _grouped(keys: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The trees form."""
 
-import threading
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -9,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.inputs import Inputs, Shape
+from sqlmine.data.scratch import Scratch
 from sqlmine.data.teamwork import BATON
 from sqlmine.forms.base import Partition
 from sqlmine.forms.content import Terms
@@ -34,7 +34,7 @@ class Trees(Partition):
     base: np.ndarray  # float64 for each output
     first_outputs: np.ndarray  # int32 for each tree
     scales: np.ndarray  # float64 for each tree
-    _scratch: threading.local = field(default_factory=threading.local)
+    _scratch: Scratch = field(default_factory=Scratch)
 
     @classmethod
     def mean_of(cls, nodes: Nodes, shape: Shape) -> Self:
@@ -67,15 +67,14 @@ class Trees(Partition):
     def score(self, inputs: Inputs) -> np.ndarray:
         outputs = np.empty((len(self.base), inputs.rows))
         scorer = self._scorer
-        if not hasattr(self._scratch, "room"):
-            self._scratch.room = scorer.new_room()
-        rest = *self._scratch.room, outputs, BATON
-        if isinstance(scorer, Sieve):
-            sieve_rows(scorer, self.base, self.first_outputs, *inputs, *rest)
-        elif isinstance(scorer, Sweep):
-            sweep_rows(scorer, self.base, self.first_outputs, inputs.numbers, *rest)
-        else:
-            score_rows(self.stored, self.links, scorer, self.base, self.first_outputs, self.scales, *inputs, *rest)
+        with self._scratch.borrowed(scorer.new_room) as room:
+            rest = *room, outputs, BATON
+            if isinstance(scorer, Sieve):
+                sieve_rows(scorer, self.base, self.first_outputs, *inputs, *rest)
+            elif isinstance(scorer, Sweep):
+                sweep_rows(scorer, self.base, self.first_outputs, inputs.numbers, *rest)
+            else:
+                score_rows(self.stored, self.links, scorer, self.base, self.first_outputs, self.scales, *inputs, *rest)
         return outputs
 
     def nodes(self, inputs: Inputs) -> np.ndarray:
