@@ -101,6 +101,17 @@ def test_regressors_and_gaps_agree_with_statsmodels(con):
         forecasts(con, 6, ", source := 's'")
 
 
+def test_a_mixed_model_is_not_left_at_a_lesser_optimum(con):
+    y = 60 * np.array([0.8, 0.8, 0.85, 0.9, 1.1, 1.6, 0.95])[np.arange(400) % 7]
+    y += 4 * np.random.default_rng(0).standard_normal(400)
+    x = (np.arange(400) % 7 == 5) * 1.0
+    put(con, y, x=x)
+    fit(con, pdq=[1, 1, 1], regressors="x")
+    twin = SARIMAX(y, x, (1, 1, 1), simple_differencing=True)
+    optima = [twin.fit([30, *start, 60], disp=False).llf for start in ((-0.7, 0.9), (0.2, -0.9))]
+    assert summary(con)["log_likelihood"] >= max(optima) - 0.02
+
+
 def test_newer_observations_move_the_forecast_without_a_new_fit(con):
     y = np.random.default_rng(2).standard_normal(60)
     put(con, y)

@@ -122,7 +122,7 @@ def _notes(model: SeriesModel) -> list[str]:
         if len(series := np.flatnonzero(model.statuses == status)):
             example = f", such as {grid.groups.label(series[0])}" if grid.groups.types else ""
             notes.append(
-                f"{len(series)} series {fault}{example}. Their status is '{status}', and the last value serves."
+                f"{len(series)} series had {fault}{example}. The status is '{status}', and the last value serves."
             )
     if lacking := np.count_nonzero(grid.panel.known & np.isnan(grid.panel.regressors).any(axis=1)):
         notes.append(f"{lacking} values lack one of {listed(grid.layout.regressors)}, and count as missing.")

@@ -1,5 +1,7 @@
 """Fits ARIMA models."""
 
+from copy import deepcopy
+
 import numpy as np
 
 from sqlmine.data.series.panel import Panel
@@ -38,7 +40,10 @@ def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
     lagged, slots = 4 * width, 4 * width + design.shape[1]
     x, information = np.zeros((count, slots)), np.zeros((count, slots, slots))
     results = Results(orders, x, information, np.ones(count), np.ones(count), np.zeros(count, np.int64))
-    fit_batch(batch, results, _room(panel, orders, most, width, slots, stop))
+    room, untouched = _room(panel, orders, most, width, slots, stop), deepcopy(results)
+    fit_batch(batch, results, room)
+    if options["pdq"] and options["pdq"][0] and options["pdq"][2]:
+        _try_other_starts(batch, untouched, results, room)
 
     used = np.column_stack(
         [
@@ -72,6 +77,17 @@ def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
     }
     likelihood = log_likelihood(results.mean_squares, scale, results.observations)
     return Fitted(form, likelihood, results.observations, used.sum(axis=1) + 1)
+
+
+def _try_other_starts(batch: Batch, untouched: Results, best: Results, room: Room) -> None:
+    """Where AR and MA terms nearly cancel, the likelihood often has an optimum on either side of zero."""
+    for sign in (1, -1):
+        other = deepcopy(untouched)
+        other.x[:, 0], other.x[:, room.coefficients.shape[1]] = 0.5 * sign, 0.8 * sign
+        fit_batch(batch, other, room)
+        better = other.observations / 2 * np.log(best.mean_squares / other.mean_squares) > 0.01
+        for kept, found in zip(best, other, strict=True):
+            kept[better] = found[better]
 
 
 def notes(form: Arima, panel: Panel) -> list[str]:

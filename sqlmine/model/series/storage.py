@@ -19,14 +19,14 @@ from sqlmine.model.groups import Groups
 from sqlmine.model.series.grid import Grid, Layout
 from sqlmine.model.series.tables import SERIES, SERIES_LAYOUTS
 
-# Why a series was not fitted, as a note goes on after "the series".
+# Why a series was not fitted, as a note words it.
 FAULTS = {
-    "empty": "have no values",
-    "too_short": "are too short for the model",
-    "constant": "are constant",
-    "irregular": "keep no even step (round their times, and aggregate)",
-    "not_positive": "have a value of 0 or less, and so no logarithm",
-    "failed": "could not be fitted",
+    "empty": "no values",
+    "too_short": "too few values for the model",
+    "constant": "a constant value",
+    "irregular": "no even step (round their times, and aggregate)",
+    "not_positive": "a value of 0 or less, and so no logarithm",
+    "failed": "a fit that failed",
 }
 _CRITERIA = ("log_likelihood", "aic", "bic")
 
