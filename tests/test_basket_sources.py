@@ -1,7 +1,10 @@
 """What train_apriori reads, what it says of it, and how a model shows its nodes."""
 
+import pyarrow as pa
 import pytest
-from baskets_support import found_itemsets, found_rules, mine
+from baskets_support import brute_itemsets, found_itemsets, found_rules, mine
+from hypothesis import given
+from hypothesis import strategies as st
 from support import column, one, records, refused, rows, said
 
 import sqlmine
@@ -94,10 +97,50 @@ def test_an_empty_list_is_a_basket_and_a_null_list_is_not(con):
     assert said(row, "1 rows where 'items' is NULL") and said(row, "2 NULL items") and said(row, "2 baskets have no")
 
 
-def test_spellings_are_kept_apart_and_pointed_out(con):
-    row = mine(con, "SELECT unnest([['Milk', 'tea'], ['milk ', 'jam']]) AS items", item="items")
-    assert said(row, "2 items differ", "'Milk', 'milk '")
-    assert column(con, "SELECT recommend('m', [unnest(['Milk', 'milk ', 'MILK'])])[1].item") == ["tea", "jam", None]
+SPELLINGS = st.sampled_from([str.lower, str.upper, " {}".format, "{}\u3000".format])
+
+
+@given(st.lists(st.lists(st.tuples(st.sampled_from(["tea", "milk", "thé", ""]), SPELLINGS)), min_size=1, max_size=12))
+def test_case_and_padding_change_nothing(con, drawn):
+    drawn = [*drawn, [("jam", str.lower)]]
+    con.register("t", pa.table({"items": [[spell(item) for item, spell in basket] for basket in drawn]}))
+    mine(con, "t", item="items")
+    expected = brute_itemsets([[item for item, _ in basket if item] for basket in drawn], "0.01")
+    found = found_itemsets(con)
+    assert len(found) == len(expected)
+    assert {tuple(sorted(item.strip().lower() for item in items)): n for items, n in found.items()} == expected
+    for node, rule, support in rows(con, "SELECT node, rule, support FROM model_content('m') ORDER BY -node LIMIT 2"):
+        assert one(con, f"SELECT count(*) FROM t WHERE {rule}") == support
+        assert one(con, "SELECT count(*) FROM model_cases('m', 't', ?)", node) == support
+
+
+def test_spellings_merge_under_the_commonest_in_every_piece(con):
+    source = """SELECT [['Milk', 'Milk', 'milk '][1 + i % 3], 'tea', 'TEA'][:2 + (i < 5)::INT] AS items
+                FROM range(90000) AS r(i)"""
+    row = mine(con, source, item="items")
+    assert found_itemsets(con) == {("Milk",): 90000, ("tea",): 90000, ("Milk", "tea"): 90000}
+    assert said(row, "2 spellings", "merged") and said(row, "5 items are repeats")
+    assert one(con, "SELECT recommend('m', ['MILK'])[1].item") == "tea"
+
+
+def test_short_codes_keep_their_letter_case(con):
+    assert said(mine(con, "SELECT unnest([['Aa', 'x'], ['AA ', 'y'], ['AA', 'y']]) AS items", item="items"), "short")
+    assert column(con, "SELECT recommend('m', [unnest(['Aa ', ' AA', 'aa'])])[1].item") == ["x", "y", None]
+
+
+def test_basket_ids_lose_their_padding_and_keep_their_case(con):
+    source = "FROM (VALUES ('k', 1), ('k ', 2), ('K', 3), ('', 4), (' ', 5)) AS t(id, item)"
+    assert said(mine(con, source, **LONG), "2 rows where 'id' is NULL or blank")
+    assert found_itemsets(con) == {(1,): 1, (2,): 1, (3,): 1, (1, 2): 1}
+    assert column(con, "SELECT item FROM model_cases('m', ?, 4) ORDER BY 1", source) == [1, 2]
+
+
+def test_the_spellings_of_a_group_do_not_split_a_basket(con):
+    source = """FROM (VALUES ('North', 1, 1), ('north ', 1, 2), ('North', 2, 1), ('North', NULL, 1), ('West', 1, 3))
+                AS t(shop, id, item)"""
+    assert mine(con, source, **LONG, per="shop")["training_rows"] == 3
+    assert rows(con, "SELECT shop, count, support, node FROM itemsets('m') WHERE size = 2") == [("North", 1, 0.5, 3)]
+    assert column(con, "SELECT item FROM model_cases('m', ?, 3) ORDER BY 1", source) == [1, 2]
 
 
 @pytest.mark.parametrize(

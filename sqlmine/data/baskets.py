@@ -30,6 +30,12 @@ class Piece(NamedTuple):
         return len(self.starts) - 1
 
 
+class Skipped(NamedTuple):
+    null_items: int = 0
+    repeats: int = 0
+    empty_baskets: int = 0  # these still count as baskets
+
+
 class Baskets(NamedTuple):
     values: pa.Array  # an item is a position among these
     counts: np.ndarray  # the baskets with each item
@@ -49,11 +55,17 @@ class Baskets(NamedTuple):
         pieces = [piece._replace(items=renumbered[piece.items]) for piece in self.pieces]
         return Baskets(self.values.take(kept), self.counts[kept], pieces)
 
-
-class Skipped(NamedTuple):
-    null_items: int = 0
-    repeats: int = 0
-    empty_baskets: int = 0  # these still count as baskets
+    def merged(self, values: pa.Array, items: np.ndarray, before: Skipped) -> tuple["Baskets", Skipped]:
+        """Each item becomes one of `values`, or goes if its number in `items` is negative. It uses up the pieces."""
+        pieces, repeats, empty = [], before.repeats, 0
+        for piece in self.pieces:
+            own = items[piece.items]
+            distinct = np.unique(own[own >= 0]).astype(np.int32)
+            numbers = np.where(own >= 0, np.searchsorted(distinct, own), DROPPED).astype(np.int32)[piece.entries]
+            piece, skipped = _without_repeats(numbers, piece.starts, distinct)
+            pieces.append(piece)
+            repeats, empty = repeats + skipped.repeats, empty + skipped.empty_baskets
+        return _counted(values, pieces), Skipped(before.null_items, repeats, empty)
 
 
 class BasketBuilder:
@@ -89,9 +101,7 @@ class BasketBuilder:
         start = 0
         for piece in pieces:
             piece.items[:] = items[start : (start := start + len(piece.items))]
-        counts = np.bincount(items, np.concatenate([piece.counts for piece in pieces]), len(values))
-        totals = Skipped(*map(sum, zip(*skipped, strict=True)))
-        return Baskets(values, counts.astype(np.int64), list(pieces)), totals
+        return _counted(values, list(pieces)), Skipped(*map(sum, zip(*skipped, strict=True)))
 
 
 def flattened(lists: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -109,10 +119,21 @@ def _piece_of(batches: list[pa.Array]) -> tuple[pa.Array, Piece, Skipped]:
     """With the value of each of its local numbers."""
     values, starts = flattened(batches[0] if len(batches) == 1 else pa.concat_arrays(batches))
     distinct, numbers = _numbered(arrow.plain(values))
-    counts, items, last_seen = np.zeros((3, len(distinct)), np.int32)
+    return distinct, *_without_repeats(numbers, starts, np.empty(len(distinct), np.int32))
+
+
+def _without_repeats(numbers: np.ndarray, starts: np.ndarray, items: np.ndarray) -> tuple[Piece, Skipped]:
+    """Overwrites `numbers` and `starts`."""
+    counts, last_seen = np.zeros((2, len(items)), np.int32)
+    dropped = int(np.count_nonzero(numbers == DROPPED))
     kept, empty = _drop_repeats(numbers, starts, counts, last_seen)
-    skipped = Skipped(values.null_count, len(values) - values.null_count - kept, empty)
-    return distinct, Piece(starts, numbers[:kept].view(np.uint32), counts, items), skipped
+    piece = Piece(starts, numbers[:kept].view(np.uint32), counts, items)
+    return piece, Skipped(dropped, len(numbers) - dropped - kept, empty)
+
+
+def _counted(values: pa.Array, pieces: list[Piece]) -> Baskets:
+    items, counts = (np.concatenate(each) for each in zip(*((p.items, p.counts) for p in pieces), strict=True))
+    return Baskets(values, np.bincount(items, counts, len(values)).astype(np.int64), pieces)
 
 
 def _numbered(values: pa.Array) -> tuple[pa.Array, np.ndarray]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqlmine.data.columns import Columns
+from sqlmine.data.columns import BLANKS, Columns
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError
 from sqlmine.functions.heartbeat import Heartbeat
@@ -18,6 +18,7 @@ from sqlmine.functions.results import Result
 from sqlmine.functions.session import HANDLERS, Statement
 from sqlmine.functions.sources import key_columns, key_names, relation, row_of
 from sqlmine.functions.types import columns_of
+from sqlmine.sql import literal
 
 _TICK = 0.05  # seconds. A UDF that blocks cannot be interrupted, so the statement waits in short calls.
 _WAITING = pa.array([-1.0])
@@ -35,7 +36,7 @@ class Feed:
     take: Callable[..., None]  # given a batch's first row number, from 0, and the batch
     ordered: bool = True  # if not, several threads feed at once and every row number is 0
     group: str = ""  # an expression. If given, each of its values is sent once, as {is_null, members: list(row)}.
-    per: tuple[str, ...] = ()  # columns that `take` also gets, as text
+    per: tuple[str, ...] = ()  # columns that `take` also gets, as text. A `group`'s parts then share a `number`.
 
 
 class Job:
@@ -134,12 +135,21 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
                {feed.group or "NULL"} AS sqlmine_group{key_columns(feed.per)}
         FROM {relation(feed.source)}"""
     if feed.group:
+        number = ", number: dense_rank() OVER (ORDER BY sqlmine_group)" if feed.per else ""
         read = f"""
-            SELECT {{is_null: sqlmine_group IS NULL, members: list(sqlmine_row)}} AS sqlmine_row,
+            SELECT {{is_null: sqlmine_group IS NULL, members: list(sqlmine_row){number}}} AS sqlmine_row,
                    any_value(sqlmine_whole) AS sqlmine_whole, 1 AS sqlmine_position{keys}
-            FROM ({read}) GROUP BY sqlmine_group{keys}"""
+            FROM (SELECT * REPLACE ({as_id("sqlmine_group")} AS sqlmine_group) FROM ({read}))
+            GROUP BY sqlmine_group{keys}"""
     taken = or_fail(f"sqlmine_step({statement.handle(take)}, sqlmine_position, {rows}{keys})")
     return f"SELECT count({taken}) AS sqlmine_rows FROM ({read})"
+
+
+def as_id(column: str) -> str:
+    """Text loses its padding, and is NULL if blank. It keeps its letter case, which tells many generated ids apart."""
+    trimmed = f"nullif(trim({column}::VARCHAR, {literal(BLANKS)}), '')"
+    typed = f"cast_to_type({{id: {trimmed}}}, {{id: {column}}}).id"  # a bare column of NULLs has no type to cast to
+    return f"CASE WHEN typeof({column}) = 'VARCHAR' THEN {typed} ELSE {column} END"
 
 
 def wired(statement: Statement, bind: Bind, row: str) -> str:

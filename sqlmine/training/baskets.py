@@ -4,13 +4,12 @@ from importlib import import_module
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from sqlmine.data import text
 from sqlmine.data.baskets import BasketBuilder, Baskets, Skipped
 from sqlmine.data.columns import Column
 from sqlmine.data.executor import Executor
-from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.data.vocabulary import learn_vocabulary
+from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.rules.form import Rules
 from sqlmine.learners.base import Algorithm
 from sqlmine.model.baskets.items import Items, Leniency
@@ -29,18 +28,20 @@ def train_on_baskets(
     executor: Executor,
 ) -> Outcome:
     """`item` has the type of one item, also where its column holds lists."""
-    unplaced = f"{shown((basket or item).name)} is NULL"
+    unplaced = f"{shown((basket or item).name)} is NULL{' or blank' if basket and basket.kind == 'text' else ''}"
     if not builder:
         fault = f"{unplaced} in every row" if rows_without_basket else "the source has no rows"
         raise SqlmineError(f"{fault}. Check the source's name, its columns and its WHERE clause.")
     baskets, skipped = builder.finish()
     notes = [f"Skipped {rows_without_basket} rows where {unplaced}."] if rows_without_basket else []
+    matching: Leniency = "time" if item.kind == "timestamp" else "verbatim"
+    if item.kind in ("text", "label"):
+        baskets, skipped, matching = _as_categories(baskets, skipped, item, notes)
     notes += _skipping_notes(skipped, item)
-    usable, matching = _usable_items(baskets, item, notes)
-    if not usable.any():
+    if not len(baskets.values):
         raise SqlmineError(f"{shown(item.name)} holds no items: it is NULL, blank or empty in every row.")
 
-    frequent = baskets.keeping(usable & (baskets.counts / baskets.total >= options["min_support"]))
+    frequent = baskets.keeping(baskets.counts / baskets.total >= options["min_support"])
     form: Rules = import_module(algorithm.module).fit(frequent, options, executor)
     notes += _result_notes(form, baskets.counts, baskets.total - skipped.empty_baskets, options)
     items = Items(frequent.values.cast(pa.string()), item.type, matching)
@@ -57,24 +58,18 @@ def _skipping_notes(skipped: Skipped, item: Column) -> list[str]:
     return [note for note, count in zip(notes, skipped, strict=True) if count]
 
 
-def _usable_items(baskets: Baskets, item: Column, notes: list[str]) -> tuple[np.ndarray, Leniency]:
-    """Which items are not blank, and how freely they can later be spelled without being mistaken for each other."""
-    if item.kind not in ("text", "label"):
-        return np.ones(len(baskets.counts), bool), "time" if item.kind == "timestamp" else "exact"
-    keys = text.lowered(baskets.values)
-    usable = pc.not_equal(keys, "").to_numpy(zero_copy_only=False)
-    if not usable.all():
-        notes.append(f"Skipped {baskets.counts[~usable].sum()} blank items in {shown(item.name)}.")
-    groups = keys.dictionary_encode().indices.to_numpy()
-    alike = usable & (np.bincount(groups)[groups] > 1)
-    if not alike.any():
-        return usable, "text"
-    example = baskets.values.filter(pc.equal(keys, pc.min(keys.filter(alike)))).sort().to_pylist()
-    notes.append(
-        f"{np.count_nonzero(alike)} items differ from another only in case or padding, such as {listed(example, 3)}. "
-        "They are kept apart, as GROUP BY does. To merge them, apply lower and trim in the source."
-    )
-    return usable, "exact"
+def _as_categories(
+    baskets: Baskets, skipped: Skipped, item: Column, notes: list[str]
+) -> tuple[Baskets, Skipped, Leniency]:
+    """Merge the spellings of each item, and drop the blank ones."""
+    vocabulary = learn_vocabulary(baskets.values, baskets.counts)
+    if len(vocabulary) < len(baskets.values) or vocabulary.matching == "exact":
+        notes += vocabulary.spelling_notes(item.name, baskets.values)
+        items = vocabulary.encode(baskets.values)
+        if blanks := baskets.counts[items < 0].sum():
+            notes.append(f"Skipped {blanks} blank items in {shown(item.name)}.")
+        baskets, skipped = baskets.merged(vocabulary.values, items, skipped)
+    return baskets, skipped, vocabulary.matching
 
 
 def _result_notes(form: Rules, item_counts: np.ndarray, filled_baskets: int, options: Options) -> list[str]:

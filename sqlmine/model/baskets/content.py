@@ -6,8 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sqlmine.data import text
 from sqlmine.forms.content import CONTENT
 from sqlmine.forms.rules.form import Rules
+from sqlmine.forms.trees.conditions import _key_sql
 from sqlmine.model.baskets.items import Items
 from sqlmine.sql import literal, quoted
 
@@ -58,9 +60,12 @@ def nodes(form: Rules, items: Items, list_column: str | None) -> pa.Table:
 
     captions, predicates = spelled(items.values.cast(_TEXT), " -> "), [None, None]
     if list_column is not None:
-        cast = "" if items.type.startswith(("VARCHAR", "ENUM")) else f"::{items.type}[]"
-        literals = spelled(pa.array(map(literal, items.values.to_pylist()), _TEXT), ", ")
-        predicates = [_joined(f"list_has_all({quoted(list_column)}, [", each, f"]{cast})") for each in literals]
+        held, keys, cast = quoted(list_column), items.values, f"::{items.type}[]"
+        if items.matching not in ("verbatim", "time"):
+            held = f"list_transform({held}, lambda item: {_key_sql('item::VARCHAR', items.matching)})"
+            keys, cast = text.category_keys(keys, items.matching), ""
+        literals = spelled(pa.array(map(literal, keys.to_pylist()), _TEXT), ", ")
+        predicates = [_joined(f"list_has_all({held}, [", each, f"]{cast})") for each in literals]
 
     support, measures = itemsets.baskets / form.baskets, form.measures(np.arange(sizes.rules))
     totals = {name: np.array([float(size)]) for name, size in sizes._asdict().items()}

@@ -9,8 +9,8 @@ import pyarrow as pa
 from sqlmine.data import arrow, text
 from sqlmine.data.arrow import UNSEEN
 
-# What else matches an item, beside its own spelling. "time": the same instant. The others: see text.Matching.
-Leniency = Literal["exact", "text", "number", "time"]
+# What else matches an item, beside its own spelling. "verbatim": nothing. "time": the same instant.
+Leniency = Literal["verbatim", "time", text.Matching]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +23,8 @@ class Items:
     def find(self, texts: pa.Array, leniency: Leniency) -> np.ndarray:
         """The item that each text names, or a negative number."""
         texts = arrow.plain(texts)
-        items, some_unseen = arrow.find_codes(texts, self._table("exact"))
-        if some_unseen and leniency != "exact":
+        items, some_unseen = arrow.find_codes(texts, self._table("verbatim"))
+        if some_unseen and leniency != "verbatim":
             unseen = np.flatnonzero(items == UNSEEN)
             spellings, positions = arrow.spelled(texts.take(unseen))
             items[unseen] = arrow.find_codes(_keys(spellings, leniency), self._table(leniency))[0][positions]
@@ -51,4 +51,4 @@ class Items:
 def _keys(texts: pa.Array, leniency: Leniency) -> pa.Array:
     if leniency == "time":
         return pa.array(text.parse(texts, "timestamp")[0], from_pandas=True).cast(pa.string())
-    return texts if leniency == "exact" else text.category_keys(texts, leniency)
+    return texts if leniency == "verbatim" else text.category_keys(texts, leniency)
