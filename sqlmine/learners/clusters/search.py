@@ -18,6 +18,7 @@ _SAMPLE_ROWS, _SAMPLE_ROWS_EACH = 10_000, 40  # the starts' rows: at least so ma
 _EXACT_ROWS, _TOLERANCE = 100_000, 0.001
 _TRIAL_STARTS, _JUDGED_ROWS = 3, 2000
 _ALWAYS_TRIED, _PATIENCE, _MOST_TRIED = 10, 4, 50
+_WEAK_SILHOUETTE = 0.5  # one shapeless cloud of rows, cut in pieces, reaches about 0.4
 
 
 @dataclass
@@ -89,12 +90,15 @@ class Search:
             return width
 
         if not (merits := try_each_k(points, range(2, _MOST_TRIED + 1), _ALWAYS_TRIED, merit)):
+            self.notes.append("It chose k := 1, since the rows that it tried are all alike.")
             return 1
         k = max(merits, key=merits.__getitem__)
         self.notes.append(
             f"It chose k := {k}, whose silhouette of {merits[k]:.2f} is the highest of k from 2 to {max(merits)}. "
             "training_log has the others."
         )
+        if merits[k] < _WEAK_SILHOUETTE:
+            self.notes.append(f"With a silhouette under {_WEAK_SILHOUETTE}, the rows may have no natural clusters.")
         return k
 
 
