@@ -85,9 +85,15 @@ def test_a_small_far_group_in_a_large_table_gets_a_cluster(con):
 def test_k_is_chosen_with_its_evidence(con, groups):
     x, truth = blobs(range(60 + groups, 60, -1))
     create(con, x)
-    assert said(kmeans(con), f"k := {groups}")
+    row = kmeans(con)
+    assert said(row, f"k := {groups}") and not said(row, "no natural clusters")
     assert (scored(con, "predict") == truth).all()
     assert one(con, "SELECT arg_max(step, value) FROM training_log('m') WHERE metric = 'silhouette'") == groups
+
+
+def test_a_k_chosen_for_noise_comes_with_a_warning(con):
+    create(con, np.random.default_rng(0).random((500, 2)))
+    assert said(kmeans(con), "no natural clusters")
 
 
 def test_k_above_the_distinct_rows_is_refused(con):
@@ -122,7 +128,7 @@ def test_offsets_and_units_change_nothing(con):
     create(con, x * [1e-200, 1e200])
     kmeans(con, k=3)
     assert (scored(con, "predict") == truth).all()
-    with refused("standardize := true"):
+    with refused("'x1'", "standardize := true"):
         kmeans(con, k=3, standardize=False)
 
 

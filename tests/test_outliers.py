@@ -166,6 +166,62 @@ def test_a_tiny_far_cluster_cannot_hide_its_rows(con, method, k):
     assert set(np.argsort(-scored(con, "outlier_score"))[:8]) == set(range(8))
 
 
+@pytest.mark.parametrize("method", ["cluster", "gmm"])
+def test_a_far_group_cannot_hide_among_many_clusters(con, method):
+    x = blobs([100] * 9 + [30])[0]
+    x[:35] = 600 + 0.001 * x[:35]
+    create(con, x)
+    detect(con, method, k=11)
+    assert set(np.argsort(-scored(con, "outlier_score"))[:35]) == set(range(35))
+
+
+def test_a_few_heavy_rows_are_no_tiny_cluster(con):
+    x = blobs([200, 100])[0]
+    x[:3] += 100
+    create(con, x, w=np.where(np.arange(300) < 3, 100, 1))
+    assert not said(detect(con, "cluster", k=3, weight="w"), "tiny clusters")
+
+
+def test_weights_say_which_values_and_pairs_are_rare(con):
+    con.execute("""CREATE TABLE t AS FROM (VALUES ('Oslo', 'NO', 500), ('Rome', 'IT', 500), ('Oslo', 'IT', 2),
+                   ('Bergen', 'NO', 1)) v(city, land, w)""")
+    detect(con, "zscore", weight="w")
+    weighted = scored(con, "outlier_score")
+    detect(con, "zscore", "SELECT city, land FROM t, range(500) r(i) WHERE i < w")
+    assert weighted == pytest.approx(scored(con, "outlier_score"), abs=1e-5)
+    assert weighted[2:].min() > 3
+
+
+@pytest.mark.parametrize("usual", [False, True])
+def test_the_forest_isolates_a_boolean_that_its_samples_miss(con, usual):
+    x = np.random.default_rng(0).standard_normal((12_000, 3))
+    x[0] = 0
+    create(con, x, flag=(np.arange(12_000) == 0) ^ usual)
+    detect(con, "iforest")
+    assert scored(con, "predict")[0]
+    assert blamed(con, f"{{x0: 0, x1: 0, x2: 0, flag: {not usual}}}") == "flag"
+    assert not one(con, "SELECT predict('m', {x0: 0, x1: 0, x2: 0, flag: NULL})")
+
+
+def test_lof_can_take_the_numbers_as_they_are(con):
+    x = np.random.default_rng(0).standard_normal((300, 3)) * [1, 10, 100]
+    create(con, x)
+    detect(con, "lof", standardize=False)
+    assert -scored(con, "outlier_score") == pytest.approx(LocalOutlierFactor().fit(x).negative_outlier_factor_)
+
+
+@every_method
+def test_numbers_at_the_ends_of_a_double_leave_no_damaged_model(con, method):
+    x = np.random.default_rng(0).standard_normal((50, 2))
+    create(con, x * [1, 1e-320])
+    detect(con, method, robust=method == "zscore" or None)
+    assert np.isfinite(scored(con, "outlier_score")).all()
+    create(con, x, wide=np.where(np.arange(50), -1.7e308, 1.7e308))
+    if method != "iforest":
+        with refused("'wide'", "spans more than"):
+            detect(con, method)
+
+
 def test_the_cluster_method_finds_the_textbooks_outliers(con):
     path = shared("textbook/consumption_data.csv")
     detect(con, "cluster", path, k=3)

@@ -17,9 +17,14 @@ def filled(space: Space, points: np.ndarray) -> np.ndarray:
     return np.vstack([np.where(np.isnan(numbers), means, numbers), points[space.numbers :]])
 
 
+def levels_of(coordinates: np.ndarray) -> np.ndarray:
+    """The categories' part of some points, as integers that are -1 where unknown."""
+    return np.nan_to_num(coordinates, nan=-1).astype(np.int64)
+
+
 def cloud_of(space: Space, points: np.ndarray) -> np.ndarray:
     """[stretches, numbers + 2 * categories, STRETCH]: the filled points, then the squared height of each level."""
-    levels = np.nan_to_num(points[space.numbers :], nan=-1).astype(np.int64)
+    levels = levels_of(points[space.numbers :])
     rows = np.zeros((len(points) + len(levels), -(-points.shape[1] // STRETCH) * STRETCH), points.dtype)
     rows[: len(points), : points.shape[1]] = filled(space, points)
     rows[len(points) :, : points.shape[1]] = np.append(space.heights**2, 0)[levels]

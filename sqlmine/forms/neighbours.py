@@ -7,7 +7,7 @@ import numpy as np
 
 from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.data.kernels import helper, kernel
-from sqlmine.forms.cloud import STRETCH, cloud_of, square_distances
+from sqlmine.forms.cloud import STRETCH, cloud_of, levels_of, square_distances
 from sqlmine.forms.space import Space
 from sqlmine.forms.space_tables import POINTS
 from sqlmine.forms.stored import Tables, lists_of
@@ -37,11 +37,11 @@ class Neighbours:
         """[numbers + categories, rows]: each input's part in the mean squared distance to a row's neighbours."""
         points, numbers = self.space.located(inputs), self.space.numbers
         own = np.append(self.space.heights**2, 0)
-        blame, levels = np.zeros_like(points), _levels(points[numbers:])
+        blame, levels = np.zeros_like(points), levels_of(points[numbers:])
         for neighbours in self.nearest(points, k)[0].T:
             others = self.points[:, neighbours]
             blame[:numbers] += (points[:numbers] - others[:numbers]) ** 2
-            blame[numbers:] += (points[numbers:] != others[numbers:]) * (own[levels] + own[_levels(others[numbers:])])
+            blame[numbers:] += (points[numbers:] != others[numbers:]) * (own[levels] + own[levels_of(others[numbers:])])
         return np.where(np.isnan(points), 0.0, blame / k)
 
     def to_tables(self) -> Tables:
@@ -57,10 +57,6 @@ class Neighbours:
         rows.require((levels >= -1) & (levels < len(space.heights)), "coordinates")
         levels[levels < 0] = np.nan
         return cls(space, points)
-
-
-def _levels(coordinates: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(coordinates, nan=-1).astype(np.int64)
 
 
 @kernel

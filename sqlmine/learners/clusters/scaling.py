@@ -8,11 +8,12 @@ from sqlmine.data.arrow import UNKNOWN
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import kernel
-from sqlmine.errors import SqlmineError, listed
+from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms.space import FARTHEST, Space, level_of
 
 _MOST_LEVELS, _FEWEST_LEVELS, _ALL_LEVELS = 200, 20, 2000
 _MIDDLING_ROWS = 1000
+_NARROWEST, _WIDEST = 1e-300, 1e300  # scales that can be inverted, and multiplied back, without overflow
 
 
 def learn_space(
@@ -25,16 +26,14 @@ def learn_space(
     if pooled and (many := [f.name for f in data.encoding.features if f.vocabulary and len(f.vocabulary) > most]):
         notes.append(f"Only the {most} commonest values of {listed(many)} are told apart. The others count as one.")
     starts = np.cumsum([0, *(count + 1 for count in levels)])
-    heights = np.ones(starts[-1])
-    if rarity and levels:
-        heights = np.concatenate([_heights(v.counts, count) for v, count in zip(vocabularies, levels, strict=True)])
 
     ordered = np.sort(summary.sample.numbers[:, :: 1 + summary.sample.rows // _MIDDLING_ROWS], axis=1)
     medians = ordered[np.arange(len(ordered)), np.count_nonzero(~np.isnan(ordered), axis=1) // 2]
     origins = np.nan_to_num(np.where(np.isnan(medians), summary.lowest, medians))
-    spans = np.fmax(np.fmax(summary.highest / 2 - origins / 2, origins / 2 - summary.lowest / 2), 1e-300)
-    if not standardize and (spans > FARTHEST / 100).any():
-        raise SqlmineError(f"a feature spans more than {FARTHEST / 100:g}. Rescale it, or use standardize := true.")
+    spans = np.fmax(np.fmax(summary.highest / 2 - origins / 2, origins / 2 - summary.lowest / 2), _NARROWEST)
+    _refuse_wide(data, spans, _WIDEST, "Rescale it, or make its extreme values NULL.")
+    if not standardize:
+        _refuse_wide(data, spans, FARTHEST / 100, "Rescale it, or use standardize := true.")
 
     def sums(inputs: Inputs, rows: slice) -> np.ndarray:
         totals = np.zeros(4 * len(origins) + starts[-1])
@@ -45,9 +44,22 @@ def learn_space(
     moments, counts = np.split(np.sum(data.map(sums), axis=0), [4 * len(origins)])
     known, weight, first, second = moments.reshape(-1, 4).T
     means, deviations = mean_and_deviation(known, weight, first, second)
-    scales = np.where(deviations > 0, deviations * spans, 1.0) if standardize else np.ones(len(origins))
+    scales = usable_scales(deviations * spans * standardize, np.ones(len(origins)))
+    heights = np.ones(starts[-1])
+    if rarity and levels:
+        by_category = zip(np.split(counts, starts[1:-1]), vocabularies, strict=True)
+        heights = np.concatenate([_heights(own, len(values), least_weight(data)) for own, values in by_category])
     totals = np.repeat(np.add.reduceat(counts, starts[:-1]), np.diff(starts))
     return Space(origins, scales, means * (spans / scales), starts, heights, counts / np.maximum(totals, 1e-300))
+
+
+def usable_scales(spreads: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    return np.where(spreads > 0, np.maximum(spreads, _NARROWEST), otherwise)
+
+
+def least_weight(data: Dataset) -> float:
+    """What one row counts for at the least. Something that training never saw is taken to weigh half of it."""
+    return 1.0 if data.weights is None else max(float(data.weights.min()), 1e-100)
 
 
 def weights_of(data: Dataset, rows: slice) -> np.ndarray:
@@ -63,9 +75,16 @@ def mean_and_deviation(
     return first / weight, np.sqrt(variance * rows / np.maximum(rows - 1, 1))
 
 
-def _heights(counts: np.ndarray, levels: int) -> np.ndarray:
+def _refuse_wide(data: Dataset, spans: np.ndarray, limit: float, advice: str) -> None:
+    if (spans > limit).any():
+        names = [feature.name for feature in data.encoding.features for _ in range(feature.width)]
+        raise SqlmineError(f"the feature {shown(names[spans.argmax()])} spans more than {limit:g}. {advice}")
+
+
+def _heights(counts: np.ndarray, values: int, least: float) -> np.ndarray:
     """The square is 1 for the commonest value, and grows by 1 each time that a value is e times rarer."""
-    counts = np.append(counts[:levels], counts[levels:].mean() if len(counts) > levels else 0.5)
+    pooled = max(1, values - len(counts) + 1)  # in the last level
+    counts = np.maximum(np.append(counts[:-1], counts[-1] / pooled), least / 2)
     return np.sqrt(1 + np.log(counts.max() / counts))
 
 

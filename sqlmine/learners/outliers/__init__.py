@@ -6,10 +6,10 @@ from sqlmine.options import FLAG, Option, number, one_of, whole
 # For each method: its module and function in this package, and the options that it reads.
 METHODS = {
     "iforest": ("isolation.fit", ("trees", "sample_size")),
-    "lof": ("neighbours.fit_lof", ("k",)),
+    "lof": ("neighbours.fit_lof", ("k", "standardize")),
     "zscore": ("zscores.fit", ("robust",)),
     "gmm": ("clusters.fit_mixture", ("k",)),
-    "cluster": ("clusters.fit_centroids", ("k",)),
+    "cluster": ("clusters.fit_centroids", ("k", "standardize")),
     "parzen": ("neighbours.fit_parzen", ("bandwidth",)),
 }
 
@@ -27,6 +27,7 @@ OUTLIER = Algorithm(
             0.01,
         ),
         Option("k", whole(1, 10**9), "lof: neighbours, by default 20. cluster and gmm: clusters, by default chosen."),
+        Option("standardize", FLAG, "lof and cluster: divides each number by its standard deviation. By default true."),
         Option("trees", whole(1, 10_000), "iforest: how many trees. By default 100."),
         Option("sample_size", whole(2, 65_536), "iforest: the rows that each tree is grown on. By default 256."),
         Option("robust", FLAG, "zscore: uses the median and its absolute deviation. By default false."),

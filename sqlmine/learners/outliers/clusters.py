@@ -13,16 +13,18 @@ from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import Search
 
 _TINY_SHARE, _TINY_ROWS = 0.04, 5
+_FAR = 2  # times as far from the middle of the other clusters as the farthest of them
 _REFITS = 2
 
 
-def fit_centroids(data: Dataset, k: int | None = None) -> Fit:
+def fit_centroids(data: Dataset, k: int | None = None, standardize: bool = True) -> Fit:
     notes: list[str] = []
-    random, points = np.random.default_rng([data.seed, 1]), Points.of(data, learn_space(data, notes, rarity=True))
+    random = np.random.default_rng([data.seed, 1])
+    points = Points.of(data, learn_space(data, notes, standardize, rarity=True))
     for _ in range(1 + _REFITS):  # the centres that tiny clusters took are needed elsewhere
         search = Search(data.executor, random)
         lloyd = search.run(points, k)
-        large = _large(lloyd.sizes)
+        large = _large(np.bincount(lloyd.clusters, points.weights, len(lloyd.places)), lloyd.places)
         if large.all():
             break
         points = points.take(np.flatnonzero(large[lloyd.clusters]))
@@ -36,13 +38,16 @@ def fit_mixture(data: Dataset, k: int | None = None) -> Fit:
     fitting = MixtureFit(data)
     found = fitting.run(k, detector=True)
     sizes = found.weights * len(data)
-    large = _large(sizes)
+    large = _large(sizes, found.ruler.places[:-1])
     form = with_census(found, sizes * large, data)
     return Fit(form, "identity", fitting.notes + _tiny_notes(round(sizes[~large].sum())), fitting.log)
 
 
-def _large(sizes: np.ndarray) -> np.ndarray:
-    return (sizes >= sizes.mean() / 4) | (sizes > max(_TINY_ROWS, _TINY_SHARE * sizes.sum()))
+def _large(sizes: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Among many clusters the mean size is itself small, so size alone would let a far group through."""
+    small = (sizes < sizes.max() / 2) & (sizes <= max(_TINY_ROWS, _TINY_SHARE * sizes.sum()))
+    gaps = np.linalg.norm(places - np.average(places[~small], axis=0, weights=sizes[~small]), axis=1)
+    return ~small | ((sizes >= sizes.mean() / 4) & (gaps <= _FAR * gaps[~small].max()))
 
 
 def _tiny_notes(rows: int) -> list[str]:

@@ -1,7 +1,8 @@
 """The isolation forest: random splits isolate a strange row in few steps.
 
 A split on a category sends one random value one way, the node's other values another, and all values that the node
-never saw to a leaf of their own. So a rare value, or a rare combination, is isolated at once.
+never saw to a leaf of their own. So a rare value, or a rare combination, is isolated at once. Likewise, a BOOLEAN
+on which a node's rows all agree still gets a leaf for its other value.
 """
 
 import math
@@ -45,9 +46,10 @@ def fit(data: Dataset, trees: int = 100, sample_size: int = 256) -> Fit:
     odds = None if data.weights is None else weights / weights.sum()
     samples = [random.choice(pool.rows, size, replace=odds is not None, p=odds) for _ in range(trees)]
     states, depth = random.integers(2**64, size=(trees, 1), dtype=np.uint64), math.ceil(math.log2(max(2, size)))
+    flags = np.array([f.kind == "boolean" for f in data.encoding.features for _ in range(f.width)], bool)
 
     def grow(tree: int) -> Nodes:
-        room = (2 + (_FREE_SPLITS + 2) * bool(shape.categories)) * size + 8
+        room = (2 + (_FREE_SPLITS + 2) * bool(shape.categories or flags.any())) * size + 8
         nodes = Nodes(
             parent=np.full(room, NONE, np.int32),
             at_most=np.full(room, np.inf),
@@ -62,7 +64,8 @@ def fit(data: Dataset, trees: int = 100, sample_size: int = 256) -> Fit:
         )
         starts, levels = np.zeros((2, room), np.int64)
         seen, counts = np.empty(size, np.int32), np.array([1, 0])
-        _grow(*pool, depth, nodes, _Growth(samples[tree], starts, levels, np.arange(width), seen, counts, states[tree]))
+        growth = _Growth(samples[tree], starts, levels, np.arange(width), seen, counts, states[tree])
+        _grow(*pool, flags, depth, nodes, growth)
         return Nodes._make([*(array[: counts[0]] for array in nodes[:-1]), nodes.codes[: counts[1]]])
 
     nodes = Nodes.joined(data.executor.map(grow, range(trees)))
@@ -85,7 +88,7 @@ def _uniform(state: np.ndarray) -> float:
 
 
 @kernel
-def _grow(numbers: np.ndarray, codes: np.ndarray, depth: int, nodes: Nodes, growth: _Growth) -> None:
+def _grow(numbers: np.ndarray, codes: np.ndarray, flags: np.ndarray, depth: int, nodes: Nodes, growth: _Growth) -> None:
     """Breadth first. A node's output is the number of splits that count on the way to it."""
     inputs, node = growth.inputs, 0
     nodes.rows[0] = len(growth.rows)
@@ -96,13 +99,22 @@ def _grow(numbers: np.ndarray, codes: np.ndarray, depth: int, nodes: Nodes, grow
             inputs[tried], inputs[drawn] = inputs[drawn], inputs[tried]
             slot = inputs[tried]
             if (
-                _split_number(numbers[slot], node, nodes, growth)
+                _split_number(numbers[slot], flags[slot] and not _asked(slot, node, nodes), node, nodes, growth)
                 if slot < len(numbers)
                 else _split_category(codes[slot - len(numbers)], slot, node, nodes, growth)
             ):
                 nodes.input[node] = slot
                 break
         node += 1
+
+
+@helper
+def _asked(slot: int, node: int, nodes: Nodes) -> bool:
+    """Whether an ancestor splits on the input."""
+    above = nodes.parent[node]
+    while above != NONE and nodes.input[above] != slot:
+        above = nodes.parent[above]
+    return above != NONE
 
 
 @helper
@@ -131,10 +143,12 @@ def _to_front(values: np.ndarray, rows: np.ndarray, low: float, high: float, unk
 
 
 @helper
-def _split_number(values: np.ndarray, node: int, nodes: Nodes, growth: _Growth) -> bool:
+def _split_number(values: np.ndarray, new_flag: bool, node: int, nodes: Nodes, growth: _Growth) -> bool:
     rows, low, high = growth.rows[growth.starts[node] :][: nodes.rows[node]], math.inf, -math.inf
     for row in rows:
         low, high = values[row] if values[row] < low else low, values[row] if values[row] > high else high
+    if new_flag and low == high:
+        low, high = 0.0, 1.0
     if not low < high:
         return False
     share = _uniform(growth.state)
@@ -154,11 +168,9 @@ def _split_number(values: np.ndarray, node: int, nodes: Nodes, growth: _Growth) 
 @helper
 def _split_category(codes: np.ndarray, slot: int, node: int, nodes: Nodes, growth: _Growth) -> bool:
     rows = growth.rows[growth.starts[node] :][: nodes.rows[node]]
-    known, above = _to_front(codes, rows, 0.0, math.inf, False), nodes.parent[node]
+    known = _to_front(codes, rows, 0.0, math.inf, False)
     seen = _distinct(codes, rows[:known], growth.seen)
-    while above != NONE and nodes.input[above] != slot:
-        above = nodes.parent[above]
-    if not seen or (seen == 1 and above != NONE):
+    if not seen or (seen == 1 and _asked(slot, node, nodes)):
         return False
     chosen = growth.seen[int(_uniform(growth.state) * seen)]
     count = _to_front(codes, rows, float(chosen), float(chosen), False)

@@ -19,9 +19,9 @@ _FEWEST_KEPT = 2000
 _NEIGHBOURS, _PIECE_ROWS = 20, 512
 
 
-def fit_lof(data: Dataset, k: int | None = None) -> Fit:
+def fit_lof(data: Dataset, k: int | None = None, standardize: bool = True) -> Fit:
     notes: list[str] = []
-    neighbours, _ = _keep_rows(data, "lof", MAX_LOF_ROWS, notes)
+    neighbours, _ = _keep_rows(data, "lof", MAX_LOF_ROWS, notes, standardize)
     most = min(MAX_NEIGHBOURS, len(neighbours) - 1)
     if k is not None and k > most:
         raise SqlmineError(f"k is {k}, but with {len(neighbours)} rows lof takes at most {most} neighbours. Use fewer.")
@@ -29,7 +29,7 @@ def fit_lof(data: Dataset, k: int | None = None) -> Fit:
     if not k and count < _NEIGHBOURS:
         notes.append(f"There are only {len(neighbours)} rows, so k is {count}.")
     if data.weights is not None:
-        notes.append("lof counts each row once. The weights only affect how the numbers are standardized.")
+        notes.append("lof counts each row once. The weights only affect the numbers' scales and the values' rarity.")
 
     def nearest(first: int) -> tuple[np.ndarray, np.ndarray]:
         data.executor.report(first / len(neighbours), "finding neighbours")
@@ -56,10 +56,12 @@ def fit_parzen(data: Dataset, bandwidth: float | None = None) -> Fit:
     return Fit(Parzen(neighbours, bandwidth, weights), "identity", notes)
 
 
-def _keep_rows(data: Dataset, method: str, limit: int, notes: list[str]) -> tuple[Neighbours, np.ndarray]:
+def _keep_rows(
+    data: Dataset, method: str, limit: int, notes: list[str], standardize: bool = True
+) -> tuple[Neighbours, np.ndarray]:
     if len(data) < 2:
         raise SqlmineError(f"{method} compares rows with each other, so it needs at least two.")
-    space = learn_space(data, notes, rarity=True, pooled=False)
+    space = learn_space(data, notes, standardize, rarity=True, pooled=False)
     limit = max(_FEWEST_KEPT, min(limit, limit * _FULL_WIDTH // (space.numbers + space.categories)))
     inputs, weights = sampled_inputs(data, limit, np.random.default_rng([data.seed, 1]))
     if inputs.rows < len(data):

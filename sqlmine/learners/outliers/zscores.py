@@ -10,7 +10,7 @@ from sqlmine.forms.space import Space
 from sqlmine.forms.zscores.form import Pairs, Zscores
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.points import sampled_inputs
-from sqlmine.learners.clusters.scaling import learn_space
+from sqlmine.learners.clusters.scaling import learn_space, least_weight, usable_scales, weights_of
 
 _MEDIAN_CELLS, _FEWEST_MEDIAN_ROWS = 1 << 24, 10_000
 # What turns the median, and the mean, absolute deviation of a bell curve into its standard deviation.
@@ -29,7 +29,7 @@ def fit(data: Dataset, robust: bool = False) -> Fit:
             notes.append(f"The medians are those of a random sample of {limit:,} rows.")
         given = None if data.weights is None else weights
         medians, spreads = np.transpose(data.executor.map(lambda values: _robust(values, given), inputs.numbers))
-        origins, scales = np.where(np.isnan(medians), origins, medians), np.where(spreads > 0, spreads, scales)
+        origins, scales = np.where(np.isnan(medians), origins, medians), usable_scales(spreads, scales)
     space = space._replace(origins=origins, scales=scales, means=np.zeros(space.numbers))
     return Fit(Zscores(space, _rare_pairs(data, space)), "identity", notes)
 
@@ -54,21 +54,22 @@ def _rare_pairs(data: Dataset, space: Space) -> Pairs:
     sizes = data.encoding.shape(1).categories
     pairings = list(combinations([c for c, size in enumerate(sizes) if size <= _PAIRED_VALUES][:_PAIRED_CATEGORIES], 2))
 
-    def count(inputs: Inputs, _: slice) -> list[np.ndarray]:
+    def count(inputs: Inputs, rows: slice) -> list[np.ndarray]:
         codes = np.maximum(inputs.codes, -1) + 1  # unknown values are counted first, and cut off
+        weights = weights_of(data, rows)
         tables = [
-            np.bincount(codes[a] * (sizes[b] + 1) + codes[b], None, (sizes[a] + 1) * (sizes[b] + 1))
+            np.bincount(codes[a] * (sizes[b] + 1) + codes[b], weights, (sizes[a] + 1) * (sizes[b] + 1))
             for a, b in pairings
         ]
         return [
-            t.astype(np.int32).reshape(sizes[a] + 1, -1)[1:, 1:] for t, (a, _) in zip(tables, pairings, strict=True)
+            t.astype(np.float32).reshape(sizes[a] + 1, -1)[1:, 1:] for t, (a, _) in zip(tables, pairings, strict=True)
         ]
 
-    found = [np.empty((3, 0))]
+    found, least = [np.empty((3, 0))], least_weight(data)
     for (a, b), parts in zip(pairings, zip(*data.map(count), strict=True) if pairings else [], strict=True):
-        met = np.sum(parts, axis=0)
-        expected = np.outer(met.sum(axis=1), met.sum(axis=0)) / max(1, met.sum())
-        z = np.sqrt(2 * np.log(np.maximum(1, expected / (met + 0.5))))
+        met = np.sum(parts, axis=0, dtype=np.float64)
+        expected = np.outer(met.sum(axis=1), met.sum(axis=0)) / max(least, met.sum())
+        z = np.sqrt(2 * np.log(np.maximum(1, expected / (met + least / 2))))
         first, second = np.nonzero(z >= _LEAST_PAIR_Z)
         found.append(np.array([space.starts[a] + first, space.starts[b] + second, z[first, second]]))
     first, second, z = np.hstack(found)
