@@ -96,6 +96,13 @@ def test_a_k_chosen_for_noise_comes_with_a_warning(con):
     assert said(kmeans(con), "no natural clusters")
 
 
+def test_an_outlier_that_takes_a_centre_is_noticed(con):
+    x = blobs([600, 400])[0]
+    x[0] = 5000
+    create(con, x)
+    assert said(kmeans(con), "all but 1 of the rows")
+
+
 def test_k_above_the_distinct_rows_is_refused(con):
     con.execute("CREATE TABLE t AS SELECT i % 3 * 1.5 AS a, 'v' || i % 2 AS b FROM range(3000) r(i)")
     for algorithm, options in [("kmeans", {}), ("cluster", {}), ("outlier", {"method": "cluster"})]:

@@ -203,6 +203,15 @@ def test_the_forest_isolates_a_boolean_that_its_samples_miss(con, usual):
     assert not one(con, "SELECT predict('m', {x0: 0, x1: 0, x2: 0, flag: NULL})")
 
 
+@every_method
+def test_a_dozen_rows_show_their_outlier(con, method):
+    x = blobs([6, 6])[0]
+    x[0] = 90
+    create(con, x)
+    detect(con, method)
+    assert scored(con, "outlier_score").argmax() == 0
+
+
 def test_lof_can_take_the_numbers_as_they_are(con):
     x = np.random.default_rng(0).standard_normal((300, 3)) * [1, 10, 100]
     create(con, x)
@@ -252,7 +261,7 @@ def test_evaluate_against_a_label(con):
 def test_options_are_checked(con):
     create(con, np.random.default_rng(0).random((10, 2)))
     assert said(detect(con, "zscore", trees=5), "trees does not apply")
-    assert said(detect(con, "lof", contamination=0), "k is 9") and not scored(con, "predict").any()
+    assert said(detect(con, "lof", contamination=0), "k is 5") and not scored(con, "predict").any()
     with refused("k is 10", "at most 9"):
         detect(con, "lof", k=10)
     with refused("contamination"):

@@ -12,6 +12,8 @@ from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import Search
 from sqlmine.options import Options
 
+_NEARLY_ALL = 0.99
+
 
 def fit(data: Dataset, options: Options, modes: bool = False) -> Fit:
     random = np.random.default_rng([data.seed, 1])
@@ -24,6 +26,11 @@ def fit(data: Dataset, options: Options, modes: bool = False) -> Fit:
     del lloyd  # it holds all the points
     form = with_census(Centroids(space, centres, NO_CENSUS, detector=False), sizes, data)
     notes = search.notes + lost_clusters(form, len(sizes))
+    if form.clusters > 1 and form.census.size[0] > _NEARLY_ALL * len(data):
+        notes.append(
+            f"Cluster 1 holds all but {len(data) - form.census.size[0]:,} of the rows. If those are outliers, leave "
+            "them out of the source to find segments among the rest."
+        )
     return Fit(form, "probability", notes, search.log, {"k": form.clusters, "iterations": rounds})
 
 

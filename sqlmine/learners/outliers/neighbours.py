@@ -25,7 +25,7 @@ def fit_lof(data: Dataset, k: int | None = None, standardize: bool = True) -> Fi
     most = min(MAX_NEIGHBOURS, len(neighbours) - 1)
     if k is not None and k > most:
         raise SqlmineError(f"k is {k}, but with {len(neighbours)} rows lof takes at most {most} neighbours. Use fewer.")
-    count = k or min(_NEIGHBOURS, most)
+    count = k or min(_NEIGHBOURS, len(neighbours) // 2)  # with all rows as neighbours, all are equally dense
     if not k and count < _NEIGHBOURS:
         notes.append(f"There are only {len(neighbours)} rows, so k is {count}.")
     if data.weights is not None:
