@@ -18,7 +18,7 @@ _SAMPLE_ROWS, _SAMPLE_ROWS_EACH = 10_000, 40  # the starts' rows: at least so ma
 _EXACT_ROWS, _TOLERANCE = 100_000, 0.001
 _TRIAL_STARTS, _JUDGED_ROWS = 3, 2000
 _ALWAYS_TRIED, _PATIENCE, _MOST_TRIED = 10, 4, 50
-_WEAK_SILHOUETTE = 0.5  # one shapeless cloud of rows, cut in pieces, reaches about 0.4
+_WEAK_SILHOUETTE = 0.45  # a shapeless cloud in two columns, cut in pieces, reaches about 0.4
 
 
 @dataclass
