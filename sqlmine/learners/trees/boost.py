@@ -21,6 +21,7 @@ from sqlmine.options import Options
 _ENOUGH_TO_VALIDATE = 500  # rows
 _ROUNDS, _STOPPED_ROUNDS = 100, 1000
 _SMOOTHING = 10.0
+_NOISE_ROWS = 2000
 _LARGEST_STEP = 10.0  # in log-odds: where a class is all but ruled out, Newton's step has no bound
 
 
@@ -49,9 +50,12 @@ def fit(data: Dataset, options: Options) -> Fit:
     base, spread = _start(data)
     log_sums, room = np.empty(rows * (data.classes > 2)), np.empty((grower.parts, 2, STRIPE))
     loss = Loss(data.target, weights_of(data), rounds.repeats, rounds.scores, log_sums, room, data.classes, spread)
+    sampled = np.random.default_rng([data.seed, 2]).choice(rows, min(rows, _NOISE_ROWS), replace=False)
 
     def next_tree(output: int) -> Nodes:
         grower.together(lambda part: _write_gradients(loss, output, units, part, grower.parts, grower.examples))
+        if data.encoding.vocabularies:
+            grower.criterion = criterion._replace(noise=_noise(grower.examples[sampled], units))
         records = grower.grow()
         steps = records["total"] / units.total / ((records["mass"] >> units.count_bits) / units.weight + criterion.l2)
         steps = options["learning_rate"] * (
@@ -82,6 +86,12 @@ def _start(data: Dataset) -> tuple[np.ndarray, float]:
         return np.array([center]), float(np.average((data.target - center) ** 2, weights=data.weights)) ** 0.5 or 1.0
     logs = np.log(np.maximum(np.bincount(data.target, data.weights, data.classes) / len(data), 1e-12))
     return (logs if data.classes > 2 else np.diff(logs)), 1.0
+
+
+def _noise(examples: np.ndarray, units: Units) -> float:
+    """The gradients' variance for each unit of curvature."""
+    curvature = max(1, (examples[:, 0] >> units.count_bits).sum()) / units.weight
+    return float(np.square(examples[:, 1] / units.total).sum() / curvature)
 
 
 @kernel

@@ -1,10 +1,12 @@
 """Finds the best split of one column from its histogram."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.data.kernels import helper
+from sqlmine.forms.trees.ruler import BINS
 from sqlmine.learners.trees.histograms import Units, count_in
 
 ABSENT = -1  # the branch of a bin without rows
@@ -24,6 +26,7 @@ class Criterion(NamedTuple):
     gradients: bool = False  # the rows carry gradients, so only a gain shows that a split is of use
     l2: float = 0.0
     smoothing: float = 0.0  # the weight of rows without gradient that is added to each category to sort them
+    noise: float = 0.0  # what a split of the rows at random gains on average; see `_luck`
 
 
 class Scratch(NamedTuple):
@@ -56,10 +59,10 @@ def search(
     for attempt in range(tries):
         sequence = order[_sequence(cells, known + unknown, attempt, category, criterion, scratch)]
         if lanes == 2:
-            gain, cut = _cut_by_totals(cells, sequence, total[0], total[1], criterion)
+            gain, cut = _cut_by_totals(cells, sequence, total[0], total[1], criterion.noise * category, criterion)
         else:
             gain, cut = _cut_by_classes(cells, sequence, total, scratch.sums[1], criterion)
-        if gain > best:
+        if gain > best and (category or cut > attempt):  # unknown by itself must be the last branch
             best, best_cut, best_try = gain, cut, attempt
     if not best_cut:
         return NO_SPLIT, 0.0
@@ -119,7 +122,7 @@ def _common_class(total: np.ndarray, rank: int) -> int:
 
 @helper
 def _cut_by_totals(
-    cells: np.ndarray, sequence: np.ndarray, mass: int, total: int, criterion: Criterion
+    cells: np.ndarray, sequence: np.ndarray, mass: int, total: int, noise: float, criterion: Criterion
 ) -> tuple[float, int]:
     """The fall in squared error, written as a difference of means so that no large terms cancel."""
     units, left_mass, left_total = criterion.units, 0, 0
@@ -132,9 +135,23 @@ def _cut_by_totals(
         left, right = (left_mass >> units.count_bits) + l2, ((mass - left_mass) >> units.count_bits) + l2
         apart = left_total * right - (total - left_total) * left
         if apart * apart > best * (left * right) and criterion.min_leaf <= count_in(left_mass, units) <= most:
-            best, best_cut = apart * apart / (left * right), i + 1
+            worth = apart * apart / (left * right)
+            if noise:
+                worth -= noise * _luck(len(sequence), i + 1) * both * units.total**2 / units.weight
+            if worth > best:
+                best, best_cut = worth, i + 1
     gain = (best - float(total) ** 2 * l2 / (both - l2)) / both
     return gain * units.weight / units.total**2 if best_cut else NO_SPLIT, best_cut
+
+
+@helper
+def _luck(values: int, chosen: int) -> float:
+    """How many times the noise the best such choice of categories gains by chance, beyond what a threshold does.
+
+    That is close to the logarithm of the number of choices.
+    """
+    choices = math.lgamma(values + 1.0) - math.lgamma(chosen + 1.0) - math.lgamma(values - chosen + 1.0)
+    return max(0.0, choices - math.log(BINS))
 
 
 @helper
