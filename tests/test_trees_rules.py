@@ -42,6 +42,10 @@ COLUMNS = {
     "text": (f"{WORDS}[1 + i::INTEGER % 7]", ["' NORTH'", "'south\u00a0\n'", "''", "' '", "'Mars'", "'İZMIR'"]),
     "short codes": ("['Aa', 'AA', 'aa'][1 + i::INTEGER % 3]", ["'aA'", "' AA '"]),
     "yes and no": ("['Yes', 'No', '2', '2.5'][1 + i::INTEGER % 4]", ["'TRUE'", "'0'", "'+02.0'", "'2.50'", "'3'"]),
+    "truth words": (
+        "['Yes', 'No'][1 + i::INTEGER % 2]",
+        ["' TRUE'", "'f'", "'+01.00'", "'0.'", "'-0'", "'10'", "'1.5'", "'yes no'", "'.0'", "''"],
+    ),
     "enum": ("['Low', 'High', 'Top'][1 + i::INTEGER % 3]::ENUM('Low', 'High', 'Top', 'New')", ["'New'"]),
     "categorical integer": ("i::INTEGER % 5 - 1", ["99"]),
     "categorical double": ("(i::INTEGER % 5 * 0.5)::DOUBLE", ODD_FLOATS),

@@ -18,6 +18,10 @@ from sqlmine.sql import literal, quoted
 _BLANKS = "e" + literal(BLANKS).replace("\t", r"\t").replace("\r", r"\r").replace("\n", r"\n")
 _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)")
 _SHORT_DECIMAL = re.compile(r"DECIMAL\((\d|1[0-5]),\d+\)")  # whose values all stay apart as doubles
+_TRUTH_SPELLINGS = {
+    digit: "|".join([*words, rf"\+?0*{digit}(\.0*)?"])
+    for digit, words in (("1", text.TRUE_WORDS), ("0", text.FALSE_WORDS))
+}
 _NAMED_VALUES = 8  # in a caption
 _EPOCH, _MICROSECONDS = datetime(1970, 1, 1), range(1 - 2**62, 2**62)
 
@@ -139,11 +143,15 @@ class CategoryWriter:
         assert feature.vocabulary is not None
         values, matching = feature.vocabulary.values, feature.vocabulary.matching
         self._name, self._column, self._values = feature.name, quoted(feature.name), text.trimmed(values).to_pylist()
+        keys, as_text = text.category_keys(values, matching).to_pylist(), "::VARCHAR" * (feature.type != "VARCHAR")
+        self._by_pattern = False
         if _INTEGER.fullmatch(feature.type) and text.matches(values, r"^-?\d+$").all():
             self._key, self._keys = self._column, self._values
+        elif matching == "number" and set(keys) <= set(_TRUTH_SPELLINGS):  # common, and far shorter so
+            self._by_pattern, self._key = True, _key_sql(self._column + as_text, "text")
+            self._keys = [_TRUTH_SPELLINGS[key] for key in keys]
         else:
-            self._key = _key_sql(self._column + "::VARCHAR" * (feature.type != "VARCHAR"), matching)
-            keys = text.category_keys(values, matching).to_pylist()
+            self._key = _key_sql(self._column + as_text, matching)
             self._keys = [" || chr(0) || ".join(map(literal, key.split("\0"))) for key in keys]
 
     def caption(self, choice: Choice) -> str:
@@ -161,8 +169,13 @@ class CategoryWriter:
         codes, unknown = choice
         if not codes:
             return str(unknown).lower()
-        keys = ", ".join(self._keys[code] for code in sorted(codes))
-        test = f"{'<>' if unknown else '='} {keys}" if len(codes) == 1 else f"{'NOT ' * unknown}IN ({keys})"
+        keys = [self._keys[code] for code in sorted(codes)]
+        if self._by_pattern:
+            test = f"{'NOT ' * unknown}SIMILAR TO {literal('|'.join(keys))}"
+        elif len(keys) == 1:
+            test = f"{'<>' if unknown else '='} {keys[0]}"
+        else:
+            test = f"{'NOT ' * unknown}IN ({', '.join(keys)})"
         return f"({self._key} {test} OR {self._column} IS NULL)" if unknown else f"{self._key} {test}"
 
 
