@@ -59,9 +59,9 @@ def test_contributions_add_up_to_the_positive_class(people, algorithm, positive)
     assert np.add(baseline, column(people, f"SELECT {SUMS} FROM people p")) == pytest.approx(scores, abs=1e-6)
 
 
-@pytest.mark.parametrize("algorithm", ["tree", "forest"])
+@pytest.mark.parametrize("algorithm", ["nn", "tree", "forest"])
 def test_of_many_classes_the_predicted_one_is_explained(people, algorithm):
     train(people, "SELECT spend, region, band FROM people", algorithm=algorithm, target="band")
     baselines = one(people, "SELECT distribution FROM model_content('m') WHERE node = 0")
     for likeliest, total in rows(people, f"SELECT predict_histogram('m', p)[1], {SUMS} FROM people p"):
-        assert baselines[likeliest["value"]] + total == pytest.approx(likeliest["probability"])
+        assert baselines[likeliest["value"]] + total == pytest.approx(likeliest["probability"], abs=1e-6)

@@ -51,7 +51,7 @@ def content(model: "Model") -> pa.Table:
         "node_type": "model",
         "caption": f"{model.form.name} for {head.target}",
         "support": int(head.classes.counts.sum()) or None,
-        "distribution": dict(zip(terms.classes, head.no_skill_scores(), strict=False)) or None,
+        "distribution": dict(zip(terms.classes, typical, strict=False)) or None,
         "score": typical[max(0, head.positive)] if len(typical) <= 2 else None,
     }
     features = zip(model.encoding.features, importance(model), strict=True)
