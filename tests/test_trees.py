@@ -133,6 +133,47 @@ def test_categories_split_as_sets(con, levels, classes, depth):
     assert train(con, source, algorithm="tree", target="y", max_depth=depth)["metrics"]["accuracy"] == 1
 
 
+@pytest.mark.parametrize(("target", "metric"), [("signal", "r2"), ("signal > 0.5", "auc")])
+def test_boosting_tells_a_category_of_many_values_from_luck(con, target, metric):
+    source = f"""SELECT x, shop, zip, {target} AS y FROM (
+        SELECT hash(i || 'x') % 100 AS x, hash(i || 's') % 200 AS s, 's' || s AS shop, 'z' || hash(i) % 500 AS zip,
+               x / 100 + (s % 2 - 0.5) / 2 + hash(i || 'e') % 100 / 50 - 1 AS signal
+        FROM range(8000) r(i))"""
+    plain, with_shop, with_both = (
+        train(con, source, algorithm="boost", target="y", features=features)["metrics"][metric]
+        for features in (["x"], ["x", "shop"], ["x", "shop", "zip"])
+    )
+    assert with_shop > plain + 0.02 and with_both == pytest.approx(with_shop, abs=0.015)
+
+
+def test_boosting_stops_once_the_classes_are_apart(con):
+    row = train(con, "SELECT i % 100 AS x, x > 30 AS y FROM range(1000) r(i)", algorithm="boost", target="y")
+    assert row["metrics"]["accuracy"] == 1 and not said(row, "did not converge")
+
+
+@pytest.mark.parametrize("algorithm", ["tree", "forest"])
+def test_default_leaves_are_large_enough_for_the_model_to_fit(con, monkeypatch, algorithm):
+    made_up(con, 3000, 20)
+    monkeypatch.setattr(limits, "_MODEL_NUMBERS", 30_000 * (100 if algorithm == "forest" else 1))
+    assert said(train(con, "t", algorithm=algorithm, target="y"), "min_leaf := 5")
+
+
+@pytest.mark.parametrize("algorithm", ["tree", "forest", "boost"])
+def test_targets_and_bins_past_their_limits_are_refused(con, monkeypatch, algorithm):
+    source = "SELECT i % 500 AS x, x * {} AS y FROM range(1000) r(i)"
+    for factor, advice in [("1e-200", "Multiply"), ("1e149", "Divide")]:
+        with refused("target", advice):
+            train(con, source.format(factor), algorithm=algorithm, target="y")
+    monkeypatch.setattr(limits, "MAX_FINE_CELLS", 1000)
+    with refused("bins := 5000", "exhaust memory"):
+        train(con, source.format("1e-90"), algorithm=algorithm, target="y", bins=5000)
+    assert train(con, source.format("1e-90"), algorithm=algorithm, target="y")["metrics"]["r2"] > 0.99
+
+
+def test_adaboost_goes_on_at_a_tiny_learning_rate(people):
+    assert said(train(people, "people", algorithm="adaboost", target="buys", learning_rate=1e-12), "100 rounds")
+
+
 def test_a_tree_solves_xor_although_no_first_split_gains(con):
     source = "SELECT i % 2 AS a, i // 2 AS b, a <> b AS y FROM range(4) r(i)"
     assert train(con, source, algorithm="tree", target="y")["metrics"]["accuracy"] == 1

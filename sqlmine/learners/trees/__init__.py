@@ -24,7 +24,7 @@ TREE = Algorithm(
             "What cart's splits reduce. By default gini for classes, squared for numbers.",
         ),
         Option("max_depth", _DEPTH, f"The most splits on the way to a leaf. By default {MAX_DEPTH}."),
-        Option("min_leaf", _ROWS, "The fewest rows in a leaf. By default 1, or 2 for c45."),
+        Option("min_leaf", _ROWS, "The fewest rows in a leaf. By default 1, 2 for c45, or what fits in memory."),
         Option(
             "prune",
             FLAG | NOT_NEGATIVE,
@@ -48,7 +48,11 @@ FOREST = Algorithm(
     options=(
         Option("trees", _TREES, "How many trees to grow.", 100),
         Option("max_depth", _DEPTH, f"The most splits on the way to a leaf. By default {MAX_DEPTH}."),
-        Option("min_leaf", _ROWS, "The fewest rows in a leaf. By default 1 for each 10,000 rows, or 1 with max_depth."),
+        Option(
+            "min_leaf",
+            _ROWS,
+            "The fewest rows in a leaf. By default 1 for each 10,000 rows, or what fits in memory; 1 with max_depth.",
+        ),
         Option(
             "feature_share",
             _FRACTION,

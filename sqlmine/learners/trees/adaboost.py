@@ -37,9 +37,10 @@ def fit(data: Dataset, options: Options) -> Fit:
         tree = target.grow(grower, weights, rounds.repeats)
         is_leaf, votes = tree.input == NONE, tree.outputs.argmax(axis=1)
         error = max(_LEAST_ERROR, 1 - (tree.weight * tree.outputs.max(axis=1))[is_leaf].sum() / tree.weight[0])
-        say = options["learning_rate"] * max(0.0, math.log((1 - error) / error * (classes - 1)))
-        if ended := error <= _LEAST_ERROR or say < 1e-9:
-            notes.append(f"Its last tree {'makes no error' if say > 1e-9 else 'is no better than chance'}, so it ends.")
+        edge = max(0.0, math.log((1 - error) / error * (classes - 1)))
+        say, useless = options["learning_rate"] * edge, edge < 1e-9
+        if ended := useless or error <= _LEAST_ERROR:
+            notes.append(f"Its last tree {'is no better than chance' if useless else 'makes no error'}, so it ends.")
         outputs = say * (2.0 * votes[:, None] - 1 if classes == 2 else votes[:, None] == np.arange(classes))
         rounds.scores += outputs.T.take(grower.leaves, axis=1)
         np.multiply(weights, np.where(votes[grower.leaves] != data.target, math.exp(say), 1.0), out=weights)

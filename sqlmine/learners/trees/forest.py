@@ -19,7 +19,7 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.trees.bins import Bins
 from sqlmine.learners.trees.grower import Grower
 from sqlmine.learners.trees.histograms import Units
-from sqlmine.learners.trees.limits import ENSEMBLE_EXACT_ROWS, check_size, checked_bins, weights_of
+from sqlmine.learners.trees.limits import ENSEMBLE_EXACT_ROWS, check_size, checked_bins, leaf_that_fits, weights_of
 from sqlmine.learners.trees.splits import Criterion
 from sqlmine.learners.trees.targets import Target
 from sqlmine.options import Options
@@ -36,7 +36,8 @@ def fit(data: Dataset, options: Options) -> Fit:
     bins, target, rows = checked_bins(data, options, ENSEMBLE_EXACT_ROWS, notes), Target.of(data), len(data)
     inputs = len(bins.starts) - 1
     tried = max(1, round(inputs * (options["feature_share"] or (inputs**-0.5 if data.classes else 1 / 3))))
-    min_leaf = options["min_leaf"] or (1 if options["max_depth"] else math.ceil(rows / _MOST_LEAVES))
+    modest = max(math.ceil(rows / _MOST_LEAVES), leaf_that_fits(rows, options["trees"], target.width))
+    min_leaf = options["min_leaf"] or (1 if options["max_depth"] else modest)
     criterion = Criterion(Units.of(rows, _MOST_REPEATS * rows), min_leaf)
     judged = np.arange(rows)
     if rows > _JUDGED_ROWS:

@@ -1,5 +1,7 @@
 """What the tree learners refuse, and the settings that they share."""
 
+import math
+
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
@@ -10,7 +12,8 @@ from sqlmine.options import Options
 
 MAX_ROWS = 250_000_000
 MAX_ROW_CLASSES = 500_000_000  # scores, one for each row and class
-MAX_TARGET = 1e150
+MAX_TARGET, MIN_TARGET_RANGE = 1e150, 1e-100  # so that squares stay within a DOUBLE
+MAX_FINE_CELLS = 2_000_000_000  # rows times the further columns that `bins` asks for
 ENSEMBLE_EXACT_ROWS = 2000
 
 _MODEL_NUMBERS, _NODE_NUMBERS = 200_000_000, 9
@@ -19,6 +22,11 @@ _EXACT_CELLS = 500_000
 
 def most_nodes(width: int) -> int:
     return _MODEL_NUMBERS // (_NODE_NUMBERS + width)
+
+
+def leaf_that_fits(rows: int, trees: int, width: int) -> int:
+    """The least min_leaf with which no trees can have too many nodes."""
+    return math.ceil(2 * rows * trees / most_nodes(width))
 
 
 def too_many_nodes(subject: str, nodes: int, width: int) -> SqlmineError:
@@ -48,6 +56,14 @@ def checked_bins(data: Dataset, options: Options, exact_rows: int, notes: list[s
         raise SqlmineError(f"the source has {len(data):,} rows, and the limit is {MAX_ROWS:,}. Train on a sample.")
     if not data.classes and max(data.target.max(), -data.target.min()) > MAX_TARGET:
         raise SqlmineError(f"the target has values past {MAX_TARGET:g}. Divide it by a constant, or take its log.")
+    if not data.classes and 0 < np.ptp(data.target) < MIN_TARGET_RANGE:
+        raise SqlmineError(f"the target's values differ by less than {MIN_TARGET_RANGE:g}. Multiply it by a constant.")
+    finest = min(options["bins"] or BINS, len(data.summary.sample_rows))
+    if len(data) * data.encoding.numbers * ((finest - 1) // BINS) > MAX_FINE_CELLS:
+        raise SqlmineError(
+            f"bins := {options['bins']} for {data.encoding.numbers:,} numbers in {len(data):,} rows would exhaust "
+            "memory. Lower it, or leave it out."
+        )
     if many := [f.name for f in data.encoding.features if f.vocabulary and len(f.vocabulary) > MAX_LEVELS]:
         notes.append(f"Splits tell apart the {MAX_LEVELS:,} commonest values of {listed(many)}. The rest are unknown.")
     exact = len(data) <= exact_rows and len(data) * data.encoding.numbers <= _EXACT_CELLS

@@ -14,6 +14,7 @@ from sqlmine.learners.trees.limits import check_size
 
 PATIENCE = 20  # rounds without a better validation loss
 
+_TOLERANCE = 1e-5  # a smaller fall, as a share of the first loss, is no better
 _LOGGED_ROWS = 2000
 _SURE_ROUNDS = 100  # with early stopping, the model's size is judged as if it ran this many
 
@@ -40,7 +41,7 @@ class Rounds:
         data, stopping = self._data, "validation_loss" in self._judged
         self.scores[:] = base[:, None]
         rounds: list[list[tuple[Nodes, int]]] = []
-        log, nodes, best, least = [], 0, 0, np.inf
+        log, nodes, best, least, margin = [], 0, 0, np.inf, 0.0
         while len(rounds) < min(most, best + PATIENCE) and (trees := next_round()):
             rounds.append(trees)
             nodes += sum(len(tree.parent) for tree, _ in trees)
@@ -48,8 +49,9 @@ class Rounds:
             check_size(nodes, len(rounds), planned, trees[0][0].outputs.shape[1])
             losses = {name: self._loss(rows) for name, rows in self._judged.items()}
             log += [(len(rounds), *loss) for loss in losses.items()]
-            if not stopping or not best or losses["validation_loss"] < least - 1e-5 * least:
+            if not stopping or not best or losses["validation_loss"] < least - margin:
                 best, least = len(rounds), losses.get("validation_loss", least)
+                margin = margin or _TOLERANCE * least
             data.executor.report(len(rounds) / most, f"round {len(rounds)}")
         if stopping:
             notes.append(
@@ -59,7 +61,7 @@ class Rounds:
             if best == most:
                 notes.append(f"The fit did not converge: the loss was still falling at round {most:,}. Raise trees.")
         else:
-            notes.append(f"It ran {best:,} rounds, without early stopping.")
+            notes.append(f"It ran {best:,} round{'s' * (best > 1)}, without early stopping.")
         kept, outputs = zip(*(tree for trees in rounds[:best] for tree in trees), strict=True)
         shape = data.encoding.shape(len(base))
         form = Trees(shape, Nodes.joined(kept), base, np.array(outputs, np.int32), np.ones(len(kept)))

@@ -11,7 +11,7 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.trees import pruning
 from sqlmine.learners.trees.grower import Grower
 from sqlmine.learners.trees.histograms import Units
-from sqlmine.learners.trees.limits import checked_bins, weights_of
+from sqlmine.learners.trees.limits import checked_bins, leaf_that_fits, weights_of
 from sqlmine.learners.trees.splits import Criterion
 from sqlmine.learners.trees.targets import Target
 from sqlmine.options import Options, sql_text
@@ -31,15 +31,19 @@ def fit(data: Dataset, options: Options) -> Fit:
         prune = method == "c45" or (method == "cart" and len(data) >= _PRUNED_FROM)
     if method == "id3":
         options = {**options, "bins": options["bins"] or _ID3_BINS}
+    bins, target = checked_bins(data, options, _EXACT_ROWS, notes), Target.of(data)
+    min_leaf, fitting = options["min_leaf"] or (2 if method == "c45" else 1), leaf_that_fits(len(data), 1, target.width)
+    if not (options["min_leaf"] or options["max_depth"]) and fitting > min_leaf:
+        min_leaf = fitting
+        notes.append(f"It has min_leaf := {min_leaf}, so that the tree is sure to fit in memory.")
     criterion = Criterion(
         Units.of(len(data), len(data)),
-        options["min_leaf"] or (2 if method == "c45" else 1),
+        min_leaf,
         entropy=method != "cart" or options["criterion"] == "entropy",
         many_ways_for_categories=method != "cart",
         many_ways_for_numbers=method == "id3",
         gain_ratio=method == "c45",
     )
-    bins, target = checked_bins(data, options, _EXACT_ROWS, notes), Target.of(data)
     grower = Grower(data, bins, criterion, options["max_depth"] or MAX_DEPTH, target.values)
     if method == "cart" and prune is True:
         grown, alpha = _validated(data, target, grower, notes)
@@ -49,13 +53,12 @@ def fit(data: Dataset, options: Options) -> Fit:
         if prune is True:
             tree = pruning.by_estimated_errors(grown)
         elif prune:
-            tree = pruning.by_cost_complexity(grown, prune / target.spread**2)
+            tree = pruning.by_cost_complexity(grown, prune / target.spread / target.spread)
     form = Trees.mean_of(tree, data.encoding.shape(target.width))
     leaves, grown_leaves = (np.count_nonzero(each.input == NONE) for each in (tree, grown))
     size = f"The tree has {leaves:,} leaves and depth {form.links.depth.max()}"
-    notes.append(size + (f", pruned from {grown_leaves:,} leaves." if prune else ", and is not pruned."))
-    if leaves == 1:
-        notes.append("No split was worth keeping, so every row gets the same prediction.")
+    size += f", pruned from {grown_leaves:,} leaves." if prune else ", and is not pruned."
+    notes.append(size if leaves > 1 else "No split was worth keeping, so every row gets the same prediction.")
     return Fit(form, target.link, notes)
 
 
@@ -97,4 +100,4 @@ def _validated(data: Dataset, target: Target, grower: Grower, notes: list[str]) 
     best = np.flatnonzero(total == total.min())
     alpha = float(f"{alphas[best[len(best) // 2]] * target.spread**2:.3g}")
     notes.append(f"The price of a leaf is prune := {alpha:g}, chosen by {judge}.")
-    return tree, alpha / target.spread**2
+    return tree, alpha / target.spread / target.spread
