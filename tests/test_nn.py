@@ -16,9 +16,10 @@ from sqlmine.forms.network.form import Network, OutputScale
 from sqlmine.forms.network.layers import Layers
 from sqlmine.forms.network.scaling import Scaling
 from sqlmine.forms.network.tables import ACTIVATIONS
-from sqlmine.learners.nn.backprop import Rule, write_examples
 from sqlmine.learners.nn.descent import Descent
+from sqlmine.learners.nn.examples import write_examples
 from sqlmine.learners.nn.losses import CODES
+from sqlmine.learners.nn.workspace import Rule
 
 FUNCTIONS = {
     "relu": lambda z: np.maximum(z, 0),

@@ -10,7 +10,9 @@ import numpy as np
 from sqlmine.data.executor import Executor
 from sqlmine.data.teamwork import new_board
 from sqlmine.forms.network.layers import INPUTS, WIDTH, Layers
-from sqlmine.learners.nn.backprop import SQUARE_DECAY, Rule, Walk, Workspace, descend, total_loss, transpose
+from sqlmine.learners.nn.backprop import descend, total_loss
+from sqlmine.learners.nn.update import SQUARE_DECAY, transpose
+from sqlmine.learners.nn.workspace import Rule, Walk, Workspace
 
 # In multiplications of the pass forward:
 _CALL_WORK = 5e8  # a kernel call, between which training can be cancelled

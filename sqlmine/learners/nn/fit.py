@@ -15,11 +15,12 @@ from sqlmine.forms.network.scaling import Scaling
 from sqlmine.forms.network.tables import ACTIVATIONS
 from sqlmine.learners.base import Fit
 from sqlmine.learners.nn import losses
-from sqlmine.learners.nn.backprop import WEIGHT, Rule, write_examples
 from sqlmine.learners.nn.descent import Descent
+from sqlmine.learners.nn.examples import WEIGHT, write_examples
 from sqlmine.learners.nn.scaling import learn_scaling, least_rows
 from sqlmine.learners.nn.schedule import Schedule
 from sqlmine.learners.nn.settings import Settings, choose_settings
+from sqlmine.learners.nn.workspace import Rule
 from sqlmine.options import Options
 
 _SLIP_SHARE, _SLIP_SPANS = 0.001, 10
