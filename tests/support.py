@@ -75,8 +75,13 @@ def refused(*words, in_a_row=False):
     assert all(word in message.split("\nLINE")[0] for word in words), message
 
 
+def python(code, *arguments):
+    """The command that runs code as a script. Without a __file__, DuckDB would print its progress bar."""
+    return [sys.executable, "-c", f"__file__ = 'script'\n{code}", *map(str, arguments)]
+
+
 def run_python(code, *arguments, **options):
     """Run code in a new process, and return what it printed."""
-    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
+    done = subprocess.run(python(code, *arguments), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout

@@ -3,12 +3,11 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 
 import duckdb
 import pytest
-from support import PEOPLE, one, run_python, train
+from support import PEOPLE, one, python, run_python, train
 
 from sqlmine.learners.nn.descent import Descent
 
@@ -58,7 +57,7 @@ def test_interrupt_stops_the_fit_and_stores_nothing(people, monkeypatch):
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
 def test_ctrl_c_stops_the_statement_and_gives_the_signal_back():
-    with subprocess.Popen([sys.executable, "-c", PROGRAM], stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(python(PROGRAM), stdout=subprocess.PIPE, text=True) as child:
         watchdog = threading.Timer(240, child.kill)
         watchdog.start()
         try:
@@ -94,7 +93,7 @@ def test_the_bar_shows_on_a_terminal():
     termios = pytest.importorskip("termios")
     ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
-    subprocess.run([sys.executable, "-c", WATCHED, "0", "terminal"], stderr=theirs, check=True)
+    subprocess.run(python(WATCHED, 0, "terminal"), stderr=theirs, check=True)
     os.write(theirs, b"end")
     assert b"Training m" in os.read(ours, 65536)
     os.close(ours)

@@ -2,13 +2,12 @@
 
 import gc
 import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pytest
-from support import PEOPLE, column, one, refused, rows, run_python, train
+from support import PEOPLE, column, one, python, refused, rows, run_python, train
 
 import sqlmine
 from sqlmine.catalog import transactions
@@ -82,7 +81,7 @@ def test_a_program_may_exit_without_closing(tmp_path):
     code = f"""import sqlmine, sys
 con = sqlmine.connect(sys.argv[1])
 con.execute("CALL train_nn('m', ?, target := 'spend', epochs := 1)", [{PEOPLE!r}])"""
-    done = subprocess.run([sys.executable, "-c", code, tmp_path / "shop.duckdb"], capture_output=True, text=True)
+    done = subprocess.run(python(code, tmp_path / "shop.duckdb"), capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     with sqlmine.connect(tmp_path / "shop.duckdb") as con:
         assert column(con, "SELECT name FROM mining.models") == ["m"]

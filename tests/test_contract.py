@@ -75,7 +75,13 @@ def contract(applies=lambda case: True):
     return pytest.mark.parametrize("case", [case for case in cases() if applies(case)], ids=str)
 
 
+def stores_its_own_way(case):
+    """An algorithm's tasks and methods share one form, but for clusters and outliers."""
+    return case.task in ("clustering", "outliers") or case == next(c for c in cases() if c.algorithm == case.algorithm)
+
+
 every_algorithm = contract()
+every_form = contract(stores_its_own_way)  # for the slow tests of storage
 row_algorithms = contract(lambda case: case.algorithm.family == "rows")
 classifiers = contract(lambda case: case.task == "classification")
 
@@ -189,7 +195,7 @@ def test_the_same_seed_gives_the_same_model_at_any_thread_count(con, case):
     assert case.behaviour(con, "m1") == case.behaviour(con, "m2")
 
 
-@every_algorithm
+@every_form
 def test_a_model_reopens_in_a_new_process(tmp_path, case):
     with sqlmine.connect(tmp_path / "shop.duckdb") as con:
         case.train(case.prepare(con))
@@ -234,7 +240,7 @@ def edits(table):
         yield from ((f'UPDATE mining.{table.name} SET "{name}" = {value} WHERE {last}', False) for value in values)
 
 
-@every_algorithm
+@every_form
 def test_tampered_tables_give_an_error_and_never_a_crash(con, case):
     case.train(case.prepare(con))
     con.execute("DELETE FROM source WHERE rowid >= 30")

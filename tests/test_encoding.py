@@ -247,7 +247,7 @@ def test_a_hundred_thousand_categories_in_bounded_memory():
     pytest.importorskip("resource")
     code = """if True:
         import resource, sys, sqlmine
-        con = sqlmine.connect().execute('SET enable_progress_bar = false')
+        con = sqlmine.connect()
         con.execute('''CREATE TABLE t AS SELECT 'shop ' || i % 100000 AS shop, i % 7 AS x, hash(i % 100000) % 2 AS y
                        FROM range(1500000) t(i)''')
         [row] = con.execute("CALL train_nn('m', 't', target := 'y', epochs := 3)").fetchall()

@@ -8,11 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sqlmine.data.columns import BLANKS
+from sqlmine.sql import literal
 
 # Which spellings name the same category. All three ignore padding.
 #   exact: letter case matters.  text: it does not.  number: also 1 = 1.0 = 01 = true = yes.
 Matching = Literal["exact", "text", "number"]
 
+BLANKS_SQL = "e" + literal(BLANKS).replace("\t", r"\t").replace("\r", r"\r").replace("\n", r"\n")
 TRUE_WORDS, FALSE_WORDS = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
 _TRUE, _FALSE = pa.array(TRUE_WORDS), pa.array(FALSE_WORDS)
 _UNKNOWN = pa.array(["", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-", "\\n"])
@@ -58,6 +60,16 @@ def category_keys(texts: pa.Array, matching: Matching) -> pa.Array:
     if matching == "number":
         keys = pc.replace_substring_regex(_truth_as_digit(keys), PADDED_NUMBER, r"\1\2\3")
     return keys
+
+
+def key_sql(column: str, matching: Matching) -> str:
+    """`category_keys` in SQL."""
+    key = f"trim({column}, {BLANKS_SQL})" if matching == "exact" else f"lower(trim({column}, {BLANKS_SQL}))"
+    if matching == "number":
+        words = [(f"^({'|'.join(TRUE_WORDS)})$", "1"), (f"^({'|'.join(FALSE_WORDS)})$", "0")]
+        for pattern, plain in [*words, (PADDED_NUMBER, r"\1\2\3")]:
+            key = f"regexp_replace({key}, {literal(pattern)}, {literal(plain)})"
+    return key
 
 
 def parse(texts: pa.Array, kind: str) -> tuple[np.ndarray, np.ndarray]:

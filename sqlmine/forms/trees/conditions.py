@@ -11,11 +11,9 @@ from functools import cache
 from typing import NamedTuple
 
 from sqlmine.data import text
-from sqlmine.data.columns import BLANKS
 from sqlmine.data.encoding import Encoding, Feature
 from sqlmine.sql import literal, quoted
 
-_BLANKS = "e" + literal(BLANKS).replace("\t", r"\t").replace("\r", r"\r").replace("\n", r"\n")
 _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)")
 _SHORT_DECIMAL = re.compile(r"DECIMAL\((\d|1[0-5]),\d+\)")  # whose values all stay apart as doubles
 _TRUTH_SPELLINGS = {
@@ -115,7 +113,7 @@ def _number_sql(feature: Feature, column: str) -> tuple[str, bool]:
     """The expression that is compared with thresholds, and whether it can be infinite or NaN."""
     sql_type = feature.type.partition("[")[0] if feature.kind == "list" else feature.type
     if sql_type.startswith("VARCHAR"):
-        value = f"trim({column}, {_BLANKS})"
+        value = f"trim({column}, {text.BLANKS_SQL})"
         if feature.tolerant:  # DuckDB reads more spellings than training did
             pattern = text.TIMESTAMP if feature.kind == "timestamp" else text.NUMBER
             value = f"regexp_extract(lower({value}), {literal(pattern)})"
@@ -148,10 +146,10 @@ class CategoryWriter:
         if _INTEGER.fullmatch(feature.type) and text.matches(values, r"^-?\d+$").all():
             self._key, self._keys = self._column, self._values
         elif matching == "number" and set(keys) <= set(_TRUTH_SPELLINGS):  # common, and far shorter so
-            self._by_pattern, self._key = True, _key_sql(self._column + as_text, "text")
+            self._by_pattern, self._key = True, text.key_sql(self._column + as_text, "text")
             self._keys = [_TRUTH_SPELLINGS[key] for key in keys]
         else:
-            self._key = _key_sql(self._column + as_text, matching)
+            self._key = text.key_sql(self._column + as_text, matching)
             self._keys = [" || chr(0) || ".join(map(literal, key.split("\0"))) for key in keys]
 
     def caption(self, choice: Choice) -> str:
@@ -177,16 +175,6 @@ class CategoryWriter:
         else:
             test = f"{'NOT ' * unknown}IN ({', '.join(keys)})"
         return f"({self._key} {test} OR {self._column} IS NULL)" if unknown else f"{self._key} {test}"
-
-
-def _key_sql(column: str, matching: text.Matching) -> str:
-    """As `text.category_keys`."""
-    key = f"trim({column}, {_BLANKS})" if matching == "exact" else f"lower(trim({column}, {_BLANKS}))"
-    if matching == "number":
-        words = [(f"^({'|'.join(text.TRUE_WORDS)})$", "1"), (f"^({'|'.join(text.FALSE_WORDS)})$", "0")]
-        for pattern, plain in [*words, (text.PADDED_NUMBER, r"\1\2\3")]:
-            key = f"regexp_replace({key}, {literal(pattern)}, {literal(plain)})"
-    return key
 
 
 def writer_of(encoding: Encoding, slot: int) -> NumberWriter | CategoryWriter:

@@ -95,6 +95,8 @@ def decide(bins: Bins, criterion: Criterion, growth: Growth, turn: int) -> None:
     children[0].mass, children[1].mass = found.mass, node.mass - found.mass
     children[0].total, children[1].total = found.total, node.total - found.total
     left_rows, rows = count_in(found.mass, criterion.units), count_in(node.mass, criterion.units)
+    # A node's mass is kept up only through splits in two.
+    last_on_top = not criterion.many_ways_for_categories and 2 * left_rows > rows
     keep = node.keeps_histograms and node.depth + 1 < growth.max_depth and rows >= growth.keep_from
     for way in range(ways):
         child = children[way]
@@ -103,7 +105,7 @@ def decide(bins: Bins, criterion: Criterion, growth: Growth, turn: int) -> None:
         for byte in range(32):
             child.listed[byte] = 0
         # The smaller of two goes on top, so that few nodes wait with their histograms.
-        growth.stack[state[HEIGHT] + (way if 2 * left_rows > rows else ways - 1 - way)] = first + way
+        growth.stack[state[HEIGHT] + (way if last_on_top else ways - 1 - way)] = first + way
     state[HEIGHT] += ways
     if keep:
         state[FRESH], state[SMALLER] = state[HEIGHT] - 1, growth.stack[state[HEIGHT] - 1]

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sqlmine.data import text
+from sqlmine.data.text import key_sql
 from sqlmine.forms.content import CONTENT
 from sqlmine.forms.rules.form import Rules
-from sqlmine.forms.trees.conditions import _key_sql
 from sqlmine.model.baskets.items import Items
 from sqlmine.sql import literal, quoted
 
@@ -62,7 +62,7 @@ def nodes(form: Rules, items: Items, list_column: str | None) -> pa.Table:
     if list_column is not None:
         held, keys, cast = quoted(list_column), items.values, f"::{items.type}[]"
         if items.matching not in ("verbatim", "time"):
-            held = f"list_transform({held}, lambda item: {_key_sql('item::VARCHAR', items.matching)})"
+            held = f"list_transform({held}, lambda item: {key_sql('item::VARCHAR', items.matching)})"
             keys, cast = text.category_keys(keys, items.matching), ""
         literals = spelled(pa.array(map(literal, keys.to_pylist()), _TEXT), ", ")
         predicates = [_joined(f"list_has_all({held}, [", each, f"]{cast})") for each in literals]
