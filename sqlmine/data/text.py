@@ -47,6 +47,11 @@ def is_truth_word(texts: pa.Array) -> np.ndarray:
     return _mask(pc.is_in(texts, pa.concat_arrays([_TRUE, _FALSE])))
 
 
+def is_true_or_one(texts: pa.Array) -> np.ndarray:
+    """Which would be the class of interest, by default."""
+    return matches(lowered(texts), r"^(true|1(\.0*)?)$")
+
+
 def means_unknown(texts: pa.Array) -> np.ndarray:
     """Which lowered texts stand for a missing value among numbers or dates."""
     return _mask(pc.is_null(texts)) | _mask(pc.is_in(texts, _UNKNOWN)) | matches(texts, _INFINITE)

@@ -100,7 +100,7 @@ def _combined(groups: Groups, results: list[Outcome | str], notes: list[str]) ->
         f"There is a model for each of {len(outcomes):,} groups. The metrics are their mean, weighted by rows."
     )
     if failures:
-        notes.append(f"{len(failures):,} groups have no model, and their rows will score NULL.")
+        notes.append(f"{len(failures):,} of {len(results):,} groups got no model. Their rows will score NULL.")
         notes += [f"No model where {groups.label(group)}: {failures[group]}" for group in list(failures)[:_MOST_NOTES]]
     said = Counter(note for outcome in outcomes.values() for note in dict.fromkeys(outcome.notes))
     notes += [note for note, count in said.items() if count == len(outcomes)]

@@ -127,5 +127,5 @@ class _SurveyedSource:
                 "false for other rows."
             )
         codes = np.concatenate([values.encode(array) for array in arrays])
-        true_first = text.matches(text.lowered(values.values[:1]), r"^(true|1(\.0*)?)$")[0]
+        true_first = text.is_true_or_one(values.values[:1])[0]
         return np.where(codes < 0, codes, 1 - codes) if self._model.task == "outliers" and true_first else codes

@@ -60,7 +60,7 @@ def settle_head(head: Head, target: np.ndarray, options: Options, notes: list[st
     if classes > 2:
         return head
     if options["positive"] is None:
-        true = np.flatnonzero(text.matches(text.lowered(head.classes.values), r"^(true|1(\.0*)?)$"))
+        true = np.flatnonzero(text.is_true_or_one(head.classes.values))
         positive = true[0] if len(true) else int(counts[1] <= counts[0])
         notes.append(f"The positive class is {shown(head.classes.values[positive])}.")
     elif (positive := head.class_codes(pa.array([options["positive"]]))[0]) < 0:
