@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlmine.catalog.names import Version
-from sqlmine.data.columns import BLANKS
-from sqlmine.errors import SqlmineError, shown
+from sqlmine.data.columns import BLANKS, Column, Columns, folded
+from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.functions.types import NO_COLUMN
 from sqlmine.options import sql_text
 from sqlmine.sql import literal, quoted
@@ -60,6 +60,14 @@ def row_of(names: Iterable[str] | None = None, keep: bool = True) -> str:
 def value_of(name: str) -> str:
     """SQL for a column, by its name in any case or padding. It is NULL if there is none, so check that there is."""
     return f"struct_extract_at({row_of([name])}, 1)"
+
+
+def required(columns: Columns, name: str, option: str) -> Column:
+    """The column that `value_of` reads."""
+    column = columns.require(name, option)
+    if len(alike := [each.name for each in columns if folded(each.name) == folded(name)]) > 1:
+        raise SqlmineError(f"{shown(name)} could be any of the columns {listed(alike)}. Rename one.")
+    return column
 
 
 def key_columns(per: Sequence[str]) -> str:

@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
-from sqlmine.data.columns import Column, Columns, folded
-from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.data.columns import Column, Columns
+from sqlmine.errors import SqlmineError, shown
+from sqlmine.functions.sources import required
 from sqlmine.functions.types import exact_wire_type, is_storable, kind_of
 
 
@@ -18,14 +19,6 @@ class Contents(NamedTuple):
         """Items travel as text, which is exact. Integers may stay as they are, which is quicker."""
         item = exact_wire_type(self.item) if natively and self.item.kind == "integer" else "VARCHAR"
         return item + "[]" * self.in_lists
-
-
-def required(columns: Columns, name: str, option: str) -> Column:
-    """The column that `value_of` reads."""
-    column = columns.require(name, option)
-    if len(alike := [each.name for each in columns if folded(each.name) == folded(name)]) > 1:
-        raise SqlmineError(f"{shown(name)} could be any of the columns {listed(alike)}. Rename one.")
-    return column
 
 
 def contents_of(name: str, sql_type: str) -> Contents:

@@ -11,9 +11,8 @@ from sqlmine.data.arrow import plain
 from sqlmine.data.columns import Column, Columns, folded
 from sqlmine.data.series.times import Notation, Timeline, notation_of
 from sqlmine.errors import SqlmineError, listed, shown
-from sqlmine.functions.baskets.columns import required
 from sqlmine.functions.jobs import Feed
-from sqlmine.functions.sources import relation, value_of
+from sqlmine.functions.sources import relation, required, value_of
 from sqlmine.functions.types import NO_COLUMN, is_storable
 from sqlmine.model.groups import Groups, described
 from sqlmine.model.series.grid import Grid, Layout, Rows, gridded
