@@ -37,7 +37,7 @@ def test_fixed_weights_and_moving_averages(con):
     means, errors = forecasts(con, 3)
     assert means == pytest.approx([0.3 * 0.7 ** np.arange(200) @ y[::-1]] * 3)
     assert (errors / errors[0]) ** 2 == pytest.approx([1, 1.09, 1.18])
-    fit(con, algorithm="smoothing", method="moving_average", window=5)
+    fit(con, algorithm="smoothing", method="moving_average", span=5)
     assert forecasts(con, 2)[0] == pytest.approx([y[-5:].mean()] * 2)
 
 

@@ -42,6 +42,10 @@ class Forecaster(ABC):
         """The columns of series_summary that only this form can fill."""
         return {}
 
+    def degrees(self, counts: np.ndarray) -> np.ndarray:
+        """Those of Student's t for intervals and p-values, after a fit to so many values. Infinite means normal."""
+        return np.full(len(counts), np.inf)
+
     def lag_terms(self) -> np.ndarray:
         """How many degrees of freedom each series' fit takes from a test of its residuals."""
         return np.zeros(len(self.rows), np.int64)

@@ -67,6 +67,7 @@ def _fit(
 ) -> SeriesModel:
     learner, kind = import_module(algorithm.module), form_class(algorithm.name)
     logged = options.get("log") or (hasattr(learner, "takes_logs") and learner.takes_logs(options))
+    grid = replace(grid, panel=grid.filled(grid.panel, grid.panel.lengths - holdouts))
     seen = with_periods(grid.panel.resized(grid.panel.lengths - holdouts), options["period"])
     statuses = _statuses(grid, seen, uneven, logged)
     tried = np.flatnonzero(statuses == "ok")

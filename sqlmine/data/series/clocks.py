@@ -18,6 +18,7 @@ _NAMES = {
     WEEKDAYS: {1: "weekday"},
 }
 _FEW = 3  # so few times say little about their own step
+_SEVERAL, _MANY = 6, 20  # up to so many may fall on a wider step by chance: without gaps, and with them
 _LONGEST_CYCLE = 366
 
 
@@ -33,6 +34,9 @@ class Clocks(NamedTuple):
     def positions(self, series: np.ndarray, ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The step in which each tick falls, and whether it is on that step."""
         unit = self.unit[series]
+        if (daily := self.local & ((self.unit != TICKS) | (self.step % DAY == 0))).any():
+            slips = _slips(ticks, self.start[series])
+            ticks = ticks - slips * (daily[series] & (np.abs(slips) <= HOUR))
         steps, rest = np.divmod(_ordinals(unit, ticks) - _ordinals(self.unit, self.start)[series], self.step[series])
         return steps, (rest == 0) & ((unit != WEEKDAYS) | ~_is_weekend(ticks))
 
@@ -77,6 +81,11 @@ def _is_weekend(ticks: np.ndarray) -> np.ndarray:
     return (ticks // DAY + 3) % 7 >= 5  # 1970 began on a Thursday
 
 
+def _slips(ticks: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """How far each tick lies from its anchor's time of day."""
+    return (ticks - anchors + DAY // 2) % DAY - DAY // 2
+
+
 def _ordinals(unit: np.ndarray, ticks: np.ndarray) -> np.ndarray:
     ordinals, monthly, working = ticks.copy(), unit == MONTHS, unit == WEEKDAYS
     ordinals[monthly] = months_of(ticks[monthly])
@@ -101,23 +110,46 @@ class _Runs:
         return operation.reduceat(strides, self.firsts)
 
 
+def weekly_shifts(starts: np.ndarray, ticks: np.ndarray) -> np.ndarray:
+    """What brings each time of a weekly series to its usual weekday, from which holidays move a few."""
+    runs = _Runs(starts)
+    loose = (runs.over_strides(np.minimum, ticks) >= 5 * DAY) & (runs.counts > _SEVERAL)
+    if not loose.any():
+        return np.zeros_like(ticks)
+    owners, weekdays = np.repeat(np.arange(len(loose)), runs.counts), ticks // DAY % 7
+    votes = np.bincount(7 * owners + weekdays, minlength=7 * len(loose)).reshape(-1, 7)
+    shifts = (votes.argmax(axis=1)[owners] - weekdays + 3) % 7 - 3
+    loose &= (votes.max(axis=1) >= 0.75 * runs.counts) & runs.all(np.abs(shifts) <= 2)
+    loose &= (runs.over_strides(np.gcd, ticks) == DAY) & (runs.over_strides(np.minimum, ticks) < 25 * DAY)
+    return shifts * loose[owners] * DAY
+
+
+def _steadied(runs: _Runs, instants: np.ndarray, walls: np.ndarray) -> np.ndarray:
+    """Daily times that a clock change moved by an hour, as one in another zone does, at their last time of day."""
+    slips = _slips(walls, np.repeat(walls[runs.lasts], runs.counts))
+    daily = runs.all((np.abs(slips) <= HOUR) & (slips % (HOUR // 2) == 0))
+    daily &= (runs.over_strides(np.minimum, walls) >= DAY - 2 * HOUR) & (runs.over_strides(np.gcd, instants) % DAY > 0)
+    return walls - slips * np.repeat(daily, runs.counts)
+
+
 def find_clocks(
-    starts: np.ndarray, instants: np.ndarray, walls: np.ndarray | None, dated: bool
+    starts: np.ndarray, instants: np.ndarray, walls: np.ndarray | None, dated: bool, filled: bool
 ) -> tuple[Clocks, np.ndarray]:
     """Each series' clock, from its distinct times in order; and which series keep no even step.
 
     `walls` are the same times in a time zone, if they have one. An uneven series gets a clock of its mean step that
-    ends on its last time.
+    ends on its last time. `filled` says that the user expects gaps.
     """
     runs = _Runs(starts)
     ticks, step, local = instants, runs.over_strides(np.gcd, instants), np.zeros(len(runs.counts), bool)
     if walls is not None:
+        walls = _steadied(runs, instants, walls)
         wall_step = runs.over_strides(np.gcd, walls)
         local = ((wall_step > step) | (wall_step % DAY == 0)) & (
             runs.over_strides(np.minimum, walls) >= runs.counts - 1
         )
         ticks, step = np.where(np.repeat(local, runs.counts), walls, instants), np.where(local, wall_step, step)
-    least = runs.over_strides(np.minimum, ticks)
+    least, divisor = runs.over_strides(np.minimum, ticks), step.copy()
     unit, day = np.full(len(step), TICKS if dated else STEPS), np.zeros(len(step), np.int64)
     if dated:
         weeks = (ticks // DAY + 3) // 7
@@ -127,18 +159,33 @@ def find_clocks(
         if ((least >= 25 * DAY) | (runs.counts == 1)).any():
             monthly, month_step, day = _months(runs, ticks, step, least)
             unit[monthly], step[monthly] = MONTHS, month_step[monthly]
-    _follow_the_others(unit, step, runs.counts, dated)
 
     clocks = Clocks(unit, step, ticks[runs.firsts], day, local)
-    lengths = clocks.positions(np.arange(len(step)), ticks[runs.lasts])[0] + 1
-    uneven = (lengths > 50 * runs.counts + 5000) | (
-        (unit == TICKS) & (step < DAY) & (least > step) & (runs.counts > _FEW)
-    )
+    usual_unit, usual_step = _commonest(unit, step, runs.counts, dated)
+    fits = (unit == usual_unit) & (step % usual_step == 0)
+    if usual_unit == TICKS:
+        fits = divisor % usual_step == 0
+    elif usual_unit == WEEKDAYS:
+        fits = (divisor % DAY == 0) & runs.all(~_is_weekend(ticks))
+    step[runs.counts == 1] = 1
+    gappy = _lengths(clocks, ticks[runs.lasts]) > 1.25 * runs.counts
+    follows = (runs.counts == 1) | (fits & (runs.counts <= np.where(gappy, _MANY, _SEVERAL if filled else _FEW)))
+    unit[follows], step[follows] = usual_unit, usual_step
+
+    # No two times are one step apart, and no other series vouches for the step.
+    usual = (unit == usual_unit) & (step == usual_step)
+    unproven = (unit == TICKS) & (least > step) & ~(usual & (usual & (least == step)).any())
+    unproven &= np.where(step < DAY, runs.counts > _FEW, (runs.counts > _MANY) & (least > 3 * step) & (not filled))
+    uneven = unproven | (_lengths(clocks, ticks[runs.lasts]) > 50 * runs.counts + 5000)
     first, last, strides = clocks.start[uneven], ticks[runs.lasts[uneven]], runs.counts[uneven] - 1
     stride = (last - first) // strides
     unit[uneven], step[uneven] = TICKS if dated else STEPS, stride
     clocks.start[uneven] = last - stride * strides
     return clocks, uneven
+
+
+def _lengths(clocks: Clocks, lasts: np.ndarray) -> np.ndarray:
+    return clocks.positions(np.arange(len(lasts)), lasts)[0] + 1
 
 
 def _months(runs: _Runs, ticks: np.ndarray, step: np.ndarray, least: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -148,18 +195,20 @@ def _months(runs: _Runs, ticks: np.ndarray, step: np.ndarray, least: np.ndarray)
     latest = np.maximum.reduceat(days, runs.firsts)
     exact = runs.all(days == np.minimum(np.repeat(latest, runs.counts), sizes))
     at_end = runs.all(days == sizes) | (~exact & runs.all(days > sizes - 4))
-    loose = (step <= DAY) & (least >= 25 * DAY)  # such as each month's last working day
+    near = runs.all(days > np.repeat(latest, runs.counts) - 7) | runs.all(days > sizes - 7)
+    # Such as each month's last working day, or any day of nearly every month.
+    dense = (runs.counts > _SEVERAL) & (months[runs.lasts] - months[runs.firsts] < 1.25 * runs.counts)
+    loose = (step <= DAY) & (least >= 25 * DAY) & (near | dense)
     monthly = (exact | loose) & (runs.over_strides(np.minimum, months) > 0)
     day = np.select([at_end, exact], [MONTH_END, latest], np.minimum.reduceat(days, runs.firsts))
     return monthly, runs.over_strides(np.gcd, months), day
 
 
-def _follow_the_others(unit: np.ndarray, step: np.ndarray, counts: np.ndarray, dated: bool) -> None:
-    """Give series with few times the commonest step of the others, where they fit it."""
-    usual_unit, usual_step = (TICKS, DAY) if dated else (STEPS, 1)
-    if (voters := counts > min(_FEW, max(counts.max() - 1, 1))).any():
-        usual_unit = int(np.bincount(unit[voters]).argmax())
-        steps, votes = np.unique(step[voters & (unit == usual_unit)], return_counts=True)
-        usual_step = steps[votes.argmax()]
-    follows = (counts == 1) | ((counts <= _FEW) & (unit == usual_unit) & (step % usual_step == 0))
-    unit[follows], step[follows] = usual_unit, usual_step
+def _commonest(unit: np.ndarray, step: np.ndarray, counts: np.ndarray, dated: bool) -> tuple[int, int]:
+    """The unit and step of most series, among those whose times say most."""
+    for fewest in (_MANY, _FEW, max(counts.max() - 1, 1)):
+        if (voters := counts > fewest).any():
+            usual_unit = int(np.bincount(unit[voters]).argmax())
+            steps, votes = np.unique(step[voters & (unit == usual_unit)], return_counts=True)
+            return usual_unit, int(steps[votes.argmax()])
+    return (TICKS, DAY) if dated else (STEPS, 1)

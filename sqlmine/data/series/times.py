@@ -13,6 +13,7 @@ Notation = Literal["integer", "yyyymm", "yyyymmdd", "date", "timestamp"]
 
 _YEARS = 1800, 2200  # within which an integer may be a month or a day
 _LAST_TICK = 253_402_300_800 * 10**6  # the year 10000
+_BITS = {"TINYINT": 7, "UTINYINT": 8, "SMALLINT": 15, "USMALLINT": 16, "INTEGER": 31, "UINTEGER": 32}
 
 
 class Timeline(NamedTuple):
@@ -30,6 +31,14 @@ class Timeline(NamedTuple):
         if len(odd := numbers[_digits(ticks, self.notation) != numbers]):
             raise SqlmineError(f"{shown(self.name)} holds {odd[0]}, which is no {self.notation.upper()}. Correct it.")
         return ticks
+
+    def require_room(self, latest: int) -> None:
+        """For a time that is a plain integer."""
+        if latest >= 2 ** (bits := _BITS.get(self.type, 63)):
+            wider = ", or train with it cast to BIGINT" * (bits < 63)
+            raise SqlmineError(
+                f"{shown(self.name)} would reach {latest}, and cannot pass {2**bits - 1}. Use a shorter horizon{wider}."
+            )
 
     def texts(self, ticks: np.ndarray, local: np.ndarray) -> pa.Array:
         if self.notation == "integer":

@@ -13,10 +13,13 @@ class Garch(Forecaster):
     table = GARCH_SERIES
 
     def predict(self, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
-        means, variances = self.column("mean")[panel.owners], np.empty(len(panel.values))
+        # Gaps are closed up, as in the fit. Only the steps after the last value are forecast.
+        kept = panel.known | (np.arange(len(panel.values)) >= panel.latest[panel.starts[1:] - 1][panel.owners])
+        places = np.append(0, np.cumsum(kept))
+        means, variances = self.column("mean")[panel.owners], np.empty(places[-1])
         weights = self.column("omega"), self.matrix("alpha"), self.matrix("beta"), self.column("first_variance")
-        _variances((panel.values - means) ** 2, panel.starts, *weights, variances)
-        return means, variances
+        _variances((panel.values - means)[kept] ** 2, places[panel.starts], *weights, variances)
+        return means, variances[places[:-1]]
 
     def terms(self, regressors: list[str]) -> Terms:
         alpha, beta = self.matrix("alpha", np.nan), self.matrix("beta", np.nan)

@@ -26,7 +26,7 @@ class Smoothing(Forecaster):
         flat = ~self.column("has_slope")
         x[flat, BETA] = x[flat, SLOPE] = np.nan
         x[self.sizes("seasons") == 0, GAMMA] = x[x[:, PHI] == 1, PHI] = x[windows > 0] = np.nan
-        return Terms([*PARAMETERS, "window"], np.column_stack([x, np.where(windows, windows, np.nan)]))
+        return Terms([*PARAMETERS, "span"], np.column_stack([x, np.where(windows, windows, np.nan)]))
 
     def methods(self, periods: np.ndarray) -> list[str]:
         kinds = {

@@ -45,6 +45,9 @@ class Trend(Forecaster):
             shapes + np.select(seasons, [" trend, multiplicative seasons", " trend, additive seasons"], " trend")
         ).tolist()
 
+    def degrees(self, counts: np.ndarray) -> np.ndarray:
+        return np.maximum(counts - self.sizes("polynomial") - np.maximum(self.sizes("seasons") - 1, 0), 1)
+
     def validate(self, stored: StoredRows, panel: Panel) -> None:
         sizes = self.sizes("polynomial")
         stored.require((sizes == sizes[0]) & (sizes > 1) & (sizes <= MAX_DEGREE + 1), "polynomial")

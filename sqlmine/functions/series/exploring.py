@@ -58,7 +58,7 @@ def _exploring(
                 f"{shown(grid.layout.time.name)} keeps no even step{grid.of_series(int(uneven.argmax()))}. "
                 "Round it with date_trunc or time_bucket, and aggregate."
             )
-        grid = replace(grid, panel=with_periods(grid.panel, options.get("period")))
+        grid = replace(grid, panel=with_periods(grid.filled(grid.panel), options.get("period")))
         return grid.groups, report(grid, executor, **own)
 
     return of_source(statement, options, fields, work, reader.feed)

@@ -45,12 +45,22 @@ def evaluate(statement: Statement, model: object, source: object) -> str:
 
     def work(executor: Executor) -> Report:
         panel, data = loaded.grid.panel, "source" if newer else "holdout" if loaded.holdouts.any() else "training"
-        origins = None if data == "training" else panel.lengths - loaded.holdouts
+        origins = panel.lengths - loaded.holdouts if loaded.holdouts.any() else None
         if newer:
-            panel, ends = loaded.grid.updated(newer.rows())
+            if np.isnan((rows := newer.rows()).numbers[:, 0]).all():
+                raise SqlmineError(
+                    f"the source has no value of {shown(loaded.grid.layout.value)}. Give rows that have one."
+                )
+            panel, ends = loaded.grid.updated(rows)
             # A source with nothing new is judged as the model's own rows are.
             origins = loaded.grid.panel.lengths if (ends > loaded.grid.panel.lengths).any() else origins
+            panel = loaded.grid.filled(panel, origins).hidden_from(ends)
         report = judge(loaded, panel, origins, executor).report()
+        if newer and not len(report["series"]):
+            raise SqlmineError(
+                "the model predicts none of the source's values. Give rows that follow those of training, "
+                "with their regressors."
+            )
         return {**report, "data": np.full(len(report["series"]), data, object)}
 
     fields = dict(zip(EVALUATION.names, EVALUATION.types, strict=True))

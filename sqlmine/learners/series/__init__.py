@@ -68,7 +68,7 @@ ENTRIES = (
             "auto",
         ),
         Option("seasonality", _SEASONALITY, "By default chosen for 'auto' and 'holt_winters', else 'none'."),
-        Option("window", whole(1, MAX_WINDOW), "How many values a moving average takes. By default the period, or 3."),
+        Option("span", whole(1, MAX_WINDOW), "How many values a moving average takes. By default the period, or 3."),
         Option("alpha", PROBABILITY, "The weight of news in the level. By default fitted."),
         Option("beta", PROBABILITY, "The weight of news in the slope. By default fitted."),
         Option("gamma", PROBABILITY, "The weight of news in the seasons. By default fitted."),

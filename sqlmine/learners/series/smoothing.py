@@ -26,6 +26,14 @@ _TRENDS = {
     "damped": [_DAMPED],
     "holt_winters": [_SLOPED],
 }
+_UNUSED = {
+    "auto": [],
+    "moving_average": ["alpha", "beta", "gamma", "phi", "seasonality"],
+    "simple": ["span", "beta", "phi"],
+    "holt": ["span", "phi"],
+    "damped": ["span"],
+    "holt_winters": ["span"],
+}
 _FIRST_CYCLES = 8  # from which the first seasons are taken
 
 
@@ -47,18 +55,26 @@ class _Results(NamedTuple):
 
 def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
     method, seasonality = options["method"], options["seasonality"]
-    if options["window"] and method not in ("auto", "moving_average"):
-        raise SqlmineError(f"window does not apply to method := '{method}'. Leave out one of them.")
-    if method == "moving_average" or options["window"]:
-        return _moving_average(panel, options["window"])
+    if options["span"] and method == "auto":
+        method = "moving_average"
+    for name in _UNUSED[method]:
+        if options[name] is not None and options[name] != "none":
+            raise SqlmineError(f"{name} does not apply to method := '{method}'. Leave out one of them.")
+    if method == "moving_average":
+        return _moving_average(panel, options["span"])
     kinds = {"auto": [_NONE, _ADDITIVE, _MULTIPLICATIVE], "holt_winters": [_ADDITIVE, _MULTIPLICATIVE]}.get(
         method, [_NONE]
     )
     if seasonality:
         kinds = [_SEASONALITIES.index(seasonality)]
+    if options["gamma"] is not None:
+        kinds = [kind for kind in kinds if kind != _NONE]
+        if not kinds:
+            raise SqlmineError("gamma does not apply without seasons. Leave it out, or add seasonality := 'additive'.")
     if _NONE not in kinds:
         require_period(panel, options)
     trends = [_DAMPED] if options["phi"] and method in ("auto", "holt_winters") else _TRENDS[method]
+    trends = [trend for trend in trends if trend != _FLAT or options["beta"] is None]
     candidates = np.array([(trend, kind) for kind in kinds for trend in trends])
     fixed = np.array([options.get(name) for name in PARAMETERS], np.float64)
 

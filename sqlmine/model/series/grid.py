@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.data.series.clocks import Clocks, find_clocks
-from sqlmine.data.series.panel import Panel, starts_of
+from sqlmine.data.series.clocks import STEPS, Clocks, find_clocks, weekly_shifts
+from sqlmine.data.series.panel import MAX_POINTS, Panel, starts_of
 from sqlmine.data.series.times import Timeline
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.model.groups import Groups
@@ -48,6 +48,10 @@ class Grid:
     panel: Panel
 
     def times(self, series: np.ndarray, positions: np.ndarray) -> pa.Array:
+        if self.layout.time.notation == "integer":  # in Python's integers, which cannot overflow
+            last = np.flatnonzero(np.diff(series, append=-1))
+            starts, steps = (part[series[last]].astype(object) for part in (self.clocks.start, self.clocks.step))
+            self.layout.time.require_room((starts + steps * positions[last].astype(object)).max(initial=0))
         return self.layout.time.texts(self.clocks.ticks(series, positions), self.clocks.local[series])
 
     def place(self, series: int, position: int) -> str:
@@ -65,17 +69,40 @@ class Grid:
         ]
         return [" AND ".join(each) for each in zip(*tests, strict=True)] or ["true"]
 
+    def filled(self, panel: Panel, origins: np.ndarray | None = None) -> Panel:
+        """A number stands for what happened, but 'previous' and 'linear' only guess.
+
+        So they neither read nor write from a series' origin on: those steps are there to judge a forecast.
+        """
+        fill = self.layout.fill
+        if not isinstance(fill, str):
+            return panel if fill is None else panel.having(np.where(panel.known, panel.values, fill))
+        ends = panel.lengths if origins is None else origins
+        if fill == "linear":
+            ends = panel.positions[panel.latest[panel.starts[:-1] + ends - 1]] + 1
+        guesses = panel.interpolated() if fill == "linear" else panel.values[panel.latest]
+        return panel.having(np.where(panel.positions < ends[panel.owners], guesses, panel.values))
+
     def updated(self, rows: Rows) -> tuple[Panel, np.ndarray]:
-        """The series with more rows, numbered by these series; and their lengths up to the last known value."""
-        rows, old = _distinct(rows, self.layout, self.groups), self.panel
+        """The series with more rows, not yet filled; and their lengths up to the last known value."""
+        old, ticks = self.panel, rows.ticks(self.clocks)
+        reach = (ticks.astype(np.float64) - self.clocks.start[rows.series]) / self.clocks.step[rows.series]
+        reach *= self.clocks.unit[rows.series] == STEPS  # only integers can lie so far apart as to overflow
+        if len(far := np.flatnonzero(reach > MAX_POINTS)):
+            raise SqlmineError(
+                f"the source has a row at {_place(rows, far[0], self.layout, self.groups)}, more than "
+                f"{MAX_POINTS:,} steps after the series' start. Correct it, or leave it out."
+            )
+        rows = rows.at(reach >= -MAX_POINTS)
         positions, on_step = self.clocks.positions(rows.series, rows.ticks(self.clocks))
         if len(astray := np.flatnonzero(~on_step & (positions >= old.lengths[rows.series] - 1))):
             raise SqlmineError(
                 f"the source has a row at {_place(rows, astray[0], self.layout, self.groups)}, which is off the "
                 f"frequency {shown(self.clocks.frequencies()[rows.series[astray[0]]])}. Leave it out, or train again."
             )
-        kept = on_step & (positions >= 0)
-        rows, positions, lengths, ends = rows.at(kept), positions[kept], old.lengths.copy(), old.lengths.copy()
+        # A step such as a month holds many instants, so rows are told apart by their steps.
+        rows = _distinct(rows._replace(instants=positions).at(on_step & (positions >= 0)), self.layout, self.groups)
+        positions, lengths, ends = rows.instants, old.lengths.copy(), old.lengths.copy()
         observed = ~np.isnan(rows.numbers[:, 0])
         np.maximum.at(lengths, rows.series, positions + 1)
         np.maximum.at(ends, rows.series[observed], positions[observed] + 1)
@@ -83,7 +110,7 @@ class Grid:
         numbers, points = np.column_stack([panel.values, panel.regressors]), panel.starts[rows.series] + positions
         numbers[points] = np.where(np.isnan(rows.numbers), numbers[points], rows.numbers)
         panel = replace(panel, values=numbers[:, 0].copy(), regressors=numbers[:, 1:].copy())
-        return _filled(panel, self.layout.fill).hidden_from(ends), ends
+        return panel, ends
 
 
 def _of_series(groups: Groups, series: int) -> str:
@@ -91,13 +118,19 @@ def _of_series(groups: Groups, series: int) -> str:
 
 
 def gridded(rows: Rows, layout: Layout, groups: Groups, note: Callable[[str], None]) -> tuple[Grid, np.ndarray]:
-    """The grid, and which series keep no even step: their values are simply put one after another."""
+    """The grid, not yet filled; and which series keep no even step, whose values are put one after another."""
     given, rows = len(rows.series), _distinct(rows, layout, groups)
     if given > len(rows.series):
         note(f"Merged {given - len(rows.series)} rows into others of the same time, by {layout.aggregate}.")
     starts = starts_of(np.bincount(rows.series))
+    dated = layout.time.notation != "integer"
+    if dated and (shifts := weekly_shifts(starts, rows.walls)).any():
+        note(f"Moved {np.count_nonzero(shifts)} rows of weekly series to their usual day of the week.")
+        rows = rows._replace(instants=rows.instants + shifts, walls=rows.walls + shifts)
+    if int(rows.instants.max()) - int(rows.instants.min()) >= 2**63 - 1:
+        raise SqlmineError(f"the values of {shown(layout.time.name)} lie too far apart to be times. Correct them.")
     walls = rows.walls if layout.time.zone else None
-    clocks, uneven = find_clocks(starts, rows.instants, walls, layout.time.notation != "integer")
+    clocks, uneven = find_clocks(starts, rows.instants, walls, dated, layout.fill is not None)
     positions = clocks.positions(rows.series, rows.ticks(clocks))[0]
     positions = np.where(uneven[rows.series], np.arange(len(positions)) - starts[rows.series], positions)
 
@@ -116,21 +149,13 @@ def gridded(rows: Rows, layout: Layout, groups: Groups, note: Callable[[str], No
         fate = "count as missing" if layout.fill is None else f"were filled with {shown(layout.fill)}"
         note(f"{gaps} steps have no row or no value, and {fate}.")
     clocks = clocks._replace(start=clocks.ticks(np.arange(len(first)), first))
-    return Grid(layout, groups, clocks, _filled(panel, layout.fill)), uneven
-
-
-def _filled(panel: Panel, fill: str | float | None) -> Panel:
-    if fill is None:
-        return panel
-    if isinstance(fill, str):
-        return panel.having(panel.interpolated() if fill == "linear" else panel.values[panel.latest])
-    return panel.having(np.where(panel.known, panel.values, fill))
+    return Grid(layout, groups, clocks, panel), uneven
 
 
 def _distinct(rows: Rows, layout: Layout, groups: Groups) -> Rows:
     """In order, with one row for each series and time. Regressors are averaged."""
     strides = np.diff(rows.series)
-    if ((strides > 0) | ((strides == 0) & (np.diff(rows.instants) > 0))).all():
+    if ((strides > 0) | ((strides == 0) & (rows.instants[1:] > rows.instants[:-1]))).all():
         return rows
     ties = rows.numbers.T if layout.aggregate else ()  # so that sums do not depend on the order of rows
     rows = rows.at(np.lexsort((*ties, rows.instants, rows.series)))
@@ -139,8 +164,9 @@ def _distinct(rows: Rows, layout: Layout, groups: Groups) -> Rows:
         return rows
     if not layout.aggregate:
         raise SqlmineError(
-            f"{shown(layout.time.name)} is repeated, first at {_place(rows, int(repeated.argmax()), layout, groups)}. "
-            "Combine such rows with aggregate := 'sum' or 'avg', or tell their series apart with per."
+            f"{shown(layout.time.name)} is repeated within a step, "
+            f"first at {_place(rows, int(repeated.argmax()), layout, groups)}. "
+            "Combine such rows by training with aggregate := 'sum' or 'avg', or tell their series apart with per."
         )
     firsts = np.flatnonzero(~repeated)
     counts = np.add.reduceat(~np.isnan(rows.numbers), firsts, dtype=np.float64)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+from scipy import special
 
 from sqlmine.data.executor import Executor
 from sqlmine.data.series.panel import Panel
@@ -21,23 +21,25 @@ _CHUNK = 100_000  # points that one thread predicts at a time
 
 
 class Prediction(NamedTuple):
-    """For each point, a normal distribution of its value or of its logarithm."""
+    """For each point, Student's distribution of its value or of its logarithm."""
 
     means: np.ndarray
     deviations: np.ndarray
     logged: np.ndarray
+    degrees: np.ndarray  # of freedom; infinite for the normal distribution
 
     def at(self, points: np.ndarray) -> "Prediction":
         return Prediction(*(part[points] for part in self))
 
-    def quantile(self, z: float = 0.0) -> np.ndarray:
+    def quantile(self, z: np.ndarray | None = None) -> np.ndarray:
         """In the values' own units."""
-        quantiles = self.means + z * self.deviations if z else self.means.copy()
+        quantiles = self.means.copy() if z is None else self.means + z * self.deviations
         with np.errstate(over="ignore"):
             return np.exp(quantiles, out=quantiles, where=self.logged)
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
-        z = -NormalDist().inv_cdf((1 - level) / 2)
+        distinct = pa.array(self.degrees).dictionary_encode()  # the quantile is slow, and there are few
+        z = -special.stdtrit(distinct.dictionary.to_numpy(), (1 - level) / 2)[distinct.indices.to_numpy()]
         return self.quantile(-z), self.quantile(z)
 
     def std_errors(self) -> np.ndarray:
@@ -80,6 +82,14 @@ class SeriesModel(StoredModel):
     def fitted(self) -> np.ndarray:
         return self.statuses == "ok"
 
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """Each series' degrees of freedom."""
+        panel, degrees = self.grid.panel, np.full(len(self.fitted), np.inf)
+        if self.fitted.any():
+            degrees[self.fitted] = self.form.degrees(panel.resized(panel.lengths - self.holdouts).counts[self.fitted])
+        return degrees
+
     def predict(self, panel: Panel, executor: Executor) -> Prediction:
         """Each point of the model's series, given the known values before it."""
         means, variances = np.empty((2, len(panel.values)))
@@ -95,7 +105,7 @@ class SeriesModel(StoredModel):
             means[fitted], variances[fitted] = np.hstack(part.in_chunks(executor, _CHUNK, run))
         if not self.fitted.all():
             means[~fitted], variances[~fitted] = _random_walk(panel.where(~self.fitted))
-        return Prediction(means, np.sqrt(np.maximum(variances, 0)), fitted & self.logged)
+        return Prediction(means, np.sqrt(np.maximum(variances, 0)), fitted & self.logged, self.degrees[panel.owners])
 
     def methods(self) -> np.ndarray:
         methods = np.full(len(self.fitted), "last value", object)
@@ -147,4 +157,5 @@ def _random_walk(panel: Panel) -> tuple[np.ndarray, np.ndarray]:
     before = np.where(panel.positions > 0, np.roll(panel.latest, 1), 0)
     means = np.where(panel.positions > 0, panel.values[before], np.nan)
     ages = np.maximum(np.arange(len(means)) - before, 1)
-    return means, ages * panel.means((panel.values - means) ** 2 / ages)[panel.owners]
+    with np.errstate(over="ignore"):
+        return means, ages * panel.means((panel.values - means) ** 2 / ages)[panel.owners]

@@ -16,7 +16,7 @@ Report = dict[str, np.ndarray | pa.Array | list]
 def forecast(model: SeriesModel, horizon: int, level: float, newer: Rows | None, executor: Executor) -> Report:
     grid = model.grid
     panel, ends = (grid.panel, grid.panel.lengths) if newer is None else grid.updated(newer)
-    panel = panel.resized(ends + horizon)
+    panel = grid.filled(panel).hidden_from(ends).resized(ends + horizon)
     future = np.flatnonzero(panel.positions >= ends[panel.owners])
     series, positions = panel.owners[future], panel.positions[future]
     if len(lacking := np.argwhere(np.isnan(panel.regressors[future]) & model.fitted[series, None])):
@@ -90,5 +90,5 @@ def _whiteness(model: SeriesModel, executor: Executor) -> np.ndarray:
 def coefficients(model: SeriesModel) -> Report:
     series, terms, estimates, errors = model.coefficients()
     with np.errstate(all="ignore"):
-        p_values = 2 * special.ndtr(-np.abs(estimates / errors))
+        p_values = 2 * special.stdtr(model.degrees[series], -np.abs(estimates / errors))
     return {"series": series, "term": terms, "estimate": estimates, "std_error": errors, "p_value": p_values}
