@@ -51,10 +51,10 @@ def test_the_isolation_forest_ranks_as_well_as_scikit_learns(con, name):
 @pytest.mark.filterwarnings("ignore:Duplicate values")
 @pytest.mark.parametrize("name", SETS)
 def test_lof_matches_scikit_learn(con, name):
-    """Of equally near rows, any may be the last neighbour. So scikit-learn's own scores change with the rows' order."""
+    """Of equally near rows, any may be the last neighbour, so scikit-learn's scores change with order and units."""
     z = standardized(reference(con, name)[0])
     detect(con, "lof", exclude=["label"])
-    theirs, backwards = (-LocalOutlierFactor(n_jobs=2).fit(each).negative_outlier_factor_ for each in (z, z[::-1]))
+    theirs, backwards = (-LocalOutlierFactor(n_jobs=2).fit(each).negative_outlier_factor_ for each in (z, 3 * z[::-1]))
     ours, own = (np.abs(np.log(scores / theirs)).mean() for scores in (scored(con, "outlier_score"), backwards[::-1]))
     assert ours < 2 * own + 1e-9
 

@@ -71,6 +71,13 @@ def test_scoring_works_wherever_an_expression_does(models):
     assert rows(models, "SELECT predict('spend', p) FROM people p WHERE false") == []
 
 
+def test_a_report_inside_a_correlated_subquery(models):
+    asked = "SELECT (SELECT rows FROM evaluate('buys'{}) WHERE metric = m) FROM (VALUES ('auc'), ('f1')) t(m)"
+    assert column(models, asked.format("")) == [120, 120]
+    with refused("correlated subquery"):
+        rows(models, asked.format(", 'people'"))
+
+
 def test_a_stream_survives_a_relation_that_binds_meanwhile(models):
     models.execute("CREATE TABLE many AS SELECT p.* FROM people p, range(1000)")
     reader = models.sql("SELECT predict('spend', m) FROM many m").to_arrow_reader(10_000)

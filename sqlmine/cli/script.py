@@ -17,7 +17,7 @@ def run_script(connection: duckdb.DuckDBPyConnection, script: str, style: str = 
             print(statement.query.strip(), flush=True)
         try:
             # A SELECT runs when it is printed. Anything else runs here, once.
-            if (result := connection.sql(statement.query)) is not None:
+            if (result := connection.sql(statement.query)) is not None and statement.type != duckdb.StatementType.SET:
                 FORMATS[style](result)
         except (RuntimeError, duckdb.InterruptException) as error:  # how DuckDB's client reports Ctrl-C
             raise KeyboardInterrupt from error

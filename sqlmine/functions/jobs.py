@@ -21,7 +21,7 @@ from sqlmine.functions.types import columns_of
 from sqlmine.sql import literal
 
 _TICK = 0.05  # seconds. A UDF that blocks cannot be interrupted, so the statement waits in short calls.
-_WAITING = pa.array([-1.0])
+_WAITING = -1.0
 
 Bind = Callable[[Columns, Columns], dict[str, str]]  # given the columns read and all the source's: the types to send
 
@@ -61,7 +61,7 @@ class Job:
         feed: Feed | None = None,
     ) -> str:
         """`work` runs on its own thread. `finish` runs inside the statement, so it never runs after a cancellation."""
-        self._work, self._finish = work, finish
+        self._work, self._finish, self._fed = work, finish, feed is not None
         tick = f"coalesce(sqlmine_step({statement.handle(self._tick)}, sqlmine_rows), sqlmine_fail())"
         # pragma_version() reports no progress, which keeps DuckDB's own bar from standing at 99% beside ours.
         return f"""
@@ -73,7 +73,15 @@ class Job:
             FROM (SELECT unnest(range(sqlmine_rows::BIGINT)) AS sqlmine_index
                   FROM sqlmine_wait WHERE sqlmine_rows >= 0)"""
 
-    def _tick(self, _: pa.Array) -> pa.Array:
+    def _tick(self, asking: pa.Array) -> pa.Array:
+        """In a correlated subquery every outer row asks, and a source would have been fed once for each."""
+        if len(asking) > 1 and self._fed:
+            raise SqlmineError(
+                "this function cannot read a source inside a correlated subquery. Use a MATERIALIZED CTE."
+            )
+        return pa.repeat(self._advance(), len(asking))
+
+    def _advance(self) -> float:
         """The number of result rows, or -1 while there is no result."""
         self._heartbeat.beat()
         if self._thread is None:
@@ -97,7 +105,7 @@ class Job:
             if isinstance(outcome, BaseException):
                 raise outcome
             self._result.fill(finish(outcome))
-        return pa.array([float(len(self._result))])
+        return float(len(self._result))
 
 
 def answer(
