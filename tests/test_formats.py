@@ -1,0 +1,39 @@
+"""Models stored by any released version still open and give the same answers."""
+
+import json
+
+import duckdb
+import pytest
+from support import ROOT, column, rows
+
+import sqlmine
+from sqlmine.catalog.schema import FORMAT_VERSION
+from sqlmine.forms import FORM_TABLES
+
+FIXTURES = sorted((ROOT / "tests" / "formats").glob("*.sql"))
+
+
+def leaves(value):
+    items = list(value.items()) if isinstance(value, dict) else value
+    return [leaf for item in items for leaf in leaves(item)] if isinstance(items, list | tuple) else [value]
+
+
+@pytest.mark.parametrize("read_only", [False, True], ids=["writable", "read-only"])
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+def test_stored_models_give_their_recorded_answers(tmp_path, fixture, read_only):
+    with duckdb.connect(tmp_path / "old.duckdb") as con:
+        con.execute(fixture.read_text("utf-8"))
+    with sqlmine.connect(tmp_path / "old.duckdb", read_only=read_only) as con:
+        for model, query, result in rows(con, "FROM expected"):
+            recorded = [
+                pytest.approx(x, rel=1e-4, abs=1e-6) if isinstance(x, float) else x for x in leaves(json.loads(result))
+            ]
+            assert leaves(rows(con, query, model)) == recorded, model
+
+
+def test_every_form_has_a_fixture_of_the_current_format():
+    recorded = set()
+    for fixture in FIXTURES:
+        with duckdb.connect().execute(fixture.read_text("utf-8")) as con:
+            recorded.update(column(con, "SELECT form FROM mining.models WHERE format_version = ?", FORMAT_VERSION))
+    assert recorded == set(FORM_TABLES), "record one with tests/formats/record.py"
