@@ -1,7 +1,8 @@
 """Blocks seen through an encoding: the rows that a learner fits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from sqlmine.data.encoding import Encoding
 from sqlmine.data.executor import Executor
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.reader import Reader
+from sqlmine.data.sampling import with_every_class
 
 Result = TypeVar("Result")
 
@@ -33,6 +35,14 @@ class Summary(NamedTuple):
         return Summary(self.lowest[numbers], self.highest[numbers], self.has_unknown[numbers], sample, self.sample_rows)
 
 
+class Cases(NamedTuple):
+    """Some training rows, with all that a learner knows of them."""
+
+    inputs: Inputs
+    target: np.ndarray  # empty without a target
+    weights: np.ndarray | None
+
+
 @dataclass(frozen=True)
 class Rows:
     blocks: Blocks
@@ -44,6 +54,10 @@ class Rows:
 
     def map(self, work: Callable[[Inputs, slice], Result]) -> list[Result]:
         """Call `work(inputs, rows)` on each piece of the rows. Pieces do not depend on the thread count."""
+        return list(self.each(work))
+
+    def each(self, work: Callable[[Inputs, slice], Result]) -> Iterator[Result]:
+        """Like `map`, holding only a few results at a time."""
         size = max(512, _PIECE_CELLS // (self.encoding.numbers + len(self.encoding.vocabularies) + 1))
         pieces, readers = [], {}
         for block, start in zip(self.blocks, self.blocks.starts.tolist(), strict=False):
@@ -56,7 +70,12 @@ class Rows:
             reader, rows, start = piece
             return work(reader.read(rows), slice(start, start + len(rows)))
 
-        return self.executor.map(read, pieces)
+        return self.executor.each(read, pieces)
+
+    def inputs(self, rows: np.ndarray) -> Inputs:
+        """Some rows, given in rising order."""
+        pieces = Rows(self.blocks.take(rows, self.executor), self.encoding, self.executor).map(lambda inputs, _: inputs)
+        return Inputs(*map(np.hstack, zip(*pieces, strict=True)))
 
     def summarize(self, seed: int) -> Summary:
         size = min(len(self), _SAMPLE_ROWS, max(2000, _SAMPLE_CELLS // (self.encoding.numbers + 1)))
@@ -72,10 +91,7 @@ class Rows:
 
         numeric = Encoding([feature for feature in self.encoding.features if feature.kind != "category"])
         lowest, highest, has_unknown = zip(*Rows(self.blocks, numeric, self.executor).map(extremes), strict=True)
-        pieces = Rows(self.blocks.take(sampled, self.executor), self.encoding, self.executor).map(
-            lambda inputs, _: inputs
-        )
-        sample = Inputs(*map(np.hstack, zip(*pieces, strict=True)))
+        sample = self.inputs(sampled)
         return Summary(np.fmin.reduce(lowest), np.fmax.reduce(highest), np.any(has_unknown, axis=0), sample, sampled)
 
 
@@ -86,3 +102,20 @@ class Dataset(Rows):
     classes: int  # 0 for regression
     weights: np.ndarray | None  # row and class weights together, with mean 1
     seed: int
+
+    def reduce(self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        """A partial result for each piece of the rows, merged in order. `work` depends on nothing but its arguments."""
+        return reduce(merge, self.each(lambda inputs, rows: work(self._cases(inputs, rows))))
+
+    def sample(self, limit: int) -> Cases:
+        """All the rows, or about `limit` of them in their order, chosen by the seed, with every class among them."""
+        rows = np.arange(len(self))
+        if len(self) > limit:
+            rows = np.sort(np.random.default_rng([self.seed, 1]).choice(len(self), limit, replace=False))
+            if self.classes:
+                rows = with_every_class(rows, self.target)
+        return self._cases(self.inputs(rows), rows)
+
+    def _cases(self, inputs: Inputs, rows: slice | np.ndarray) -> Cases:
+        target = self.target[rows] if len(self.target) else self.target
+        return Cases(inputs, target, None if self.weights is None else self.weights[rows])

@@ -1,6 +1,7 @@
 """Where one job's work runs."""
 
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
@@ -47,14 +48,30 @@ class Executor:
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`work` must not call `map` itself: it would wait for the thread that it is using."""
+        items = list(items)
+        return list(self.each(work, items, ahead=len(items)))
+
+    def each(self, work: Callable[[Item], Result], items: list[Item], ahead: int = 0) -> Iterator[Result]:
+        """Like `map`, but the threads run only so far ahead of whoever takes the results."""
 
         def checked(item: Item) -> Result:
             self.check()
             return work(item)
 
-        items = list(items)
-        run = map if min(self.threads, len(items)) < 2 else self._pool.map
-        return list(run(checked, items))
+        if min(self.threads, len(items)) < 2:
+            yield from map(checked, items)
+            return
+        running: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                running.append(self._pool.submit(checked, item))
+                if len(running) > (ahead or 4 * self.threads):
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            for future in running:
+                future.cancel()
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)

@@ -27,3 +27,10 @@ def stratified(strata: np.ndarray, count: int, priority: np.ndarray) -> np.ndarr
         if quota > 0:
             chosen[rows[np.argpartition(priority[rows], quota)[:quota]]] = True
     return chosen
+
+
+def with_every_class(rows: np.ndarray, target: np.ndarray, fewest: int = 5) -> np.ndarray:
+    """A sample's rows, and the first few of each class that it all but missed."""
+    sizes = np.bincount(target)
+    rare = np.flatnonzero(np.bincount(target[rows], minlength=len(sizes)) < np.minimum(sizes, fewest))
+    return np.unique(np.concatenate([rows, *(np.flatnonzero(target == code)[:fewest] for code in rare)]))

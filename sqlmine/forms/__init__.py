@@ -4,13 +4,13 @@ Each is a package with `tables.py`, which every connection needs, and `form.py`,
 """
 
 from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any
 
+from sqlmine.discovery import subpackages
 from sqlmine.forms.stored import Table
 
 FORM_TABLES: dict[str, tuple[Table, ...]] = {
-    form.name: import_module(f"{__name__}.{form.name}.tables").TABLES for form in iter_modules(__path__) if form.ispkg
+    form.__name__.rpartition(".")[2]: import_module(f"{form.__name__}.tables").TABLES for form in subpackages(__name__)
 }
 
 

@@ -45,6 +45,19 @@ class Form(ABC):
         return None
 
 
+class Embedding(Form):
+    """A form that gives each row coordinates, for `transform`."""
+
+    @property
+    @abstractmethod
+    def dimensions(self) -> int:
+        """0 if this one has none to give."""
+
+    @abstractmethod
+    def transform(self, inputs: Inputs) -> np.ndarray:
+        """float64 [dimensions, rows]."""
+
+
 class Partition(Form):
     """A form that puts each row in a node of its content, such as a leaf or a cluster."""
 

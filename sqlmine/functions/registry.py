@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlmine.functions import baskets, series
+from sqlmine.discovery import subpackages
 from sqlmine.functions.declare import Function, table_function
 from sqlmine.functions.scalars import MATCHING, PREDICT, SCALARS
 from sqlmine.learners import ALGORITHMS
@@ -30,11 +30,10 @@ def _functions_of(algorithm: Algorithm) -> list[Function]:
 # Without any parameter DuckDB would bind the macro when it is made, and `connect` would wait for its imports.
 _NAME = Option("name", TEXT, "Lists only this function.")
 _MODEL = ("model",)
-FUNCTIONS = (
+FUNCTIONS: tuple[Function, ...] = (
     *(function for algorithm in ALGORITHMS.values() for function in _functions_of(algorithm)),
     *SCALARS,
-    *baskets.FUNCTIONS,
-    *series.FUNCTIONS,
+    *(function for group in subpackages(__package__) for function in group.FUNCTIONS),
     table_function(
         "predict", ("model", "source"), "scoring", "The source's rows, each with its prediction.", *MATCHING
     ),

@@ -1,9 +1,9 @@
-"""The registry of algorithms. An entry gives an algorithm its SQL functions, option checks, help and contract tests."""
+"""The registry of algorithms. An entry gives an algorithm its SQL functions, option checks, help and contract tests.
 
-from sqlmine.learners import apriori, clusters, nn, outliers, series, trees
+Each package here lists its algorithms as `ENTRIES`.
+"""
 
-ALGORITHMS = {
-    algorithm.name: algorithm
-    for group in (nn, trees, clusters, outliers, apriori, series)
-    for algorithm in group.ENTRIES
-}
+from sqlmine.discovery import subpackages
+from sqlmine.learners.base import Algorithm
+
+ALGORITHMS: dict[str, Algorithm] = {entry.name: entry for group in subpackages(__name__) for entry in group.ENTRIES}
