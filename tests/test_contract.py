@@ -22,6 +22,7 @@ TASKS = {
     "regression": (f"SELECT {FEATURES}, spend FROM people", {"target": "spend"}, "predict"),
     "clustering": (f"SELECT {FEATURES} FROM people", {}, "predict"),
     "outliers": (f"SELECT {FEATURES} FROM people", {}, "outlier_score"),
+    "reduction": (f"SELECT {FEATURES} FROM people", {}, "transform"),
     "association": (
         "SELECT id, unnest([region, band, buys::VARCHAR]) AS thing FROM people",
         {"basket": "id", "item": "thing"},
@@ -34,6 +35,12 @@ TASKS = {
     ),
 }
 
+# Methods that need more than their task's source.
+GUIDED = {
+    ("reducer", "lda"): (f"SELECT {FEATURES}, band FROM people", {"target": "band"}, "transform"),
+    ("reducer", "cca"): (f"SELECT {FEATURES}, spend FROM people", {"against": "spend"}, "transform"),
+}
+
 
 @dataclass
 class Case:
@@ -44,17 +51,21 @@ class Case:
     def __str__(self):
         return "-".join(filter(None, [self.algorithm.name, self.method, self.task]))
 
+    @property
+    def recipe(self):
+        return GUIDED.get((self.algorithm.name, self.method), TASKS[self.task])
+
     def prepare(self, con):
-        con.execute(f"CREATE TABLE people AS {PEOPLE}; CREATE TABLE source AS {TASKS[self.task][0]}")
+        con.execute(f"CREATE TABLE people AS {PEOPLE}; CREATE TABLE source AS {self.recipe[0]}")
         return con
 
     def train(self, con, source="source", name="m", **options):
-        options = TASKS[self.task][1] | ({"method": self.method} if self.method else {}) | options
+        options = self.recipe[1] | ({"method": self.method} if self.method else {}) | options
         return train(con, source, name, self.algorithm.name, **options)
 
     def queries(self, table="source"):
         """Statements that show all that the model `$1` does."""
-        scalar = TASKS[self.task][2]
+        scalar = self.recipe[2]
         content = "SELECT * EXCLUDE (caption, rule) FROM model_content($1) ORDER BY node"
         if self.task == "forecasting":
             return [content, "SELECT forecast, lower, upper FROM forecast($1, 9)"]
@@ -77,7 +88,9 @@ def contract(applies=lambda case: True):
 
 def stores_its_own_way(case):
     """An algorithm's tasks and methods share one form, but for clusters and outliers."""
-    return case.task in ("clustering", "outliers") or case == next(c for c in cases() if c.algorithm == case.algorithm)
+    return case.task in ("clustering", "outliers", "reduction") or case == next(
+        c for c in cases() if c.algorithm == case.algorithm
+    )
 
 
 every_algorithm = contract()
@@ -174,7 +187,7 @@ def test_quotes_and_chinese_in_names_and_values(con, case):
     table = con.sql("FROM source").to_arrow_table().rename_columns(names)
     odd = [pa.array([f"""{text}'s "值" \\""" for text in c.to_pylist()]) if c.type == pa.string() else c for c in table]
     con.from_arrow(pa.table(odd, table.column_names)).create("odd")
-    options = {option: names[name] for option, name in TASKS[case.task][1].items()}
+    options = {option: names[name] for option, name in case.recipe[1].items()}
     model = """it's "模型" """.strip()
     assert case.train(con, "odd", model, **options)["model"] == model
     ours, clean = case.behaviour(con, model, "odd"), case.behaviour(con, "clean")
@@ -186,7 +199,7 @@ def test_the_same_seed_gives_the_same_model_at_any_thread_count(con, case):
     case.prepare(con).execute("""
         INSERT INTO people SELECT people.* REPLACE (id + 600 * copy AS id, income + copy AS income)
         FROM people, range(1, 130) AS copies(copy) ORDER BY 1""")  # more than one block
-    con.execute(f"CREATE TABLE large AS {TASKS[case.task][0]}")
+    con.execute(f"CREATE TABLE large AS {case.recipe[0]}")
     declared = {option.name for option in case.algorithm.options}
     brief = {name: value for name, value in {"epochs": 2, "trees": 5}.items() if name in declared}
     for threads in (1, 2):

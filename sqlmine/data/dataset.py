@@ -1,7 +1,7 @@
 """Blocks seen through an encoding: the rows that a learner fits."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple, TypeVar
 
@@ -115,6 +115,14 @@ class Dataset(Rows):
             if self.classes:
                 rows = with_every_class(rows, self.target)
         return self._cases(self.inputs(rows), rows)
+
+    def keeping(self, features: list[str]) -> "Dataset":
+        """The same rows with only some of the features."""
+        kept, widths = np.array([(f.name in features, f.width) for f in self.encoding.features]).T
+        summary = self.summary.narrowed(np.repeat(kept, widths) > 0, kept[widths == 0] > 0)
+        return replace(
+            self, encoding=Encoding([f for f in self.encoding.features if f.name in features]), summary=summary
+        )
 
     def _cases(self, inputs: Inputs, rows: slice | np.ndarray) -> Cases:
         target = self.target[rows] if len(self.target) else self.target

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sqlmine.data.arrow import from_numpy
 from sqlmine.errors import SqlmineError, shown
-from sqlmine.forms.base import Partition
+from sqlmine.forms.base import Embedding, Partition
 from sqlmine.forms.stored import lists_of
 from sqlmine.functions.matching import Batch
 from sqlmine.functions.scalars import TOP
@@ -33,7 +33,9 @@ def partition_of(model: Model, name: str) -> Partition:
     return model.form
 
 
-def _prediction(model: Model, _name: str, _: Request) -> Output:
+def _prediction(model: Model, name: str, _: Request) -> Output:
+    if model.task == "reduction":
+        raise SqlmineError(f"the model {shown(name)} is a reducer, which predicts nothing. Use transform.")
     return lambda batch: from_numpy(model.predictions(batch.inputs))
 
 
@@ -45,6 +47,15 @@ def _strangeness(model: Model, name: str, _: Request) -> Output:
             f"outlier_score does not apply to {shown(name)}, which is a {model.task}. Use train_outlier."
         )
     return lambda batch: from_numpy(model.scores(batch.inputs)[0])
+
+
+def _coordinates(model: Model, name: str, _: Request) -> Output:
+    if not isinstance(form := model.form, Embedding) or not form.dimensions:
+        raise SqlmineError(
+            f"the model {shown(name)} gives no coordinates. transform takes a model from train_reducer or train_som, "
+            "or a network with a hidden layer."
+        )
+    return lambda batch: lists_of(form.transform(batch.inputs).T)
 
 
 def _verdict(model: Model, _name: str, _: Request) -> Output:
@@ -131,6 +142,7 @@ def _structs(rows: int, **fields: Any) -> pa.Array:
 OUTPUTS: dict[str, Callable[[Model, str, Request], Output]] = {
     "prediction": _prediction,
     "strangeness": _strangeness,
+    "coordinates": _coordinates,
     "verdict": _verdict,
     "probability": _probability,
     "histogram": _histogram,

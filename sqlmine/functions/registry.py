@@ -24,7 +24,7 @@ def _functions_of(algorithm: Algorithm) -> list[Function]:
     predict = replace(
         PREDICT, name=f"predict_{name}", help=f"Like predict, for models from train_{name} only.", fixed=fixed
     )
-    return [train, predict] if algorithm.family == "rows" else [train]
+    return [train, predict] if algorithm.family == "rows" and "reduction" not in algorithm.tasks else [train]
 
 
 # Without any parameter DuckDB would bind the macro when it is made, and `connect` would wait for its imports.

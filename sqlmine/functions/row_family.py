@@ -53,7 +53,10 @@ class RowTraining:
             }
         if roles.target is None:
             return wire
-        classes_as_text = self._options["task"] == "classification" and roles.target.kind not in ("integer", "boolean")
+        classes_as_text = self._options.get("task") == "classification" and roles.target.kind not in (
+            "integer",
+            "boolean",
+        )
         return wire | {roles.target.name: "VARCHAR" if classes_as_text else exact_wire_type(roles.target)}
 
 

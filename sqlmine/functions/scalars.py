@@ -57,6 +57,12 @@ SCALARS = (
         "probability: sqlmine_rank.weight})",
     ),
     row_function("outlier_score", "strangeness", "How strange the row is: higher is stranger.", NUMBER),
+    row_function(
+        "transform",
+        "coordinates",
+        "The row's coordinates from a reducer, a map, or a network's last hidden layer.",
+        _scored("numbers"),
+    ),
     row_function("predict_node", "node", "The row's leaf or cluster, as in model_content.", f"{NUMBER}::BIGINT"),
     row_function(
         "explain_prediction",

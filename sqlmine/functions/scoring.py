@@ -148,5 +148,6 @@ def predict(statement: Statement, model: object, source: object, **options: Any)
         columns["probability"] = "sqlmine_scored[3]"
     renamed = ", ".join(f"{name} AS source_{name}" for name in columns)
     added = ", ".join(f"{value} AS {name}" for name, value in columns.items())
+    OUTPUTS[request["output"]](loaded, str(model), request)  # refuses what the model cannot give
     rows = scored_source(statement, source, udf, request)
     return f"SELECT * EXCLUDE (sqlmine_scored) RENAME ({renamed}), {added} FROM {rows}"

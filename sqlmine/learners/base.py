@@ -6,7 +6,7 @@ from typing import Literal
 from sqlmine.forms.base import Form, Link
 from sqlmine.options import Option
 
-Task = Literal["classification", "regression", "clustering", "outliers", "association", "forecasting"]
+Task = Literal["classification", "regression", "clustering", "outliers", "reduction", "association", "forecasting"]
 
 
 @dataclass(frozen=True)
@@ -32,3 +32,4 @@ class Fit:
     notes: list[str] = field(default_factory=list)
     log: list[tuple[int, str, float]] = field(default_factory=list)  # step, metric, value
     metrics: dict[str, float] = field(default_factory=dict)  # the learner's own, for the training row
+    features: list[str] | None = None  # those that a reducer's form reads, if others only guided the fit

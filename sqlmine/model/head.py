@@ -16,6 +16,11 @@ from sqlmine.model import links
 
 NO_CLASS = -1
 CLASS_LINKS = ("softmax", "probability")  # those with an output for each class
+_RESULTS = {
+    "clustering": ("cluster", "INTEGER"),
+    "outliers": ("outlier", "BOOLEAN"),
+    "reduction": ("component", "DOUBLE"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,7 @@ class Head:
 
     @classmethod
     def without_target(cls, task: Task) -> "Head":
-        name, sql_type = ("cluster", "INTEGER") if task == "clustering" else ("outlier", "BOOLEAN")
-        return cls(task, "identity", name, sql_type, _numbered(np.zeros(0, np.int64)))
+        return cls(task, "identity", *_RESULTS[task], _numbered(np.zeros(0, np.int64)))
 
     def with_clusters(self, sizes: np.ndarray) -> "Head":
         return replace(self, classes=_numbered(sizes))
@@ -61,7 +65,7 @@ class Head:
         """Each row's class code or number, or 1 for an outlier, as float64."""
         if self.task == "outliers":
             return (scores[0] > self.threshold).astype(np.float64)
-        if self.task == "regression":
+        if not len(self.classes):
             return scores[0]
         codes = np.empty(scores.shape[1])
         links.choose(np.ascontiguousarray(scores), self.positive, self.threshold, codes)

@@ -127,7 +127,7 @@ def _read_head(tables: Tables) -> Head:
     stored = HEADS.read(tables)
     count = stored.only("classes")
     head = Head(
-        stored.only("task", ("classification", "regression", "clustering", "outliers")),
+        stored.only("task", ("classification", "regression", "clustering", "outliers", "reduction")),
         stored.only("link", get_args(Link)),
         stored.only("target"),
         stored.only("type"),

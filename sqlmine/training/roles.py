@@ -28,7 +28,8 @@ class Roles:
 def named_columns(options: Options) -> list[str]:
     """The columns that options other than `features` and `exclude` need."""
     holdout = options["holdout"] if isinstance(options["holdout"], str) else None
-    return [name for name in (options.get("target"), options["weight"], holdout, *(options["key"] or [])) if name]
+    lists = [*(options["key"] or []), *(options.get("against") or [])]
+    return [name for name in (options.get("target"), options["weight"], holdout, *lists) if name]
 
 
 def assign_roles(columns: Columns, options: Options) -> Roles:
@@ -36,7 +37,7 @@ def assign_roles(columns: Columns, options: Options) -> Roles:
         return columns.require(options[option], option) if isinstance(options.get(option), str) else None
 
     def several(option: str) -> list[Column]:
-        return list(dict.fromkeys(columns.require(name, option) for name in options[option] or []))
+        return list(dict.fromkeys(columns.require(name, option) for name in options.get(option) or []))
 
     target, weight, holdout = one("target"), one("weight"), one("holdout")
     key, categorical, excluded = several("key"), several("categorical"), set(several("exclude"))
@@ -44,6 +45,7 @@ def assign_roles(columns: Columns, options: Options) -> Roles:
     if not chosen:
         excluded.update(filter(None, [target, weight, holdout, *key]))
     candidates = [column for column in (several("features") if chosen else columns) if column not in excluded]
+    candidates = list(dict.fromkeys(candidates + several("against")))
 
     if target and target in candidates:
         raise SqlmineError(f"the target {shown(target.name)} cannot be one of the features. Take it out of the list.")

@@ -26,7 +26,8 @@ def read_target(
     column: Column, arrays: list[pa.Array], algorithm: Algorithm, options: Options, executor: Executor, notes: list[str]
 ) -> tuple[Head, np.ndarray]:
     """A head that knows the task and the classes, and each row's class code or number (NaN if it has none)."""
-    task = options["task"] or (algorithm.tasks[0] if len(algorithm.tasks) == 1 else None)
+    tasks: tuple[Task, ...] = algorithm.tasks if algorithm.has_target else ("classification",)  # a reducer's guide
+    task = options.get("task") or (tasks[0] if len(tasks) == 1 else None)
     if task is None:
         task, reason = _infer_task(column, arrays)
         notes.append(f"The task is {task}, since {shown(column.name)} {reason}.")

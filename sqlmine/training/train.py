@@ -33,6 +33,7 @@ def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, 
     head, data, trial = _prepare(algorithm, blocks, roles, options, executor, notes)
     own_options = {option.name: options[option.name] for option in algorithm.options}
     fit: Fit = import_module(algorithm.module).fit(data, own_options)
+    data = data if fit.features is None else data.keeping(fit.features)
     model = Model(data.encoding, Profile.of(data.summary), fit.form, replace(head, link=fit.link))
     notes += fit.notes
 
@@ -41,6 +42,8 @@ def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, 
         metrics, kept = judge_clusters(model, data, trial, notes)
     elif head.task == "outliers":
         model, (metrics, kept) = judge_outliers(model, data, trial, options["contamination"], notes)
+    elif head.task == "reduction":  # its learner says how much it keeps
+        metrics, kept = {}, {}
     else:
         metrics, kept = judge_predictions(model, data, trial, notes)
     notes += doubts(model.head, metrics, trial.held_out)
@@ -55,7 +58,7 @@ def decide_for_groups(
     notes += [f"Left out as {reason}: {shown(column.name)}." for column, reason in identifiers.items()]
     left_out = [*(column.name for column in identifiers), *([] if roles.chosen else options["per"])]
     shared = {"exclude": [*(options["exclude"] or []), *left_out]}
-    if roles.target is None:
+    if not (roles.target and algorithm.has_target):
         return shared
     head, actual = read_target(roles.target, blocks.column(roles.target.name), algorithm, options, executor, notes)
     known = actual[_with_target(roles.target, actual, notes)]
@@ -68,10 +71,11 @@ def _prepare(
     algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, executor: Executor, notes: list[str]
 ) -> tuple[Head, Dataset, Trial]:
     """All that comes before the fit. Its arrays over all the source's rows are freed when it returns."""
-    head, actual, usable = Head.without_target(algorithm.tasks[0]), np.empty(0), np.ones(blocks.rows, bool)
     if roles.target:
         head, actual = read_target(roles.target, blocks.column(roles.target.name), algorithm, options, executor, notes)
         usable = _with_target(roles.target, actual, notes)
+    else:
+        head, actual, usable = Head.without_target(algorithm.tasks[0]), np.empty(0), np.ones(blocks.rows, bool)
     weights = _row_weights(blocks, roles.weight, usable, notes) if roles.weight else None
     if weights is not None:
         usable &= weights > 0
@@ -90,12 +94,14 @@ def _prepare(
     target = actual
     if roles.target:
         target = actual[fitted].astype(np.int32) if classes else actual[fitted]
-        head = settle_head(head, target, options, notes)
+        head = (
+            settle_head(head, target, options, notes) if algorithm.has_target else Head.without_target(*algorithm.tasks)
+        )
     encoding, summary = learn_encoding(blocks, roles, identifiers, options["seed"], executor, notes)
     encoding.tells_unseen = head.task == "outliers"
     weights = _fitting_weights(target, None if weights is None else weights[fitted], options)
     data = Dataset(blocks, encoding, executor, summary, target, classes, weights, options["seed"])
-    if roles.target:
+    if algorithm.has_target:
         notes += leak_notes(data)
 
     return head, data, Trial.of(data, holdout, fitted, held, actual)
