@@ -51,7 +51,8 @@ TRAINING_LOG = Table("training_log", {"step": pa.int32(), "metric": pa.string(),
 _PARAMETERS = (
     table for table in dict.fromkeys(chain(*FAMILY_TABLES.values(), *FORM_TABLES.values())) if table not in GROUP_TABLES
 )
-ALL_TABLES = (MODELS, *GROUP_TABLES, *with_member([MEMBERS, TRAINING_LOG, ASSESSED_ROWS, *_PARAMETERS]))
+MODEL_TABLES = (MODELS, *GROUP_TABLES, *with_member([MEMBERS, TRAINING_LOG, ASSESSED_ROWS, *_PARAMETERS]))
+ALL_TABLES = MODEL_TABLES
 
 _SQL_TYPES = {
     pa.bool_(): "BOOLEAN",
