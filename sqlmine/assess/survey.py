@@ -11,6 +11,7 @@ from sqlmine.data.executor import Executor
 from sqlmine.data.inputs import Inputs
 from sqlmine.forms.segments import Segments
 from sqlmine.forms.silhouette import silhouette
+from sqlmine.forms.space_tables import NOISE
 from sqlmine.model.model import Model
 
 MAX_SILHOUETTE_ROWS, SILHOUETTE_SAMPLE = 10_000, 2000
@@ -42,10 +43,11 @@ class Survey:
         if form is None:
             self._parts[first_row] = _Part(self._model.scores(inputs)[0], nothing, nothing, nothing)
             return
-        nodes, squares = form.place(inputs)
-        rows = first_row + np.arange(inputs.rows)
-        kept = np.flatnonzero(_priority(rows) * rows < MAX_SILHOUETTE_ROWS)
-        self._parts[first_row] = _Part(nodes, squares.sum(axis=1), rows[kept], form.space.located(inputs.take(kept)))
+        positions, squares = form.place(inputs)
+        rows, nodes = first_row + np.arange(inputs.rows), form.numbers[positions - 1]
+        kept = np.flatnonzero((_priority(rows) * rows < MAX_SILHOUETTE_ROWS) & (nodes != NOISE))
+        sums = (squares[:, nodes != NOISE] if form.noisy else squares).sum(axis=1)
+        self._parts[first_row] = _Part(nodes, sums, rows[kept], form.space.located(inputs.take(kept)))
 
     @property
     def scores(self) -> np.ndarray:
@@ -59,7 +61,7 @@ class Survey:
         chosen = np.argsort(_priority(rows), kind="stable")[: _silhouette_rows(len(nodes))]
         width = silhouette(form.space, np.hstack(points)[:, chosen], nodes[rows[chosen]], executor)
         sse, total = np.sum(sums, axis=0)
-        return _cluster_metrics(sse, total, width)
+        return _cluster_metrics(form, sse, total, width, np.mean(nodes == NOISE))
 
     def label_metrics(self, labels: np.ndarray) -> dict[str, Metric]:
         """`labels` are codes, negative where unknown. For an outlier model, 1 marks an outlier."""
@@ -67,15 +69,17 @@ class Survey:
         if self._model.segments is None:
             metrics = detection_metrics(labels == 1, scores, self._model.head.threshold)
         else:
-            metrics = agreement_metrics(labels, scores)
+            metrics = agreement_metrics(labels, np.maximum(scores, 0))  # noise counts as one cluster
         return {name: Metric(*figures, len(labels)) for name, figures in metrics.items()}
 
 
 def census_metrics(form: Segments, sample: Inputs, executor: Executor) -> dict[str, float]:
     """Those of a large table's training rows, without another pass over them."""
     sample = sample.take(np.argsort(_priority(np.arange(sample.rows)))[:SILHOUETTE_SAMPLE])
-    width = silhouette(form.space, form.space.located(sample), form.nodes(sample), executor)
-    return _cluster_metrics(form.census.sse.sum(), form.census.total_sse.sum(), width)
+    nodes, census, real = form.nodes(sample), form.census, form.numbers != NOISE
+    width = silhouette(form.space, form.space.located(sample)[:, nodes != NOISE], nodes[nodes != NOISE], executor)
+    noise_share = census.size[~real].sum() / census.size.sum()
+    return _cluster_metrics(form, census.sse[real].sum(), census.total_sse[real].sum(), width, noise_share)
 
 
 def outlier_metrics(scores: np.ndarray, threshold: float) -> dict[str, float]:
@@ -88,11 +92,18 @@ def with_baselines(task: str, metrics: Mapping[str, float], rows: int) -> dict[s
     if task == "outliers":
         return {name: Metric(value, math.nan, rows) for name, value in metrics.items()}
     sse, total, width = (metrics.get(name, math.nan) for name in ("sse", "total_sse", "silhouette"))
-    return {"sse": Metric(sse, total, rows), "silhouette": Metric(width, 0.0, _silhouette_rows(rows))}
+    clustered = round(rows * (1 - metrics.get("noise_share", 0)))
+    found = {
+        "sse": Metric(sse, total, clustered),
+        "silhouette": Metric(width, 0.0, min(clustered, _silhouette_rows(rows))),
+    }
+    return found | {name: Metric(value, math.nan, rows) for name, value in metrics.items() if name == "noise_share"}
 
 
-def _cluster_metrics(sse: float, total: float, width: float) -> dict[str, float]:
-    return {"sse": float(sse), "total_sse": float(total), "silhouette": width}
+def _cluster_metrics(form: Segments, sse: float, total: float, width: float, noise_share: float) -> dict[str, float]:
+    """Noise has no part in the first three."""
+    metrics = {"sse": float(sse), "total_sse": float(total), "silhouette": width}
+    return metrics | {"noise_share": float(noise_share)} if form.noisy else metrics
 
 
 def _silhouette_rows(rows: int) -> int:

@@ -9,9 +9,10 @@ import pyarrow as pa
 from sqlmine.data.encoding import Encoding, Feature
 from sqlmine.forms.content import content_of
 from sqlmine.forms.space import Space
+from sqlmine.forms.space_tables import NOISE
 
 if TYPE_CHECKING:
-    from sqlmine.forms.segments import Census
+    from sqlmine.forms.segments import Census, Segments
 
 PROFILES = pa.schema(
     {"cluster": pa.int32(), "size": pa.int64(), "feature": pa.string(), "value": pa.string()}
@@ -35,32 +36,39 @@ class _Trait(NamedTuple):
     oddness: float = 0.0  # in standard deviations of all rows
 
 
-def cluster_profiles(encoding: Encoding, space: Space, census: "Census") -> pa.Table:
+def cluster_profiles(encoding: Encoding, form: "Segments") -> pa.Table:
     rows = [
-        {"cluster": cluster + 1, "size": census.size[cluster], **trait._asdict()}
-        for cluster, traits in enumerate(_portraits(encoding, space, census))
+        {"cluster": number, "size": size, **trait._asdict()}
+        for number, size, traits in zip(
+            form.numbers, form.census.size, _portraits(encoding, form.space, form.census), strict=True
+        )
+        if size or number != NOISE
         for trait in traits
     ]
     return pa.Table.from_pylist(rows, PROFILES)
 
 
-def cluster_content(encoding: Encoding, space: Space, census: "Census") -> pa.Table:
-    nodes = [{"node_type": "model", "caption": "All rows", "support": census.size.sum(), "score": census.sse.sum()}]
-    for cluster, traits in enumerate(_portraits(encoding, space, census)):
+def cluster_content(encoding: Encoding, form: "Segments") -> pa.Table:
+    census = form.census
+    sse = census.sse[form.numbers != NOISE].sum()
+    nodes = [{"node": 0, "node_type": "model", "caption": "All rows", "support": census.size.sum(), "score": sse}]
+    for cluster, traits in enumerate(_portraits(encoding, form.space, census)):
+        number, traits = form.numbers[cluster], traits if census.size[cluster] else []
         oddest = sorted(traits, key=lambda trait: -abs(trait.oddness))[:_CAPTIONED]
         words = ", ".join(_phrase(trait) for trait in oddest if abs(trait.oddness) > _NOTICEABLE)
         figures = {_name(t): t.mean if t.share is None else t.share for t in traits}
         nodes.append(
             {
+                "node": number,
                 "parent": 0,
-                "node_type": "cluster",
-                "caption": f"Cluster {cluster + 1}" + (words and f": {words}"),
+                "node_type": "noise" if number == NOISE else "cluster",
+                "caption": ("Noise" if number == NOISE else f"Cluster {number}") + (words and f": {words}"),
                 "support": census.size[cluster],
                 "distribution": {name: figure for name, figure in figures.items() if figure is not None},
                 "score": census.sse[cluster],
             }
         )
-    return content_of([{"node": number, **node} for number, node in enumerate(nodes)])
+    return content_of(nodes)
 
 
 def _name(trait: _Trait) -> str:

@@ -5,6 +5,7 @@ import pyarrow as pa
 from sqlmine.forms.stored import Table
 
 DOUBLES = pa.list_(pa.float64())
+NOISE = -1  # the number of the cluster of rows that belong to no other
 
 # A number's coordinate is (value - origin) / scale. `mean` is a coordinate.
 NUMBERS = Table("space_numbers", {"number": pa.int32()} | dict.fromkeys(["origin", "scale", "mean"], pa.float64()))

@@ -29,7 +29,7 @@ def cluster_profiles(statement: Statement, model: object) -> str:
     def plan(subject: Subject[Model]) -> Report:
         if not isinstance(form := subject.model.form, Segments):
             raise SqlmineError(f"the model {shown(model)} has no clusters. Use train_kmeans or train_cluster.")
-        return Report(PROFILES, lambda _: profiles_of(subject.model.encoding, form.space, form.census))
+        return Report(PROFILES, lambda _: profiles_of(subject.model.encoding, form))
 
     return reported(statement, model, Model, plan)
 

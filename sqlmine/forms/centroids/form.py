@@ -1,6 +1,5 @@
 """The centroids form."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from sqlmine.data.inputs import Inputs, Shape
-from sqlmine.data.kernels import brief_kernel, kernel
+from sqlmine.data.kernels import kernel
 from sqlmine.data.teamwork import BATON, await_baton, pass_baton
 from sqlmine.forms.centroids.nearest import CLUSTER, TILE_ROWS, find_nearest, new_room, packed, put_level
 from sqlmine.forms.segments import Ruler, Segments, measure, read_segments
@@ -34,21 +33,6 @@ class Centroids(Segments):
         nodes = np.empty(inputs.rows, np.int32)
         _place_rows(self.space, self.ruler, self._packed, *inputs, *new_room(self.space), nodes, squares, baton)
         return nodes, squares
-
-    def memberships(self, inputs: Inputs) -> np.ndarray:
-        return (self.nodes(inputs) == np.arange(1, self.node_count)[:, None]).astype(np.float64)
-
-    def strangeness(self, inputs: Inputs) -> np.ndarray:
-        """The distance to the row's centre, over that cluster's median distance."""
-        nodes, (squares, _) = self.place(inputs)
-        _relate(self.census.median_distance, nodes, squares)
-        return squares
-
-    def blame(self, inputs: Inputs) -> np.ndarray:
-        """The score, shared out as the squared distance is."""
-        nodes = self.nodes(inputs)
-        squares = self.squares(inputs, nodes)
-        return squares / np.maximum(np.sqrt(squares.sum(axis=0)) * self.census.median_distance[nodes - 1], 1e-300)
 
     @classmethod
     def from_tables(cls, tables: Tables, shape: Shape) -> Self:
@@ -84,9 +68,3 @@ def _place_rows(
             found[r] = answer[CLUSTER, r] + 1
     measure(space, ruler, numbers, codes, nodes, squares)
     await_baton(baton)
-
-
-@brief_kernel
-def _relate(medians: np.ndarray, nodes: np.ndarray, squares: np.ndarray) -> None:
-    for r in range(len(nodes)):
-        squares[r] = math.sqrt(squares[r]) / medians[nodes[r] - 1]

@@ -7,12 +7,10 @@ from typing import Self
 import numpy as np
 
 from sqlmine.data.inputs import Inputs, Shape
-from sqlmine.data.kernels import kernel
 from sqlmine.data.teamwork import BATON
 from sqlmine.forms.mixture.density import Components, completed_gaps, log_densities, log_total, value_shares
 from sqlmine.forms.mixture.tables import COMPONENTS, COVARIANCES
-from sqlmine.forms.segments import Ruler, Segments, for_each_cluster, measure, read_segments
-from sqlmine.forms.space import Space
+from sqlmine.forms.segments import Segments, for_each_cluster, read_segments
 from sqlmine.forms.space_tables import CENTRES
 from sqlmine.forms.stored import Tables, lists_of
 
@@ -37,9 +35,7 @@ class Mixture(Segments):
         return self.memberships(inputs).argmax(axis=0).astype(np.int32) + 1
 
     def place(self, inputs: Inputs, baton: np.ndarray = BATON) -> tuple[np.ndarray, np.ndarray]:
-        nodes, squares = self.nodes(inputs), np.empty((2, inputs.rows))
-        _measure(self.space, self.ruler, *inputs, nodes, squares)
-        return nodes, squares
+        return self.measured(inputs, self.nodes(inputs))
 
     def strangeness(self, inputs: Inputs) -> np.ndarray:
         """Minus the log of the density."""
@@ -64,7 +60,7 @@ class Mixture(Segments):
         return replace(super().keeping(clusters), weights=weights, covariances=self.covariances[clusters])
 
     def to_tables(self) -> Tables:
-        clusters, numbers = np.arange(1, self.node_count), self.space.numbers
+        clusters, numbers = self.numbers, self.space.numbers
         return (
             super().to_tables()
             | COMPONENTS.of(cluster=clusters, weight=self.weights)
@@ -92,10 +88,3 @@ class Mixture(Segments):
             usable = np.False_
         rows.require(usable, "covariances")
         return form
-
-
-@kernel
-def _measure(
-    space: Space, ruler: Ruler, numbers: np.ndarray, codes: np.ndarray, nodes: np.ndarray, squares: np.ndarray
-) -> None:
-    measure(space, ruler, numbers, codes, nodes, squares)

@@ -28,10 +28,15 @@ def with_census(form: Form, sizes: np.ndarray, data: Dataset) -> Form:
     """`sizes` are those expected. Empty clusters are dropped."""
     for _ in range(_PASSES):  # a row between two centres goes to the first, so a new order can change the sizes
         form = form.keeping(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)])
-        census = _Count(form, data).census()
+        census = census_of(form, data)
         if (sizes := census.size).all() and (np.diff(sizes) <= 0).all():
             break
     return replace(form, census=census)
+
+
+def census_of(form: Segments, data: Dataset) -> Census:
+    """Of the clusters as they stand, empty ones included."""
+    return _Count(form, data).census()
 
 
 class _Count:
