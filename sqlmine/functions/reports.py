@@ -1,38 +1,22 @@
 """Table functions that report on a model. For one trained with `per`, each member reports, after its group's values."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Generic
 
 import pyarrow as pa
 
-from sqlmine.catalog.catalog import Catalog
 from sqlmine.catalog.names import Version
-from sqlmine.catalog.schema import MODELS
 from sqlmine.data.columns import Columns
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, shown
-from sqlmine.forms.stored import Table, Tables
 from sqlmine.functions.jobs import Feed, Job
 from sqlmine.functions.scoring import group_columns
 from sqlmine.functions.session import Kind, Statement
 from sqlmine.functions.sources import row_of
+from sqlmine.functions.subjects import Subject, subjects
 from sqlmine.functions.types import checked_type, merged_wires
 from sqlmine.model.grouped import GroupedModel
-from sqlmine.model.members import MEMBERS, split, with_member
-
-Read = Callable[[list[Table]], Tables]
-
-
-@dataclass(frozen=True)
-class Subject(Generic[Kind]):
-    """A model, or one member of it."""
-
-    version: Version
-    model: Kind
-    stored: Callable[[], AbstractContextManager[Read]]  # damage that is found inside the block gets the model's name
 
 
 @dataclass(frozen=True)
@@ -42,39 +26,63 @@ class Report:
     feed: Feed | None = None
     types: dict[str, str] = field(default_factory=dict)  # as for Result
 
+    def sql(self, statement: Statement) -> str:
+        job = Job(statement, "", self.schema, self.types)
+        return job.sql(statement, partial(self.rows, job.executor), feed=self.feed)
+
 
 def reported(statement: Statement, model: object, kind: type[Kind], plan: Callable[[Subject[Kind]], Report]) -> str:
-    version, stored, members = statement.version(model), statement.stored(model), statement.members(model, kind)
-    rows = _StoredRows(statement.catalog, version)
-    reports = [plan(Subject(version, member, partial(rows.of_member, i))) for i, member in enumerate(members)]
-    report = _Together(stored, version, reports).report() if isinstance(stored, GroupedModel) else reports[0]
-    job = Job(statement, "", report.schema, report.types)
-    return job.sql(statement, partial(report.rows, job.executor), feed=report.feed)
+    return report_on(statement, model, kind, plan).sql(statement)
 
 
-class _StoredRows:
-    """Reads each table once for all members."""
+def report_on(statement: Statement, model: object, kind: type[Kind], plan: Callable[[Subject[Kind]], Report]) -> Report:
+    stored, reports = statement.stored(model), list(map(plan, subjects(statement, model, kind)))
+    if isinstance(stored, GroupedModel):
+        return _Together(stored, statement.version(model), reports).report()
+    return reports[0]
 
-    def __init__(self, catalog: Catalog, version: Version) -> None:
-        self._catalog, self._version = catalog, version
-        self._read: dict[Table, list[Tables]] = {}
 
-    @contextmanager
-    def of_member(self, member: int) -> Iterator[Read]:
-        with self._catalog.blaming(self._version):
-            yield lambda tables: {table.name: self._table(table, member) for table in tables}
+def led_schema(model: GroupedModel, schema: pa.Schema) -> tuple[pa.Schema, dict[str, str]]:
+    """A result's columns after those that make the model's groups, and the SQL types of these."""
+    types = {name: checked_type(kind) for name, kind in model.groups.types.items()}
+    if clashes := [name for name in types if name.lower() in schema.names]:
+        raise SqlmineError(
+            f"the per column {shown(clashes[0])} has the name of a result column. Train with it renamed."
+        )
+    return pa.schema([*((name, pa.string()) for name in types), *schema]), types
 
-    def _table(self, table: Table, member: int) -> pa.Table:
-        count, whole = self._version.members, not self._version.members or table.name == MODELS.name
-        if table not in self._read:
-            with self._catalog.snapshot(self._version) as snapshot:
-                tables = snapshot.read([table] if whole else with_member([table]))
-                self._read[table] = [tables] * max(1, count) if whole else split(tables, count)
-        rows = self._read[table][member][table.name]
-        if count and whole:
-            own = self._table(MEMBERS, member)
-            rows = pa.table({name: (own if name in own.column_names else rows)[name] for name in rows.column_names})
-        return rows
+
+def stacked(reports: list[Report]) -> Report:
+    """Several models' reports, one after another. Their source is read once, and a column that one lacks is NULL."""
+    if len(reports) == 1:
+        return reports[0]
+    fields = {each.name: each for report in reports for each in report.schema}
+    common = [name for name in fields if all(name in report.schema.names for report in reports)]
+    leading = [name for name in fields if name not in common]  # the groups of some of the models
+
+    def rows(executor: Executor) -> pa.Table:
+        return pa.concat_tables([report.rows(executor) for report in reports], promote_options="permissive")
+
+    schema, types = pa.schema(map(fields.get, leading + common)), merged_wires(report.types for report in reports)
+    return Report(schema, rows, shared_feed([report.feed for report in reports if report.feed]), types)
+
+
+def shared_feed(feeds: list[Feed]) -> Feed | None:
+    """One reading of a source for several takers."""
+    if len(feeds) < 2:
+        return next(iter(feeds), None)
+    if any(feed.source != feeds[0].source for feed in feeds):
+        raise SqlmineError("the models were trained from different sources. Give a source to judge them all on.")
+    per = tuple(dict.fromkeys(name for feed in feeds for name in feed.per))
+
+    def bind(read: Columns, whole: Columns) -> dict[str, str]:
+        return merged_wires(feed.bind(read, whole) for feed in feeds)
+
+    def take(first_row: int, batch: pa.StructArray, *keys: pa.Array) -> None:
+        for feed in feeds:
+            feed.take(first_row, batch, *(keys[per.index(name)] for name in feed.per))
+
+    return Feed(feeds[0].source, row_of(), bind, take, any(feed.ordered for feed in feeds), per=per)
 
 
 class _Together:
@@ -86,12 +94,8 @@ class _Together:
         self._fed = [0] * len(reports)
 
     def report(self) -> Report:
-        first, types = self._reports[0], {name: checked_type(kind) for name, kind in self._model.groups.types.items()}
-        if clashes := [name for name in types if name.lower() in first.schema.names]:
-            raise SqlmineError(
-                f"the per column {shown(clashes[0])} has the name of a result column. Train with it renamed."
-            )
-        schema = pa.schema([*((name, pa.string()) for name in types), *first.schema])
+        first = self._reports[0]
+        schema, types = led_schema(self._model, first.schema)
         feed = first.feed and replace(first.feed, row=row_of(), bind=self._bind, take=self._take, per=tuple(types))
         return Report(schema, self._rows, feed, types | first.types)
 

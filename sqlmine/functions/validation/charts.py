@@ -1,0 +1,89 @@
+"""roc_curve, lift_chart and profit_chart."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.assess.curves import Ranking
+from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.functions.assessing import assessing
+from sqlmine.functions.reports import Report, report_on, stacked
+from sqlmine.functions.session import Statement
+from sqlmine.functions.subjects import Subject
+from sqlmine.functions.validation import LIFT, PROFIT, ROC
+from sqlmine.functions.validation.models import model_names
+from sqlmine.model.head import NO_CLASS, Head
+from sqlmine.model.model import Model
+from sqlmine.options import Options, checked, with_defaults
+
+Draw = Callable[[Ranking], tuple[np.ndarray, ...]]
+
+
+def roc_curve(statement: Statement, models: object, **given: Any) -> str:
+    """Planner."""
+    options, columns = with_defaults(ROC, checked(ROC, given)), ["false_positive_rate", "true_positive_rate"]
+    return _chart(statement, models, options, ["threshold", *columns], lambda ranks: (ranks.thresholds, *ranks.roc()))
+
+
+def lift_chart(statement: Statement, models: object, **given: Any) -> str:
+    """Planner."""
+    options = with_defaults(LIFT, checked(LIFT, given))
+
+    def draw(ranking: Ranking) -> tuple[np.ndarray, ...]:
+        share, threshold, found = ranking.gains(options["steps"])
+        captured = found / (ranking.prevalence or np.nan)
+        return share, threshold, captured, captured / share
+
+    return _chart(statement, models, options, ["share", "threshold", "captured", "lift"], draw)
+
+
+def profit_chart(statement: Statement, models: object, **given: Any) -> str:
+    """Planner."""
+    options = with_defaults(PROFIT, checked(PROFIT, given))
+    if options["revenue"] is None:
+        raise SqlmineError("profit_chart needs what a positive case brings in. Add revenue := 15, and cost := 3 or so.")
+
+    def draw(ranking: Ranking) -> tuple[np.ndarray, ...]:
+        share, threshold, found = ranking.gains(options["steps"])
+        each = found * options["revenue"] - share * options["cost"]
+        return share, threshold, (options["population"] or ranking.rows[-1]) * each - options["fixed_cost"]
+
+    return _chart(statement, models, options, ["share", "threshold", "profit"], draw)
+
+
+def _chart(statement: Statement, models: object, options: Options, columns: list[str], draw: Draw) -> str:
+    schema = pa.schema(
+        {"model": pa.string()} | dict.fromkeys(columns, pa.float64()) | {"data": pa.string(), "rows": pa.int64()}
+    )
+
+    def tabulate(name: str, is_positive: np.ndarray, scores: np.ndarray, data: str) -> pa.Table:
+        drawn = [pa.array(values, from_pandas=True) for values in draw(Ranking.of(is_positive, scores))]
+        model, data, rows = (pa.repeat(value, len(drawn[0])) for value in (name, data, len(scores)))
+        return pa.table([model, *drawn, data, rows], schema)
+
+    def plan(name: str, subject: Subject[Model]) -> Report:
+        code = _sought_class(name, subject.model.head, options["positive"])
+        return assessing(
+            subject, options["source"], lambda a, data: tabulate(name, a.actual == code, a.scores[code], data), schema
+        )
+
+    reports = [report_on(statement, name, Model, partial(plan, name)) for name in model_names(models)]
+    return stacked(reports).sql(statement)
+
+
+def _sought_class(name: str, head: Head, positive: object) -> int:
+    if head.task != "classification":
+        raise SqlmineError(
+            f"roc_curve, lift_chart and profit_chart rank rows by the probability of a class, and the model "
+            f"{shown(name)} is a {head.task}. Use evaluate or compare_models."
+        )
+    code = head.positive if positive is None else head.class_codes(pa.array([positive]))[0]
+    if code == NO_CLASS:
+        raise SqlmineError(
+            f"say which class of the model {shown(name)} to look for, with positive := one of "
+            f"{listed(head.classes.values)}."
+        )
+    return int(code)
