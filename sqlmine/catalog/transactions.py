@@ -1,14 +1,14 @@
 """The catalog's own transactions. They run on a cursor, beside the statement that needs them."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 
+from sqlmine.catalog.cursor import NEW_ROWS, Cursor, MismatchError, MissingError, OpenCursor, QueryError
 from sqlmine.catalog.schema import ALL_TABLES, definition, path, sql_type
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Table
@@ -17,20 +17,18 @@ from sqlmine.sql import literal, quoted
 WRITE_DEADLINE = 15.0  # seconds
 BEGIN_READING = "BEGIN TRANSACTION READ ONLY"  # only this kind can start while a FORCE CHECKPOINT waits
 
-OpenCursor = Callable[[], duckdb.DuckDBPyConnection]
-
 
 class Transaction:
     """One snapshot of one database's `mining` tables."""
 
-    def __init__(self, cursor: duckdb.DuckDBPyConnection, database: str) -> None:
+    def __init__(self, cursor: Cursor, database: str) -> None:
         self.database, self._cursor = database, cursor
 
     def on(self, database: str) -> "Transaction":
         return Transaction(self._cursor, database)
 
     def run(self, sql: str, *parameters: Any) -> list[Any]:
-        return self._cursor.execute(sql, parameters).fetchall()
+        return self._cursor.run(sql, parameters)
 
     def read(self, table: Table, model_id: str) -> pa.Table:
         """A model's rows of a table, in the declared types whatever became of the stored ones."""
@@ -38,17 +36,17 @@ class Transaction:
             f"{quoted(name)}::{sql_type(kind)} AS {quoted(name)}" for name, kind in table.columns.items()
         )
         try:
-            query = self._cursor.sql(
+            rows = self._cursor.read(
                 f"SELECT {columns} FROM {path(self.database, table)} WHERE model_id = {literal(model_id)}"
             )
-            return conformed(query.to_arrow_table(), table)
-        except (duckdb.CatalogException, duckdb.BinderException, duckdb.ConversionException) as error:
+            return conformed(rows, table)
+        except (MissingError, MismatchError) as error:
             raise DamagedError(f"mining.{table.name} cannot be read ({str(error).splitlines()[0]})") from error
 
     def append(self, table: str, rows: pa.Table, model_id: str) -> None:
-        self._cursor.register("sqlmine_rows", rows.__arrow_c_stream__())
         target = quoted(self.database, "mining", table)
-        self.run(f"INSERT INTO {target} BY NAME SELECT *, {literal(model_id)}::UUID AS model_id FROM temp.sqlmine_rows")
+        owned = f"SELECT *, {literal(model_id)}::UUID AS model_id FROM {NEW_ROWS}"
+        self._cursor.insert(f"INSERT INTO {target} BY NAME {owned}", rows)
 
     def missing_tables(self) -> list[Table]:
         here = f"database_name = {literal(self.database)} AND schema_name = 'mining'"  # a parameter would load pandas
@@ -75,8 +73,8 @@ def conformed(rows: pa.Table, table: Table) -> pa.Table:
 
 @contextmanager
 def reading(open_cursor: OpenCursor, database: str = "") -> Iterator[Transaction]:
-    with open_cursor() as cursor:
-        cursor.execute(BEGIN_READING)
+    with closing(open_cursor()) as cursor:
+        cursor.run(BEGIN_READING)
         yield Transaction(cursor, database)
 
 
@@ -85,25 +83,26 @@ def writing(open_cursor: OpenCursor, database: str, lock: threading.Lock) -> Ite
     """Commits if the block ends well. `lock` makes writers take turns, so that no two pick the same version."""
     with lock:
         try:
-            with _begun(open_cursor(), database) as cursor:
+            with closing(_begun(open_cursor(), database)) as cursor:
                 transaction = Transaction(cursor, database)
                 if missing := transaction.missing_tables():
                     schema = f"CREATE SCHEMA IF NOT EXISTS {quoted(database, 'mining')}"
                     transaction.run("; ".join([schema, *(definition(database, table) for table in missing)]))
                 yield transaction
-                cursor.commit()
-        except duckdb.Error as error:
+                cursor.run("COMMIT")
+        except QueryError as error:
             raise SqlmineError(f"the mining tables of {shown(database)} could not be changed: {error}") from error
 
 
-def _begun(cursor: duckdb.DuckDBPyConnection, database: str) -> duckdb.DuckDBPyConnection:
+def _begun(cursor: Cursor, database: str) -> Cursor:
     """Start a transaction, or give up: a FORCE CHECKPOINT blocks new ones while it waits for the caller's to end."""
     begun: Future[object] = Future()
 
     def begin() -> None:
         try:
-            begun.set_result(cursor.execute(f"USE {quoted(database)}; BEGIN; SELECT txid_current()").fetchall())
-        except duckdb.Error as error:
+            begun.set_result(cursor.run(f"USE {quoted(database)}; BEGIN; SELECT txid_current()"))
+        except QueryError as error:
+            cursor.close()
             begun.set_exception(error)
 
     threading.Thread(target=begin, daemon=True).start()

@@ -3,15 +3,18 @@
 import secrets
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from sqlmine.catalog.cache import ModelCache
 from sqlmine.catalog.catalog import Catalog
+from sqlmine.catalog.cursor import OpenCursor
 from sqlmine.catalog.names import Version, pick
-from sqlmine.catalog.transactions import OpenCursor
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.model.base import StoredModel
+
+if TYPE_CHECKING:  # it brings the kernels with it
+    from sqlmine.model.grouped import GroupedModel
 
 Value = TypeVar("Value")
 Kind = TypeVar("Kind", bound=StoredModel)
@@ -99,11 +102,10 @@ class Statement:
 
     def members(self, model: object, kind: type[Kind]) -> list[Kind]:
         """The model, or with `per` each group's, if it is of the kind that the function works on."""
-        stored = self.stored(model)
-        members: list[Any] = getattr(stored, "members", [stored])
+        version, stored = self.version(model), self.stored(model)
+        members: list[Any] = cast("GroupedModel", stored).members if version.members else [stored]
         if isinstance(members[0], kind):
             return members
-        version = self.version(model)
         raise SqlmineError(
             f"this function does not apply to {shown(version)}, a model from train_{version.algorithm}. "
             + members[0].advice

@@ -2,11 +2,14 @@
 
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 
+from sqlmine.catalog.cursor import NEW_ROWS, query_error
 from sqlmine.errors import SqlmineError
 from sqlmine.functions.macros import macro_definitions
 from sqlmine.functions.session import Instance, Session, new_token
@@ -36,7 +39,7 @@ def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection
                 "the functions cannot be registered inside a transaction. Register before BEGIN, or COMMIT first."
             )
         weak = weakref.proxy(connection)
-        session = Session(_instance_of(connection), lambda: weak.cursor(), lambda: weak.interrupt())
+        session = Session(_instance_of(connection), lambda: _Cursor(weak.cursor()), lambda: weak.interrupt())
         # Now and not at the first training: a transaction that began before the tables existed could not read them.
         session.catalog.create_tables(database)
         connection.execute(macro_definitions(session.token))
@@ -63,3 +66,32 @@ def _instance_of(connection: duckdb.DuckDBPyConnection) -> Instance:
             )
         connection.create_function("sqlmine_instance", _instance_udfs[-1], [], "BIGINT")
     return _instances.setdefault(token, Instance())
+
+
+class _Cursor:
+    def __init__(self, cursor: duckdb.DuckDBPyConnection) -> None:
+        self._cursor = cursor
+
+    def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with _query_errors():
+            return self._cursor.execute(sql, parameters).fetchall()
+
+    def read(self, sql: str) -> pa.Table:
+        with _query_errors():
+            return self._cursor.sql(sql).to_arrow_table()
+
+    def insert(self, sql: str, rows: pa.Table) -> None:
+        with _query_errors():
+            self._cursor.register(NEW_ROWS, rows.__arrow_c_stream__()).execute(sql)
+
+    def close(self) -> None:
+        self._cursor.close()
+
+
+@contextmanager
+def _query_errors() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        kind = type(query_error(str(error)))
+        raise type(kind.__name__, (kind, type(error)), {})(str(error)) from error  # catalog.names catches DuckDB's
