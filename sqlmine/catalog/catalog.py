@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sqlmine.catalog import names
 from sqlmine.catalog.names import Version
-from sqlmine.catalog.schema import ALL_TABLES, FORMAT_VERSION, MODELS, path
+from sqlmine.catalog.schema import FORMAT_VERSION, MODEL_TABLES, MODELS, path
 from sqlmine.catalog.transactions import OpenCursor, Transaction, reading, writing
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Table, Tables
@@ -23,14 +23,14 @@ class Catalog:
         self._open_cursor, self._write_lock = open_cursor, write_lock
 
     def create_tables(self, database: str) -> None:
-        with reading(self._open_cursor, database) as transaction:
+        with self.reading(database) as transaction:
             missing = not names.attached(transaction).get(database, True) and transaction.missing_tables()
         if missing:
-            with self._writing(database):
+            with self.writing(database):
                 pass
 
     def find(self, model: object) -> tuple[list[Version], int | None]:
-        with reading(self._open_cursor) as transaction:
+        with self.reading() as transaction:
             return names.find(transaction, model)
 
     def destination(self, name: object, current_database: str) -> tuple[str, str]:
@@ -55,7 +55,7 @@ class Catalog:
     def snapshot(self, version: Version) -> Iterator["Snapshot"]:
         """Read a version's tables. What is found wrong with them inside the block is reported under its name."""
         names.require_known_format(version.format_version, f"the model {shown(version)}")
-        with reading(self._open_cursor, version.database) as transaction:
+        with self.reading(version.database) as transaction:
             if all(each.id != version.id for each in names.versions_in(transaction, version.name)):
                 raise SqlmineError(f"the model {shown(version)} was dropped a moment ago. Run the statement again.")
             with self.blaming(version):
@@ -74,7 +74,7 @@ class Catalog:
     def save(self, database: str, name: str, tables: Tables, activate: bool) -> Version:
         """Add a version. `tables` holds its row of `models`, less the columns that say which version it is."""
         model_id, models = str(uuid.uuid4()), path(database, MODELS)
-        with self._writing(database) as transaction:
+        with self.writing(database) as transaction:
             named = f"lower(name) = lower({literal(name)})"
             earlier = transaction.run(f"SELECT name, greatest(version, last_version) FROM {models} WHERE {named}")
             name, number = earlier[0][0] if earlier else name, max((last or 0 for _, last in earlier), default=0) + 1
@@ -91,18 +91,18 @@ class Catalog:
         return Version(database, model_id, name, number, activate, algorithm, form, members, FORMAT_VERSION)
 
     def activate(self, version: Version) -> None:
-        with self._writing(version.database) as transaction:
+        with self.writing(version.database) as transaction:
             names.pick(names.versions_in(transaction, version.name) or [version], version.number)
             _activate(transaction, version)
 
     def drop(self, database: str, name: str, number: int | None) -> tuple[list[Version], Version | None]:
         """Drop one version or all. Returns them, and the version that is active afterwards."""
-        with self._writing(database) as transaction:
+        with self.writing(database) as transaction:
             versions = names.versions_in(transaction, name)
             dropped = [version for version in versions if number in (None, version.number)]
             for version in dropped:  # a newer format may have tables that would be left behind
                 names.require_known_format(version.format_version, f"the model {shown(version)}")
-            for table in ALL_TABLES:
+            for table in MODEL_TABLES:
                 transaction.run(
                     f"DELETE FROM {path(database, table)} WHERE model_id IN ?::UUID[]", [v.id for v in dropped]
                 )
@@ -115,10 +115,13 @@ class Catalog:
             return dropped, next((version for version in kept if version.active), None)
 
     def _attached(self) -> dict[str, bool]:
-        with reading(self._open_cursor) as transaction:
+        with self.reading() as transaction:
             return names.attached(transaction)
 
-    def _writing(self, database: str) -> AbstractContextManager[Transaction]:
+    def reading(self, database: str = "") -> AbstractContextManager[Transaction]:
+        return reading(self._open_cursor, database)
+
+    def writing(self, database: str) -> AbstractContextManager[Transaction]:
         return writing(self._open_cursor, database, self._write_lock)
 
 

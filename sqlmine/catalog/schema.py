@@ -47,12 +47,43 @@ MODELS = Table(
     keys=0,
 )
 TRAINING_LOG = Table("training_log", {"step": pa.int32(), "metric": pa.string(), "value": pa.float64()}, keys=2)
+# A row for each published model. `problem` says why its macros raise an error, if the active version has no SQL.
+PUBLICATIONS = Table("publications", {"name": pa.string(), "version": pa.int32(), "problem": pa.string()}, keys=0)
 
 _PARAMETERS = (
     table for table in dict.fromkeys(chain(*FAMILY_TABLES.values(), *FORM_TABLES.values())) if table not in GROUP_TABLES
 )
-MODEL_TABLES = (MODELS, *GROUP_TABLES, *with_member([MEMBERS, TRAINING_LOG, ASSESSED_ROWS, *_PARAMETERS]))
-ALL_TABLES = MODEL_TABLES
+MODEL_TABLES = (MODELS, PUBLICATIONS, *GROUP_TABLES, *with_member([MEMBERS, TRAINING_LOG, ASSESSED_ROWS, *_PARAMETERS]))
+STRUCTURES = Table(
+    "structures",
+    {
+        "structure": pa.string(),
+        "columns": pa.int32(),
+        "training_rows": pa.int64(),  # when it was made
+        "holdout_rows": pa.int64(),
+        "holdout": pa.string(),  # the option, if it was given
+        "seed": pa.int64(),
+        "cutoff": pa.int64(),  # see training/draws.py
+        "repeats": pa.bool_(),
+        "source": pa.string(),
+        "source_database": pa.string(),
+        "source_schema": pa.string(),
+    },
+    of_models=False,
+)
+STRUCTURE_COLUMNS = Table(
+    "structure_columns",
+    {
+        "structure": pa.string(),
+        "position": pa.int32(),
+        "name": pa.string(),
+        "type": pa.string(),
+        "content": pa.string(),
+        "edges": pa.list_(pa.float64()),
+    },
+    of_models=False,
+)
+ALL_TABLES = (*MODEL_TABLES, STRUCTURES, STRUCTURE_COLUMNS)
 
 _SQL_TYPES = {
     pa.bool_(): "BOOLEAN",
@@ -77,4 +108,4 @@ def path(database: str, table: Table) -> str:
 
 def definition(database: str, table: Table) -> str:
     columns = ", ".join(f"{quoted(name)} {sql_type(arrow_type)}" for name, arrow_type in table.columns.items())
-    return f"CREATE TABLE IF NOT EXISTS {path(database, table)} ({columns}, model_id UUID)"
+    return f"CREATE TABLE IF NOT EXISTS {path(database, table)} ({columns}{', model_id UUID' * table.of_models})"

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from sqlmine.data.columns import BLANKS
 from sqlmine.sql import literal
 
-# Which spellings name the same category. All three ignore padding.
+# Which spellings name the same category. All ignore padding.
 #   exact: letter case matters.  text: it does not.  number: also 1 = 1.0 = 01 = true = yes.
-Matching = Literal["exact", "text", "number"]
+#   bands: a number names the category whose label holds it.
+Matching = Literal["exact", "text", "number", "bands"]
 
 BLANKS_SQL = "e" + literal(BLANKS).replace("\t", r"\t").replace("\r", r"\r").replace("\n", r"\n")
 TRUE_WORDS, FALSE_WORDS = ("true", "t", "yes", "y"), ("false", "f", "no", "n")

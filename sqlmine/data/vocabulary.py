@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from sqlmine.data import arrow, text
 from sqlmine.data.arrow import UNKNOWN, UNSEEN
+from sqlmine.data.bands import Bands
 from sqlmine.errors import shown
 
 
@@ -28,13 +29,20 @@ class Vocabulary:
     def in_value_order(self) -> "Vocabulary":
         """Numbers by size, then text in any letter case."""
         keys = text.category_keys(self.values, self.matching)
-        table = pa.table({"number": pa.array(text.parse(keys, "number")[0], from_pandas=True), "text": keys})
+        numbers = self.bands.lows if self.bands else text.parse(keys, "number")[0]
+        table = pa.table({"number": pa.array(numbers, from_pandas=True), "text": keys})
         return self.take(pc.sort_indices(table, [("number", "ascending"), ("text", "ascending")]).to_numpy())
+
+    @cached_property
+    def bands(self) -> Bands | None:
+        return Bands.labelled(self.values) if self.matching == "bands" else None
 
     @cached_property
     def for_numbers(self) -> "Vocabulary":
         """For values that arrive as numbers or BOOLEAN: 1.0 finds '1' and false finds 'F', whatever else there is."""
-        if self.matching == "number" or len(pc.unique(text.category_keys(self.values, "number"))) < len(self):
+        if self.matching in ("number", "bands") or len(pc.unique(text.category_keys(self.values, "number"))) < len(
+            self
+        ):
             return self
         return Vocabulary(self.values, self.counts, "number")
 
@@ -53,11 +61,21 @@ class Vocabulary:
             codes, some_unseen = arrow.find_codes(array, self.table)
             if not some_unseen:
                 return codes
+        if self.bands and pa.types.is_floating(array.type):
+            numbers = array.to_numpy(zero_copy_only=False)
+            return np.where(np.isfinite(numbers), self.bands.find(numbers, UNSEEN), np.int32(UNKNOWN))
         texts, positions = arrow.spelled(array)
         codes = arrow.find_codes(texts, self.table)[0]
         if (unseen := codes == UNSEEN).any():
             codes[unseen] = arrow.find_codes(text.category_keys(texts.filter(unseen), self.matching), self.table)[0]
+        if self.bands and (unseen := codes == UNSEEN).any():
+            numbers, stray = text.parse(texts.filter(unseen), "number")
+            codes[unseen] = np.where(stray, UNSEEN, self.encode(pa.array(numbers)))
         return codes[positions]
+
+    def key_sql(self, column: str) -> str:
+        """SQL for the one spelling, as in `text.category_keys`, of the value in a column of text."""
+        return self.bands.label_sql(column) if self.bands else text.key_sql(column, self.matching)
 
     def spelling_notes(self, name: str, spellings: pa.Array) -> list[str]:
         """What the user should know about how a column's spellings became this vocabulary."""
@@ -89,7 +107,7 @@ def learn_vocabulary(spellings: pa.Array, counts: np.ndarray) -> Vocabulary:
     """Merge the spellings that name one category, under the commonest of them. The commonest category comes first."""
     written = pc.not_equal(text.trimmed(spellings), "").to_numpy(zero_copy_only=False)
     spellings, counts = _by_falling_count(spellings.filter(written), counts[written])
-    matching = _matching(pc.unique(text.trimmed(spellings)))
+    matching = "bands" if Bands.labelled(spellings) else _matching(pc.unique(text.trimmed(spellings)))
     keys = text.category_keys(spellings, matching).dictionary_encode()
     commonest = np.unique(keys.indices.to_numpy(), return_index=True)[1]
     values, counts = _by_falling_count(spellings.take(commonest), _totals(keys, counts))

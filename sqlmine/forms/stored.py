@@ -17,6 +17,7 @@ class Table:
     name: str
     columns: dict[str, pa.DataType]
     keys: int = 1  # how many leading columns put the rows in order
+    of_models: bool = True  # so each row also has a model_id
 
     @property
     def schema(self) -> pa.Schema:

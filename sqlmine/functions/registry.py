@@ -8,7 +8,7 @@ from sqlmine.functions.scalars import MATCHING, PREDICT, SCALARS
 from sqlmine.learners import ALGORITHMS
 from sqlmine.learners.base import Algorithm
 from sqlmine.options import COLUMN, TEXT, Option, whole
-from sqlmine.training.options import ACTIVATE, options_of
+from sqlmine.training.options import ACTIVATE, FILTER, options_of
 
 VERSION = Option("version", whole(1, 2**31 - 1), "The version's number, unless the name gives it.")
 _JUDGED = Option("source", TEXT, "The rows to judge on. By default the holdout, or without one the training rows.")
@@ -54,6 +54,7 @@ FUNCTIONS: tuple[Function, ...] = (
         "training",
         "Trains a new version with the same options, task and features.",
         _AGAIN,
+        replace(FILTER, help="A SQL condition on the rows. By default the model's own."),
         ACTIVATE,
     ),
     table_function("use_version", _MODEL, "managing", "Makes a version the one that the model's name means.", VERSION),

@@ -77,7 +77,9 @@ def shared_options(
 
 def settled_options(model: Model) -> Options:
     head, features = model.head, model.encoding.features
+    vocabularies = {head.target: head.classes} | {f.name: f.vocabulary for f in features if f.vocabulary is not None}
     return {
+        "discretize": [(name, edge) for name, each in vocabularies.items() if each.bands for edge in each.bands.edges],
         "task": head.task,
         "features": [feature.name for feature in features],
         "exclude": None,

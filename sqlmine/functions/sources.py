@@ -1,5 +1,6 @@
 """From the text that names a source to SQL that reads it, in the caller's own statement."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -19,31 +20,61 @@ _CALL = re.compile(r"\s*(read_\w+|parquet_scan|range|generate_series)\(.*\)\s*",
 
 
 def relation(source: object) -> str:
+    """A source's rows. A name may be a structure's, which a planner of its own finds out."""
+    rows = reader(source)
+    if is_name(str(source)):
+        rows = f"query(sqlmine_sql('structures.cases.named', {{name: {literal(str(source))}}}))"
+    return f"(SELECT *, NULL::BOOLEAN AS {NO_COLUMN} FROM {rows})"
+
+
+def reader(source: object) -> str:
     """The user's text only ever appears as a literal, and `query` takes nothing but one SELECT."""
     if not isinstance(source, str) or not source.strip() or "\0" in source:
         raise SqlmineError(
             f"source cannot be {sql_text(source)}. Give a table's name, a file's path or a SELECT, in quotes."
         )
     if _QUERY.match(source):
-        reader = f"query({literal(source)})"
-    elif _CALL.fullmatch(source):
-        reader = f"query({literal('FROM ' + source)})"
-    else:
-        reader = literal(source) if _FILE.fullmatch(source) else f"query_table({literal(source.strip())})"
-    return f"(SELECT *, NULL::BOOLEAN AS {NO_COLUMN} FROM {reader})"
+        return f"query({literal(source)})"
+    if _CALL.fullmatch(source):
+        return f"query({literal('FROM ' + source)})"
+    return literal(source) if _FILE.fullmatch(source) else f"query_table({literal(source.strip())})"
 
 
-def stored_source(record: dict[str, Any], version: Version, database: str, schema: str) -> str:
-    """The source of a model's row in `mining.models`, as it can be read from the current database and schema."""
-    source, home = record["source"], (record["source_database"] or version.database, record["source_schema"] or "main")
-    if source is None:
+def is_name(source: str) -> bool:
+    return not (_QUERY.match(source) or _CALL.fullmatch(source) or _FILE.fullmatch(source))
+
+
+def selected(items: str, source: object, condition: str = "true") -> str:
+    """Another source. The line ends keep a comment in the condition from swallowing the bracket."""
+    return f"SELECT {items} FROM (SELECT * EXCLUDE ({NO_COLUMN}) FROM {relation(source)}) WHERE (\n{condition}\n)"
+
+
+def filtered(source: object, condition: str) -> str:
+    if not condition.strip() or "\0" in condition:
+        raise SqlmineError(f"filter cannot be {sql_text(condition)}. Give a condition, such as 'age > 30'.")
+    return selected("*", source, condition)
+
+
+def stored_source(
+    record: dict[str, Any], version: Version, database: str, schema: str, with_filter: bool = True
+) -> str:
+    """The rows that a model was trained from, by its row of `mining.models`."""
+    if record["source"] is None:
         raise SqlmineError(f"the model {shown(version)} was imported, so its source is not known. Give a source.")
-    if home == (database, schema) or (_FILE.fullmatch(source) and not _QUERY.match(source)):
+    source = located(record, version.database, (database, schema), f"the model {shown(version)}")
+    condition = json.loads(record["options"]).get("filter") if with_filter else None
+    return source if condition is None else filtered(source, condition)
+
+
+def located(record: dict[str, Any], stored_in: str, here: tuple[str, str], owner: str) -> str:
+    """A stored source, as it can be read from the current database and schema."""
+    source, home = record["source"], (record["source_database"] or stored_in, record["source_schema"] or "main")
+    if home == here or (_FILE.fullmatch(source) and not _QUERY.match(source)):
         return source
     if re.fullmatch(r'\w+|"[^"]+"', source):
         return f"{quoted(*home)}.{source}"
     raise SqlmineError(
-        f"the source of the model {shown(version)} may mean other tables here than it did in training. "
+        f"the source of {owner} may mean other tables here than it did at first. "
         f"Give a source, or first USE {quoted(*home)}."
     )
 

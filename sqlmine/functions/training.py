@@ -3,28 +3,24 @@
 import json
 import time
 from datetime import UTC, datetime
-from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
 from sqlmine.catalog.names import Version
 from sqlmine.catalog.schema import DESCRIPTION, FORMAT_VERSION, MODELS
-from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Tables
 from sqlmine.functions.families import family_of
 from sqlmine.functions.grouping import GroupedTraining, log_table
 from sqlmine.functions.jobs import Job
+from sqlmine.functions.recipes import Recipe, recipe_of, stored_options  # noqa: F401
 from sqlmine.functions.session import Statement
-from sqlmine.functions.sources import stored_source
 from sqlmine.learners import ALGORITHMS
-from sqlmine.model.base import StoredModel
 from sqlmine.model.grouped import GroupedModel
-from sqlmine.options import Options, checked, with_defaults
-from sqlmine.training.options import ACTIVATE, PER, options_of
+from sqlmine.options import checked
+from sqlmine.training.options import ACTIVATE, FILTER, PER, options_of
 from sqlmine.training.outcome import Outcome
 
-_COLUMN_LISTS = ("features", "categorical")  # members may differ in these, and retraining takes them all
 _SHOWN = ("algorithm", "task", "training_rows", "holdout_rows", "metrics", "notes", "seconds")
 TRAINING_ROW = pa.schema({"model": pa.string(), "version": pa.int32()} | {n: DESCRIPTION.columns[n] for n in _SHOWN})
 
@@ -35,54 +31,38 @@ def training_row(version: Version, tables: Tables) -> pa.Table:
 
 def train(statement: Statement, algorithm: str, name: object, source: object, **given: Any) -> str:
     """Planner."""
-    options = checked(options_of(ALGORITHMS[algorithm]), given)
-    return _training(
-        statement, algorithm, *statement.catalog.destination(name, statement.database), source, options, {}
-    )
+    recipe = Recipe(ALGORITHMS[algorithm], checked(options_of(ALGORITHMS[algorithm]), given))
+    return _training(statement, recipe, *statement.catalog.destination(name, statement.database), source)
 
 
 def retrain(statement: Statement, model: object, source: object, **given: Any) -> str:
     """Planner."""
-    version, members = statement.version(model), statement.members(model, StoredModel)
+    version = statement.version(model)
     statement.catalog.require_writable(version.database)
-    with statement.catalog.snapshot(version) as snapshot:
-        [stored] = snapshot.read([MODELS])[MODELS.name].drop_columns("trained_at").to_pylist()
-        options = stored_options(version.algorithm, stored["options"]) | checked([ACTIVATE], given)
-    if source is None:
-        source = stored_source(stored, version, statement.database, statement.schema)
-    settled: dict[str, Any] = {}
-    for name, value in chain.from_iterable(family_of(version.algorithm).settled_options(m).items() for m in members):
-        settled[name] = list(dict.fromkeys([*settled.get(name, []), *value])) if name in _COLUMN_LISTS else value
-    return _training(statement, version.algorithm, version.database, version.name, source, options, settled)
+    recipe, source = recipe_of(statement, model, source, checked([FILTER, ACTIVATE], given))
+    return _training(statement, recipe, version.database, version.name, source)
 
 
-def stored_options(algorithm: str, text: str | None) -> dict[str, Any]:
-    try:
-        return checked(options_of(ALGORITHMS[algorithm]), json.loads(text or ""))
-    except (ValueError, AttributeError, SqlmineError) as error:
-        raise DamagedError(f"{shown(text)} are not options of train_{algorithm}") from error
-
-
-def _training(
-    statement: Statement, algorithm: str, database: str, name: str, source: object, given: Options, settled: Options
-) -> str:
-    """`given` are the user's options, which are stored. `settled` adds what an earlier version decided."""
-    catalog, started = statement.catalog, time.monotonic()
-    declared = options_of(ALGORITHMS[algorithm])
-    options = with_defaults(declared, {**given, **settled})
+def _training(statement: Statement, recipe: Recipe, database: str, name: str, source: object) -> str:
+    catalog, started, algorithm = statement.catalog, time.monotonic(), recipe.algorithm
+    rows, options, notes = recipe.arranged(statement, source)
     record = {
-        "algorithm": algorithm,
-        "options": json.dumps({key: given[key] for key in given if key != ACTIVATE.name}, ensure_ascii=False),
+        "algorithm": algorithm.name,
+        "options": json.dumps({k: v for k, v in recipe.given.items() if k != ACTIVATE.name}, ensure_ascii=False),
         "source": source,
         "source_database": None if statement.database == database else statement.database,
         "source_schema": statement.schema,
     }
     job = Job(statement, f"Training {name}", TRAINING_ROW)
-    start = GroupedTraining if PER in declared and options[PER.name] is not None else family_of(algorithm).training
-    training = start(ALGORITHMS[algorithm], source, options, job.executor)
+    grouped = PER in options_of(algorithm) and options[PER.name] is not None
+    training = (GroupedTraining if grouped else family_of(algorithm.name).training)(
+        algorithm, rows, options, job.executor
+    )
 
     def fit() -> Tables:
-        return _tables(training.fit(), record | {"seconds": round(time.monotonic() - started, 3)})
+        outcome = training.fit()
+        outcome.notes[:0] = notes
+        return _tables(outcome, record | {"seconds": round(time.monotonic() - started, 3)})
 
     def save(tables: Tables) -> pa.Table:
         return training_row(catalog.save(database, name, tables, options["activate"]), tables)

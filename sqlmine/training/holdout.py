@@ -25,14 +25,8 @@ def choose_holdout(
 ) -> np.ndarray:
     """A mask over the usable rows, whose targets are given."""
     if roles.holdout:
-        return _marked(blocks, roles.holdout)[usable]
-    if options["holdout"] is not None:
-        count = round(options["holdout"] * len(target))
-    elif len(target) < _FEWEST_ROWS:
-        notes.append(f"No rows are held out below {_FEWEST_ROWS}, so the metrics are those of the training rows.")
-        count = 0
-    else:
-        count = min(_MOST, round(_SHARE * len(target)))
+        return marked(blocks, roles.holdout)[usable]
+    count = holdout_size(len(target), options["holdout"], notes)
     if not count:
         return np.zeros(len(target), bool)
     strata, random = strata_of(target, classes), np.random.default_rng([options["seed"], 0])
@@ -46,7 +40,16 @@ def choose_holdout(
     return stratified(case_strata, round(count * len(keys) / len(target)), priority)[case_of_row]
 
 
-def _marked(blocks: Blocks, column: Column) -> np.ndarray:
+def holdout_size(rows: int, share: float | None, notes: list[str]) -> int:
+    if share is not None:
+        return round(share * rows)
+    if rows < _FEWEST_ROWS:
+        notes.append(f"No rows are held out below {_FEWEST_ROWS}, so the metrics are those of the training rows.")
+        return 0
+    return min(_MOST, round(_SHARE * rows))
+
+
+def marked(blocks: Blocks, column: Column) -> np.ndarray:
     marks = np.concatenate([read_numbers(array, column.name, "boolean") for array in blocks.column(column.name)])
     if (others := marks[(marks != 0) & (marks != 1) & ~np.isnan(marks)]).size:
         raise SqlmineError(f"the holdout column {shown(column.name)} holds {others[0]:g}. It must be true or false.")

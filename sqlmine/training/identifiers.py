@@ -5,8 +5,10 @@ import re
 import numpy as np
 import pyarrow as pa
 
+from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Column, folded
 from sqlmine.data.reader import read_numbers
+from sqlmine.training.roles import Roles
 
 _ID_NAME = re.compile(r"(id|key|编号|序号)$|^(id|key)[\W_]")
 _QUANTITY = re.compile(
@@ -17,7 +19,13 @@ _ORDINARY_WORD = re.compile(
 )
 
 
-def identifier_reason(column: Column, arrays: list[pa.Array]) -> str | None:
+def find_identifiers(blocks: Blocks, roles: Roles) -> dict[Column, str]:
+    suspects = [] if roles.chosen else [c for c in roles.candidates if c.kind != "other" and c not in roles.categorical]
+    reasons = [_reason(column, blocks.column(column.name)) for column in suspects]
+    return {column: reason for column, reason in zip(suspects, reasons, strict=True) if reason}
+
+
+def _reason(column: Column, arrays: list[pa.Array]) -> str | None:
     """Why a column is an identifier, if it is one. It is judged on all rows, since a holdout leaves gaps in a count."""
     if column.kind not in ("integer", "number", "text"):
         return None

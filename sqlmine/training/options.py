@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from sqlmine.learners.base import Algorithm
-from sqlmine.options import COLUMN, COLUMNS, FLAG, PROBABILITY, SHARE, VALUE, Option, one_of, whole
+from sqlmine.options import COLUMN, COLUMNS, FLAG, PROBABILITY, SHARE, TEXT, VALUE, Option, one_of, whole
 
 ACTIVATE = Option("activate", FLAG, "Makes the new version the one that the model's name means.", True)
+SEED = Option("seed", whole(0, 2**53), "Fixes every random choice.", 0)
+FILTER = Option("filter", TEXT, "A SQL condition: only the rows that meet it are used.")
 PER = Option("per", COLUMNS, "Trains one model for each group of these columns, chosen by the row at scoring.")
 
 _ROWS = (
@@ -14,7 +16,8 @@ _ROWS = (
     Option("key", COLUMNS, "The column that identifies a case. It is no feature, and it decides the holdout."),
     Option("categorical", COLUMNS, "Columns to treat as categories although they hold numbers."),
     Option("weight", COLUMN, "A column of row weights."),
-    Option("seed", whole(0, 2**53), "Fixes every random choice.", 0),
+    SEED,
+    FILTER,
     ACTIVATE,
 )
 _HOLDOUT = Option("holdout", SHARE | COLUMN, "A share of rows, or a BOOLEAN column, kept for evaluate.", 0)
@@ -33,7 +36,7 @@ def options_of(algorithm: Algorithm) -> tuple[Option, ...]:
 
 def _without_per(algorithm: Algorithm) -> tuple[Option, ...]:
     if algorithm.family != "rows":
-        return (*algorithm.options, ACTIVATE)
+        return (*algorithm.options, FILTER, ACTIVATE)
     if not algorithm.has_target:
         return (*algorithm.options, _HOLDOUT, *_ROWS)
     holdout = replace(

@@ -18,7 +18,7 @@ from sqlmine.model.profile import Profile
 from sqlmine.options import Options
 from sqlmine.training.features import learn_encoding
 from sqlmine.training.holdout import choose_holdout
-from sqlmine.training.identifiers import identifier_reason
+from sqlmine.training.identifiers import find_identifiers
 from sqlmine.training.judging import Trial, judge_clusters, judge_outliers, judge_predictions
 from sqlmine.training.outcome import Outcome
 from sqlmine.training.roles import Roles
@@ -54,7 +54,7 @@ def decide_for_groups(
     algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, executor: Executor, notes: list[str]
 ) -> Options:
     """Options that make every group agree on the task, the classes and what is an identifier."""
-    identifiers = _identifiers(blocks, roles)
+    identifiers = find_identifiers(blocks, roles)
     notes += [f"Left out as {reason}: {shown(column.name)}." for column, reason in identifiers.items()]
     left_out = [*(column.name for column in identifiers), *([] if roles.chosen else options["per"])]
     shared = {"exclude": [*(options["exclude"] or []), *left_out]}
@@ -89,7 +89,7 @@ def _prepare(
     if not fitted.any():
         raise SqlmineError("the holdout takes every row, and leaves none to train on. Mark fewer rows.")
 
-    identifiers = _identifiers(blocks, roles)
+    identifiers = find_identifiers(blocks, roles)
     blocks, holdout = blocks.split([fitted, held], executor)  # from here on, nothing can see a holdout row
     target = actual
     if roles.target:
@@ -125,12 +125,6 @@ def _row_weights(blocks: Blocks, column: Column, usable: np.ndarray, notes: list
     if skipped := np.count_nonzero(given == 0):
         notes.append(f"Skipped {skipped} rows where the weight {name} is 0.")
     return weights
-
-
-def _identifiers(blocks: Blocks, roles: Roles) -> dict[Column, str]:
-    suspects = [] if roles.chosen else [c for c in roles.candidates if c.kind != "other" and c not in roles.categorical]
-    reasons = [identifier_reason(column, blocks.column(column.name)) for column in suspects]
-    return {column: reason for column, reason in zip(suspects, reasons, strict=True) if reason}
 
 
 def _fitting_weights(target: np.ndarray, weights: np.ndarray | None, options: Options) -> np.ndarray | None:

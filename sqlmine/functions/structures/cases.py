@@ -1,0 +1,64 @@
+"""The SQL that reads a structure's rows from its source."""
+
+from collections.abc import Sequence
+
+from sqlmine.catalog import structures
+from sqlmine.catalog.structures import Structure
+from sqlmine.errors import shown
+from sqlmine.functions.jobs import as_id
+from sqlmine.functions.session import Statement
+from sqlmine.functions.sources import is_name, key_columns, key_names, located, reader
+from sqlmine.functions.types import NO_COLUMN
+from sqlmine.sql import quoted
+from sqlmine.training.draws import DRAW, DRAWS, REPEAT_STEP
+
+HELD = "sqlmine_holdout"
+
+
+def structure_named(statement: Statement, source: object) -> Structure | None:
+    if not (isinstance(source, str) and is_name(source)):
+        return None
+    return statement.remembered(
+        ("structure", source), lambda: structures.find(statement.catalog, source, statement.database, statement.schema)
+    )
+
+
+def named(statement: Statement, name: str) -> str:
+    """Planner: the rows of a structure, or else of a table, a view, a CTE or a data frame."""
+    structure = structure_named(statement, name)
+    return f"FROM {reader(name)}" if structure is None else rows_sql(statement, structure)
+
+
+def rows_sql(statement: Statement, structure: Structure) -> str:
+    what, here = f"the structure {shown(structure.name)}", (statement.database, statement.schema)
+    source = located(structure.record, structure.database, here, what)
+    return f"SELECT {', '.join(quoted(column['name']) for column in structure.columns)} FROM {reader(source)}"
+
+
+def split_sql(statement: Statement, structure: Structure) -> str:
+    """The rows, and whether each is held out as `HELD`. `training.structure.choose_split` does the same in NumPy."""
+    rows, record = rows_sql(statement, structure), structure.record
+    if marks := structure.named("holdout"):
+        return f"SELECT *, coalesce({quoted(*marks)}::BOOLEAN, false) AS {HELD} FROM ({rows})"
+    if not record["cutoff"]:
+        return f"SELECT *, false AS {HELD} FROM ({rows})"
+    rows = drawn_sql(rows, structure.named("key"), record["seed"])
+    if not record["repeats"]:
+        return f"SELECT * EXCLUDE ({DRAW}), {DRAW} < {record['cutoff']:d} AS {HELD} FROM ({rows})"
+    earlier = f"(row_number() OVER (PARTITION BY {DRAW} ORDER BY sqlmine_number) - 1)::HUGEINT"
+    return f"""
+        SELECT * EXCLUDE ({DRAW}, sqlmine_number),
+               ({DRAW} + {earlier} * {REPEAT_STEP}) % {DRAWS} < {record["cutoff"]:d} AS {HELD}
+        FROM (SELECT *, row_number() OVER () AS sqlmine_number FROM ({rows})) ORDER BY sqlmine_number"""
+
+
+def drawn_sql(rows: str, key: Sequence[str], seed: int) -> str:
+    """Adds each row's draw. A key's is an MD5, which no release of DuckDB can change and whole rows cannot afford."""
+    if not key:
+        draw = f"hash(hash(struct_pack(*COLUMNS(*))), {seed:d}::BIGINT)"
+        return f"SELECT *, ({draw} % {DRAWS})::BIGINT AS {DRAW} FROM ({rows})"
+    parts = [f"{as_id(name)}::VARCHAR" for name in key_names(key).split(", ")[1:]]
+    draw = f"md5_number_lower(concat_ws(chr(31), {seed:d}, {', '.join(parts)}))"
+    return f"""
+        SELECT * EXCLUDE ({NO_COLUMN}{key_names(key)}), ({draw} % {DRAWS})::BIGINT AS {DRAW}
+        FROM (SELECT *{key_columns(key)} FROM (SELECT *, NULL AS {NO_COLUMN} FROM ({rows})))"""
