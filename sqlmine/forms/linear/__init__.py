@@ -1,0 +1,1 @@
+"""Weighted sums of numbers, their products and category levels."""
