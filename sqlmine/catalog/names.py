@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import duckdb
-
+from sqlmine.catalog.cursor import MismatchError, MissingError
 from sqlmine.catalog.schema import FORMAT_VERSION, MODELS, path
 from sqlmine.catalog.transactions import BEGIN_READING, Transaction
 from sqlmine.errors import SqlmineError, listed, shown, suggestion
@@ -71,10 +70,10 @@ def versions_in(transaction: Transaction, name: str | None) -> list[Version]:
             "SELECT coalesce(model_id::VARCHAR, ''), name, version, active, algorithm, form, members, format_version "
             f"FROM {path(transaction.database, MODELS)} WHERE {named}"
         )
-    except duckdb.CatalogException:
+    except MissingError:
         transaction.run(f"ROLLBACK; {BEGIN_READING}")
         return []
-    except duckdb.BinderException as error:
+    except MismatchError as error:
         raise SqlmineError(
             f"{path(transaction.database, MODELS)} is not the table that sqlmine keeps its models in. Rename it."
         ) from error

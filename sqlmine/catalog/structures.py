@@ -4,9 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-import duckdb
-
 from sqlmine.catalog.catalog import Catalog
+from sqlmine.catalog.cursor import MismatchError, MissingError
 from sqlmine.catalog.schema import MODELS, STRUCTURE_COLUMNS, STRUCTURES, path, sql_type
 from sqlmine.catalog.transactions import Transaction
 from sqlmine.errors import SqlmineError, shown, suggestion
@@ -34,10 +33,12 @@ class Structure:
 def find(catalog: Catalog, text: str, database: str, schema: str) -> Structure | None:
     """The structure that a source names, if any: in the current database, or with a prefix in another."""
     *prefix, name = (part.strip('"') for part in text.strip().split("."))
+    if len(prefix) > 2 or "" in prefix:
+        return None
     with catalog.reading(prefix[0] if prefix else database) as transaction:
         try:
             records = _rows(transaction, STRUCTURES, name)
-        except (duckdb.CatalogException, duckdb.BinderException, duckdb.ParserException):
+        except (MissingError, MismatchError):
             return None  # the prefix is no database, or the database has never had a structure
         if not records:
             return None
