@@ -28,6 +28,10 @@ class Sparse(NamedTuple):
         starts = np.searchsorted(rows, np.arange(len(matrix) + 1))
         return cls(starts, columns.astype(np.int32), matrix[rows, columns].astype(np.float64))
 
+    @classmethod
+    def identity(cls, size: int) -> "Sparse":
+        return cls(np.arange(size + 1), np.arange(size, dtype=np.int32), np.ones(size))
+
     def lists(self) -> tuple[pa.Array, pa.Array]:
         """Each row's columns, and its values."""
         return pa.ListArray.from_arrays(self.starts, self.columns), pa.ListArray.from_arrays(self.starts, self.values)

@@ -78,14 +78,14 @@ def _search(
                 nearer += room[r] < limit
             for r in range(min(STRETCH, size - s * STRETCH) if nearer else 0):
                 if room[r] < squares[p, -1]:
-                    _insert(found[p], squares[p], s * STRETCH + r, room[r])
+                    insert(found[p], squares[p], s * STRETCH + r, room[r])
     for p in range(len(points)):
         for i in range(found.shape[1] - 1 if squares[p, 0] == 0 else 0):
             found[p, i], squares[p, i] = found[p, i + 1], squares[p, i + 1]
 
 
 @helper
-def _insert(found: np.ndarray, squares: np.ndarray, row: int, square: float) -> None:
+def insert(found: np.ndarray, squares: np.ndarray, row: int, square: float) -> None:
     at = len(found) - 1
     while at and squares[at - 1] > square:
         found[at], squares[at] = found[at - 1], squares[at - 1]

@@ -1,5 +1,6 @@
 """The kernel form."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -11,10 +12,12 @@ from sqlmine.data.scratch import Scratch
 from sqlmine.data.teamwork import BATON
 from sqlmine.forms.axes import Sparse, new_tile
 from sqlmine.forms.base import Embedding
-from sqlmine.forms.kernel.sums import AS_THEY_ARE, COUPLED, DIVIDED, WORK_ROWS, Machine, score_rows
+from sqlmine.forms.kernel.sums import AS_THEY_ARE, COUNTED, COUPLED, DIVIDED, WORK_ROWS, Machine, score_rows
 from sqlmine.forms.kernel.tables import KERNELS, MAX_DEGREE, OUTPUTS, POINTS, ROLES, SETTINGS
 from sqlmine.forms.space import Space
 from sqlmine.forms.stored import Tables, lists_of
+
+_DUELLING = {"duels": COUPLED, "votes": COUNTED}
 
 
 class Function(NamedTuple):
@@ -46,7 +49,7 @@ class Kernel(Embedding):
     @cached_property
     def _machine(self) -> Machine:
         kind, gamma, degree, coef0 = self.function
-        pooling = {"duels": COUPLED, "averages": DIVIDED}.get(self.role, AS_THEY_ARE)
+        pooling = {**_DUELLING, "averages": DIVIDED}.get(self.role, AS_THEY_ARE)
         points = Sparse.of(self.points), np.square(self.points).sum(axis=1)
         return Machine(
             KERNELS.index(kind), float(gamma), int(degree), float(coef0), *points, self.weights, self.lines, pooling
@@ -55,18 +58,16 @@ class Kernel(Embedding):
     @cached_property
     def _transformer(self) -> Machine:
         if self.role == "network":
-            each = np.arange(len(self.points) + 1)
-            alone = Sparse(each, each[:-1].astype(np.int32), np.ones(len(self.points)))
-            return self._machine._replace(weights=alone, lines=lines_of(np.zeros(len(self.points))))
+            size = len(self.points)
+            return self._machine._replace(weights=Sparse.identity(size), lines=lines_of(np.zeros(size)))
         lines = self.lines if self.role == "components" else lines_of(self.lines[:, 0])
         return self._machine._replace(lines=lines, pooling=AS_THEY_ARE)
 
     @property
     def _scores(self) -> int:
-        outputs = len(self.lines)
-        return {"duels": int((2 * outputs) ** 0.5) + 1, "averages": outputs - 1, "components": 1}.get(
-            self.role, outputs
-        )
+        if self.role in _DUELLING:
+            return math.isqrt(2 * len(self.lines)) + 1
+        return {"averages": len(self.lines) - 1, "components": 1}.get(self.role, len(self.lines))
 
     @property
     def dimensions(self) -> int:
@@ -118,5 +119,5 @@ class Kernel(Embedding):
         )
         settings.require(form.function.gamma > 0, "gamma")
         settings.require(len(outputs) > 0 and form._scores == shape.outputs, "outputs")
-        settings.require(form.role != "duels" or 2 * len(outputs) == shape.outputs * (shape.outputs - 1), "outputs")
+        settings.require(form.role not in _DUELLING or len(outputs) == math.comb(shape.outputs, 2), "outputs")
         return form

@@ -12,7 +12,7 @@ from sqlmine.forms.exponential import exp_minus
 from sqlmine.forms.kernel.tables import KERNELS
 from sqlmine.forms.space import Space
 
-AS_THEY_ARE, COUPLED, DIVIDED = range(3)  # how outputs become scores
+AS_THEY_ARE, DIVIDED, COUPLED, COUNTED = range(4)  # how outputs become scores
 WORK_ROWS = 5
 
 _POLY, _RBF = KERNELS.index("poly"), KERNELS.index("rbf")
@@ -99,7 +99,8 @@ def _add_up(machine: Machine, tile: np.ndarray, rows: int, work: np.ndarray, sum
 
 @helper
 def _pool(machine: Machine, sums: np.ndarray, rows: int, first: int, scores: np.ndarray) -> None:
-    for output in range(len(scores) if machine.pooling != COUPLED else len(sums)):
+    duelling = machine.pooling == COUPLED or machine.pooling == COUNTED
+    for output in range(len(sums) if duelling else len(scores)):
         out, total, slope, intercept = sums[output], sums[-1], machine.lines[output, 1], machine.lines[output, 2]
         for r in range(rows if machine.pooling == DIVIDED else 0):
             out[r] /= total[r]
@@ -107,24 +108,25 @@ def _pool(machine: Machine, sums: np.ndarray, rows: int, first: int, scores: np.
             out[r] = slope * out[r] + intercept
     for score in range(len(scores)):
         out = scores[score][first:]
-        if machine.pooling == COUPLED:
-            _couple(sums, score, len(scores), rows, out)
+        if duelling:
+            _settle(sums, score, len(scores), machine.pooling == COUNTED, rows, out)
         else:
             for r in range(rows):
                 out[r] = sums[score, r]
 
 
 @helper
-def _couple(duels: np.ndarray, own: int, classes: int, rows: int, out: np.ndarray) -> None:
-    """The log of 1 / (1 + the odds of each other class against this one): its probability, if the duels agree."""
+def _settle(duels: np.ndarray, own: int, classes: int, counted: bool, rows: int, out: np.ndarray) -> None:
+    """A class's wins, or the log of 1 / (1 + each other's odds against it): its probability, if the duels agree."""
     for r in range(rows):
-        out[r] = 1.0
+        out[r] = 0.0
     for other in range(classes):
         low, high = min(own, other), max(own, other)
         if low < high:
-            duel, sign = duels[low * (2 * classes - low - 3) // 2 + high - 1], 1.0 if own == low else -1.0
+            duel = duels[low * (2 * classes - low - 3) // 2 + high - 1]
             for r in range(rows):
                 odds = exp_minus(abs(duel[r]))
-                out[r] += odds if sign * duel[r] > 0 else 1 / odds
-    for r in range(rows):
-        out[r] = -math.log(out[r])
+                won = (duel[r] > 0) == (own == low)
+                out[r] += 1.0 * won if counted else odds if won else 1 / odds
+    for r in range(0 if counted else rows):
+        out[r] = -math.log1p(out[r])

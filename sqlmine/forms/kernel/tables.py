@@ -11,10 +11,11 @@ MAX_DEGREE = 10
 # What the outputs are, and so how they become scores:
 #   decisions   each is a score, and `transform` gives them before their slope and intercept
 #   duels       likewise, but each is the log-odds of one class against a later one: (0, 1), (0, 2), ... (1, 2), ...
+#   votes       duels, of which only the winner counts: a class's score is how many it wins
 #   network     each is a score, and `transform` gives the kernels
 #   averages    each but the last is a score once it is divided by the last
 #   components  `transform` gives them, and the first is the score
-ROLES = ("decisions", "duels", "network", "averages", "components")
+ROLES = ("decisions", "duels", "votes", "network", "averages", "components")
 
 # linear: x . p    poly: (gamma * x . p + coef0) ^ degree    rbf: exp(-gamma * |x - p| ^ 2)
 SETTINGS = Table(

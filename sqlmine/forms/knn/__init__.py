@@ -1,0 +1,1 @@
+"""k nearest neighbours: the kept rows that are nearest to a row vote on its target."""

@@ -1,0 +1,84 @@
+"""The training rows, or a sample of them, as a matrix in memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sqlmine.data.dataset import Dataset
+from sqlmine.data.inputs import Inputs
+from sqlmine.errors import SqlmineError
+from sqlmine.forms.axes import placed
+from sqlmine.forms.space import Space
+from sqlmine.learners.clusters.scaling import learn_space
+
+_FEWEST_KEPT = 2000
+
+
+@dataclass(frozen=True)
+class Examples:
+    space: Space  # centred on the means
+    inputs: Inputs
+    target: np.ndarray
+    weights: np.ndarray
+    classes: int  # 0 for regression
+
+    @classmethod
+    def of(cls, data: Dataset, limit: Callable[[int], int], notes: list[str], standardize: bool = True) -> "Examples":
+        """`limit` gives the most rows for a number of axes."""
+        space = learn_space(data, notes, standardize)
+        origins = space.origins + space.means * space.scales
+        space = space._replace(origins=origins, means=space.means - (origins - space.origins) / space.scales)
+        inputs, target, weights = data.sample(most := max(_FEWEST_KEPT, limit(space.axes)))
+        if inputs.rows < len(data):
+            notes.append(f"The row limit is {most:,}, so it learns from a random sample of the {len(data):,} rows.")
+        return cls(space, inputs, target, np.ones(inputs.rows) if weights is None else weights, data.classes)
+
+    def __len__(self) -> int:
+        return self.inputs.rows
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """[rows, axes]"""
+        return placed(self.space, self.inputs)
+
+    @cached_property
+    def variance(self) -> float:
+        """Summed over the axes: half the mean squared distance between two rows."""
+        sums = np.einsum("ij,ij->", self.places, self.places) / len(self) - np.square(self.places.mean(axis=0)).sum()
+        return float(sums) if sums > 0 else 1.0
+
+    @cached_property
+    def target_scale(self) -> tuple[float, float]:
+        """The mean and the standard deviation of a numeric target."""
+        size = np.abs(self.target).max() or 1.0  # squares of huge numbers would overflow
+        return size * (self.target / size).mean(), size * (self.target / size).std(ddof=len(self) > 1) or 1.0
+
+    def take(self, rows: np.ndarray) -> "Examples":
+        return replace(self, inputs=self.inputs.take(rows), target=self.target[rows], weights=self.weights[rows])
+
+    def some(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """The numbers of at most `count` rows, in random order."""
+        return random.choice(len(self), min(count, len(self)), replace=False)
+
+    def error(self, rows: np.ndarray, scores: np.ndarray) -> float:
+        """The mean squared error of some rows' probabilities or number, [outputs, rows]; a number's is standardized."""
+        if self.classes:
+            gaps = scores - (self.target[rows] == np.arange(self.classes)[:, None])
+        else:
+            gaps = (scores - self.target[rows]) / self.target_scale[1]
+        return float(np.average(np.square(gaps).sum(axis=0), weights=self.weights[rows]))
+
+
+def within_cells(rows: int, axes: int) -> Callable[[int], int]:
+    """A limit of `rows` up to so many axes, which falls in proportion above that."""
+    return lambda actual: rows * axes // max(axes, actual)
+
+
+def refuse_classes(data: Dataset, algorithm: str, most: int) -> None:
+    if data.classes > most:
+        raise SqlmineError(
+            f"the target has {data.classes:,} classes, and train_{algorithm} takes at most {most}. "
+            "Group the rare ones, or use train_nn."
+        )
