@@ -8,3 +8,14 @@ def quoted(*names: str) -> str:
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def exact_literal(text: str) -> str:
+    """For a value from the data: no statement can hold a NUL, and a script may lose its carriage returns."""
+    return literal(text).replace("\0", "' || chr(0) || '").replace("\r", "' || chr(13) || '")
+
+
+def postgres_literal(text: str) -> str:
+    """Means the same whatever the server's standard_conforming_strings is."""
+    escaped = text.translate(str.maketrans({"\\": r"\\", "\t": r"\t", "\r": r"\r", "\n": r"\n"}))
+    return "E" * (escaped != text) + literal(escaped)

@@ -15,9 +15,10 @@ from sqlmine.data.columns import Columns
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Table, Tables
 from sqlmine.functions.jobs import Feed, Job, answer
+from sqlmine.functions.recipes import stored_options
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import row_of
-from sqlmine.functions.training import TRAINING_ROW, stored_options, training_row
+from sqlmine.functions.training import TRAINING_ROW, training_row
 from sqlmine.functions.types import checked_type
 from sqlmine.model.members import load, stored_tables
 from sqlmine.options import checked

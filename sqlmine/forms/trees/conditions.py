@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sqlmine.data import text
 from sqlmine.data.encoding import Encoding, Feature
-from sqlmine.sql import literal, quoted
+from sqlmine.sql import exact_literal, literal, quoted
 
 _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)")
 _SHORT_DECIMAL = re.compile(r"DECIMAL\((\d|1[0-5]),\d+\)")  # whose values all stay apart as doubles
@@ -119,10 +119,7 @@ def _number_sql(feature: Feature, column: str) -> tuple[str, bool]:
             value = f"regexp_extract(lower({value}), {literal(pattern)})"
         if feature.kind != "timestamp":
             return f"TRY_CAST({value} AS DOUBLE)", True
-        # DuckDB needs the seconds before a zone, and takes a time without a zone as local.
-        value = rf"regexp_replace(upper({value}), '([ T]\d\d:\d\d)([Z+-])', '\1:00\2')"
-        zoned, local = (f"epoch_us(TRY_CAST({value} AS {kind}))" for kind in ("TIMESTAMPTZ", "TIMESTAMP"))
-        return f"if(regexp_matches({column}, ':.*[Zz+-]'), {zoned}, {local}) / 1e6", False
+        return seconds_of_text(column, value), False
     if sql_type.endswith("_NS"):
         return f"epoch_ns({column}) / 1e9", False
     if feature.kind == "duration":
@@ -132,6 +129,13 @@ def _number_sql(feature: Feature, column: str) -> tuple[str, bool]:
     if feature.type == "BOOLEAN" or _INTEGER.fullmatch(sql_type) or _SHORT_DECIMAL.fullmatch(sql_type):
         return column, False
     return f"{column}::DOUBLE", sql_type == "FLOAT"
+
+
+def seconds_of_text(column: str, trimmed: str) -> str:
+    """DuckDB needs the seconds before a zone, and takes a time without a zone as local."""
+    value = rf"regexp_replace(upper({trimmed}), '([ T]\d\d:\d\d)([Z+-])', '\1:00\2')"
+    zoned, local = (f"epoch_us(TRY_CAST({value} AS {kind}))" for kind in ("TIMESTAMPTZ", "TIMESTAMP"))
+    return f"if(regexp_matches({column}, ':.*[Zz+-]'), {zoned}, {local}) / 1e6"
 
 
 class CategoryWriter:
@@ -149,8 +153,8 @@ class CategoryWriter:
             self._by_pattern, self._key = True, text.key_sql(self._column + as_text, "text")
             self._keys = [_TRUTH_SPELLINGS[key] for key in keys]
         else:
-            self._key = text.key_sql(self._column + as_text, matching)
-            self._keys = [" || chr(0) || ".join(map(literal, key.split("\0"))) for key in keys]
+            self._key = feature.vocabulary.key_sql(self._column + as_text)
+            self._keys = list(map(exact_literal, keys))
 
     def caption(self, choice: Choice) -> str:
         codes, negated = choice
