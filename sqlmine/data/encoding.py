@@ -1,6 +1,6 @@
 """A model's features, and where each of them lands in `Inputs`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Literal
@@ -13,6 +13,8 @@ from sqlmine.data.vocabulary import Vocabulary
 # Timestamps are seconds since 1970 and durations are seconds.
 FeatureKind = Literal["number", "boolean", "timestamp", "duration", "list", "category"]
 
+MAX_SEQUENCE = 20_000  # numbers in one list
+
 
 @dataclass(frozen=True, eq=False)
 class Feature:
@@ -21,7 +23,13 @@ class Feature:
     kind: FeatureKind
     width: int = 1  # how many numbers it gives: a list's length, and 0 for a category
     vocabulary: Vocabulary | None = None
-    tolerant: bool = False  # training met text among its numbers, so such text means unknown and is no error
+    # Training met text among its numbers, so such text means unknown and is no error. Of a list: any length will do.
+    tolerant: bool = False
+
+    @property
+    def is_sequence(self) -> bool:
+        """A model's sequences are its last features, and all as wide as the longest list in training."""
+        return self.kind == "list" and self.tolerant
 
 
 class Encoding:
@@ -37,6 +45,18 @@ class Encoding:
 
     def shape(self, outputs: int) -> Shape:
         return Shape(self.numbers, tuple(len(vocabulary) for vocabulary in self.vocabularies), outputs)
+
+    def stretched(self, width: int) -> "Encoding":
+        """For a batch with longer sequences than training met."""
+        features = [replace(f, width=max(f.width, width)) if f.is_sequence else f for f in self.features]
+        return Encoding(features, self.tells_unseen)
+
+    def origins(self, numbers: int) -> np.ndarray:
+        """For each of the `numbers` of a batch that may be stretched, the nearest that this encoding has."""
+        repeats = np.ones(self.numbers, np.int64)
+        if ends := [slot + f.width - 1 for f, slot in zip(self.features, self.slots, strict=True) if f.is_sequence]:
+            repeats[ends] += (numbers - self.numbers) // len(ends)
+        return np.repeat(np.arange(self.numbers), repeats)
 
     @cached_property
     def hash_tables(self) -> tuple[np.ndarray, list[int]]:

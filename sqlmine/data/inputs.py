@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+ABSENT = np.copysign(np.nan, -1)  # past the end of a sequence; to all but a reader of its bits, just unknown
+
 
 class Inputs(NamedTuple):
     numbers: np.ndarray  # float64 [numbers, rows], in the user's units; NaN is unknown

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from sqlmine.data import arrow, text
 from sqlmine.data.arrow import UNKNOWN, UNSEEN
-from sqlmine.data.encoding import Encoding, Feature
-from sqlmine.data.inputs import Inputs
+from sqlmine.data.encoding import MAX_SEQUENCE, Encoding, Feature
+from sqlmine.data.inputs import ABSENT, Inputs
+from sqlmine.data.kernels import kernel
 from sqlmine.errors import SqlmineError, shown
 
 _INTERVAL = np.dtype([("months", np.int32), ("days", np.int32), ("nanoseconds", np.int64)])
@@ -19,6 +20,7 @@ class Reader:
     """Reads batches of one type. `children[i]` is the position of feature i's column, or None if it is absent.
 
     `strict` refuses unseen categories. `forgiving` takes any text among numbers as unknown.
+    A batch whose sequences are longer than the encoding's has more numbers: see `Encoding.stretched`.
     """
 
     def __init__(
@@ -30,6 +32,7 @@ class Reader:
         forgiving: bool = False,
     ) -> None:
         self._encoding, self._strict, self._forgiving = encoding, strict, forgiving
+        self._types, self._children = types, children
         self._tables, bounds = encoding.hash_tables
         self._texts: list[tuple[Feature, int, int]] = []
         self._others: list[tuple[Feature, int, int | None]] = []
@@ -43,10 +46,14 @@ class Reader:
             else:
                 self._others.append((feature, slot, child))
         self._numeric, self._textual = (np.array(rows, np.int64).reshape(-1, 4) for rows in (numeric, textual))
+        self._sequences = [(f, child) for f, _, child in self._others if f.is_sequence and child is not None]
 
     def read(self, rows: pa.StructArray) -> Inputs:
         if rows.null_count:  # hand the NULL of a whole row down to its columns
             rows = pa.StructArray.from_arrays(rows.flatten(), fields=list(rows.type))
+        if self._sequences and (longest := self._longest(rows)) > self._sequences[0][0].width:
+            stretched = self._encoding.stretched(longest)
+            return Reader(stretched, self._types, self._children, self._strict, self._forgiving).read(rows)
         numbers = np.empty((self._encoding.numbers, len(rows)))
         codes = np.empty((len(self._encoding.vocabularies), len(rows)), np.int32)
         if arrow.read_columns(rows, self._numeric, self._textual, self._tables, numbers, codes):
@@ -58,12 +65,33 @@ class Reader:
                 codes[slot] = UNKNOWN if child is None else self._codes(feature, rows.field(child))
             elif child is None or rows.field(child).null_count == len(rows):
                 numbers[slot : slot + feature.width] = np.nan
+            elif feature.is_sequence:
+                lists = rows.field(child)
+                starts = np.concatenate([[0], np.cumsum(list_lengths(lists), dtype=np.int64)])
+                _spread(read_numbers(lists.flatten(), feature.name), starts, numbers[slot : slot + feature.width])
             elif feature.kind == "list":
                 _read_lists(feature, rows.field(child), numbers[slot : slot + feature.width])
             else:
                 forgiving = self._forgiving or (feature.tolerant and not self._strict)
                 numbers[slot] = read_numbers(rows.field(child), feature.name, feature.kind, forgiving)
         return Inputs(numbers, codes)
+
+    def _longest(self, rows: pa.StructArray) -> int:
+        """Refuses sequences that are too long, or that differ within a row."""
+        given = [
+            (f.name, rows.field(child)) for f, child in self._sequences if rows.field(child).null_count < len(rows)
+        ]
+        lengths = np.array([list_lengths(lists) for _, lists in given]).reshape(len(given), len(rows))
+        longest = lengths.max(axis=0, initial=0)
+        for (name, _), own in zip(given, lengths, strict=True):
+            require_sequence_length(name, own.max())
+            if len(given) > 1 and (unlike := np.flatnonzero((own < longest) & (own > 0))).size:
+                other = given[lengths[:, unlike[0]].argmax()][0]
+                raise SqlmineError(
+                    f"{shown(name)} holds a list of {own[unlike[0]]:,} numbers where {shown(other)} holds "
+                    f"{longest[unlike[0]]:,}. A row's lists are read side by side, so give them one length."
+                )
+        return int(longest.max(initial=0))
 
     def _codes(self, feature: Feature, array: pa.Array) -> np.ndarray:
         assert feature.vocabulary is not None
@@ -102,6 +130,23 @@ def read_numbers(array: pa.Array, name: str, kind: str = "number", forgiving: bo
 def list_lengths(lists: pa.Array) -> np.ndarray:
     """Each list's length. 0 stands for NULL too: both are unknown."""
     return pc.list_value_length(lists).fill_null(0).to_numpy()
+
+
+def require_sequence_length(name: str, length: int) -> None:
+    if length > MAX_SEQUENCE:
+        raise SqlmineError(
+            f"{shown(name)} holds a list of {length:,} numbers, and the limit for a sequence is {MAX_SEQUENCE:,}. "
+            f"Keep its end, as in the slice [-{MAX_SEQUENCE}:]."
+        )
+
+
+@kernel
+def _spread(items: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
+    """Write each row's items down its column of `out`, a few rows at a time, which stay in the cache."""
+    for first in range(0, out.shape[1], 64):
+        for item in range(len(out)):
+            for r in range(first, min(first + 64, out.shape[1])):
+                out[item, r] = items[starts[r] + item] if starts[r] + item < starts[r + 1] else ABSENT
 
 
 def _read_lists(feature: Feature, lists: pa.Array, out: np.ndarray) -> None:

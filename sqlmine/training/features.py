@@ -1,7 +1,10 @@
 """Learns the encoding from the training rows: which columns are features, and how each is read."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +16,8 @@ from sqlmine.data.columns import Column
 from sqlmine.data.dataset import Rows, Summary
 from sqlmine.data.encoding import Encoding, Feature, FeatureKind
 from sqlmine.data.executor import Executor
-from sqlmine.data.reader import list_lengths
+from sqlmine.data.layout import Layout
+from sqlmine.data.reader import list_lengths, require_sequence_length
 from sqlmine.data.vocabulary import count_spellings, learn_vocabulary
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.training.roles import Roles
@@ -34,16 +38,33 @@ class _Candidate(NamedTuple):
 
 
 def learn_encoding(
-    blocks: Blocks, roles: Roles, identifiers: dict[Column, str], seed: int, executor: Executor, notes: list[str]
+    blocks: Blocks,
+    roles: Roles,
+    identifiers: dict[Column, str],
+    seed: int,
+    executor: Executor,
+    notes: list[str],
+    layout: Layout | None = None,
 ) -> tuple[Encoding, Summary]:
+    """The parts of an image or a sequence come last, and none of them is left out."""
+    sequences = layout is not None and layout.whole == "sequence"
+
+    def varying(features: list[Feature]) -> list[Feature]:
+        rows = Rows(blocks, Encoding(features), executor)
+        return list(compress(features, _varying(rows.encoding, rows.summarize(seed), blocks.rows)))
+
     def describe(column: Column, last_resort: bool) -> _Candidate:
         if column in identifiers and not last_resort:
             return _Candidate(column, objection=identifiers[column])
-        return _describe(column, blocks, column in roles.categorical, roles.chosen, last_resort or roles.chosen)
+        if column.kind == "list":
+            return _describe_list(column, blocks.column(column.name), roles.chosen, sequences)
+        return _describe(column, blocks, column in roles.categorical, last_resort or roles.chosen)
 
     for last_resort in (False, True):  # identifiers are used if nothing else is left
         candidates = executor.map(partial(describe, last_resort=last_resort), roles.candidates)
-        encoding = Encoding([candidate.feature for candidate in candidates if candidate.feature])
+        features = [candidate.feature for candidate in candidates if candidate.feature]
+        others, parts = _laid_out(features, layout, varying) if layout else (features, [])
+        encoding = Encoding(others + parts)
         if encoding.numbers > MAX_NUMBERS:
             raise SqlmineError(f"each row has {encoding.numbers:,} numbers, and the limit is {MAX_NUMBERS:,}.")
         summary = Rows(blocks, encoding, executor).summarize(seed)
@@ -56,7 +77,7 @@ def learn_encoding(
             f"no feature varies among the {blocks.rows:,} training rows, so nothing can be learned. {reasons}"
         )
 
-    kept = np.ones_like(varies) if roles.chosen else varies
+    kept = np.ones_like(varies) if roles.chosen else varies | (np.arange(len(varies)) >= len(others))
     features = [feature for feature, keep in zip(encoding.features, kept, strict=True) if keep]
     names = {feature.name for feature in features}
     notes += _left_out(candidates, names)
@@ -65,13 +86,37 @@ def learn_encoding(
     return Encoding(features), summary.narrowed(np.repeat(kept, widths), kept[widths == 0])
 
 
-def _describe(column: Column, blocks: Blocks, categorical: bool, chosen: bool, keep_unique: bool) -> _Candidate:
+def without_cells(identifiers: dict[Column, str], roles: Roles, layout: Layout | None) -> dict[Column, str]:
+    """Columns that only look like identifiers are none, if the shape cannot be filled without them."""
+    numeric = [c for c in roles.candidates if c.kind in ("boolean", "integer", "number") and c not in roles.categorical]
+    if layout is None or any(column.kind == "list" for column in roles.candidates) or len(numeric) < layout.size:
+        return identifiers
+    suspects = sorted((c for c in numeric if c in identifiers), key=lambda c: identifiers[c] != "identifiers")
+    cells = suspects[len(numeric) - layout.size :]
+    return {column: reason for column, reason in identifiers.items() if column not in cells}
+
+
+def _laid_out(
+    features: list[Feature], layout: Layout, varying: Callable[[list[Feature]], list[Feature]]
+) -> tuple[list[Feature], list[Feature]]:
+    """The other features, and the parts of the image or sequence."""
+    parts = layout.parts(features)
+    taken, longest = set(parts), max((part.width for part in parts), default=0)
+    if len(parts) > layout.size and parts[0].kind != "list" and len(fewer := varying(parts)) == layout.size:
+        parts = fewer
+    parts = [replace(part, width=longest) if part.is_sequence else part for part in parts]
+    layout.sides(parts)
+    if layout.whole == "sequence" and parts[0].kind == "list":  # lists of one length must fit, but later ones need not
+        require_sequence_length(parts[0].name, longest)
+        parts = [replace(part, tolerant=True) for part in parts]
+    return [feature for feature in features if feature not in taken], parts
+
+
+def _describe(column: Column, blocks: Blocks, categorical: bool, keep_unique: bool) -> _Candidate:
     if column.kind == "other":
         return _Candidate(column, objection=_UNUSABLE)
     if categorical or column.kind in ("text", "label"):
         return _describe_text(column, blocks.column(column.name), categorical, keep_unique or categorical)
-    if column.kind == "list":
-        return _describe_list(column, blocks.column(column.name), chosen)
     return _Candidate(column, Feature(column.name, column.type, "number" if column.kind == "integer" else column.kind))
 
 
@@ -101,10 +146,11 @@ def _describe_text(column: Column, arrays: list[pa.Array], categorical: bool, ke
     return _Candidate(column, Feature(name, column.type, "category", 0, vocabulary), notes=tuple(notes))
 
 
-def _describe_list(column: Column, arrays: list[pa.Array], chosen: bool) -> _Candidate:
+def _describe_list(column: Column, arrays: list[pa.Array], chosen: bool, any_length: bool) -> _Candidate:
     lengths = np.setdiff1d(np.concatenate([np.unique(list_lengths(array)) for array in arrays]), [0])
-    if len(lengths) == 1:
-        return _Candidate(column, Feature(column.name, column.type, "list", int(lengths[0])))
+    if len(lengths) == 1 or (len(lengths) and any_length):
+        feature = Feature(column.name, column.type, "list", int(lengths[-1]), tolerant=len(lengths) > 1)
+        return _Candidate(column, feature)
     if len(lengths) or chosen:
         has = f"lists of {lengths[0]} to {lengths[-1]} numbers" if len(lengths) else "no list with a number in it"
         raise SqlmineError(
