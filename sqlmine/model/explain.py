@@ -41,10 +41,11 @@ def importance(model: "Model") -> np.ndarray:
 
 
 def content(model: "Model") -> pa.Table:
-    """Without nodes of its own, a model shows as a root with a node for each feature, scored by importance."""
+    """A form may leave out the root. With no nodes of its own, it has one for each feature, scored by importance."""
     head = model.head
     terms = Terms(model.encoding, head.target, head.classes.values.to_pylist(), head.positive, head.link)
-    if (own := model.form.content(terms)) is not None:
+    own = model.form.content(terms)
+    if own is not None and 0 in own["node"][:1].to_pylist():
         return own
     typical = model.scores(model.profile.typical_rows(model.encoding, _WALKS)).mean(axis=1)
     root = {
@@ -54,6 +55,8 @@ def content(model: "Model") -> pa.Table:
         "distribution": dict(zip(terms.classes, typical, strict=False)) or None,
         "score": typical[max(0, head.positive)] if len(typical) <= 2 else None,
     }
+    if own is not None:
+        return pa.concat_tables([content_of([{"node": 0, **root}]), own])
     features = zip(model.encoding.features, importance(model), strict=True)
     nodes = [root, *({"parent": 0, "node_type": "feature", "caption": f.name, "score": s} for f, s in features)]
     return content_of([{"node": number, **node} for number, node in enumerate(nodes)])
