@@ -18,8 +18,8 @@ CREATE OR REPLACE TEMP MACRO sqlmine_fact(planner, arguments) AS
 """
 
 
-def macro_definitions(session: int) -> str:
-    """The statements that give one connection every function."""
+def macro_definitions(session: str) -> str:
+    """The statements that give one connection every function. `session` is constant SQL for its session's token."""
     expressions = {function.serves: function for function in FUNCTIONS if function.expression}
     definitions = [
         f"sqlmine_{output}({', '.join(['request', *_per_row(function)])}) AS {function.expression}"

@@ -56,11 +56,11 @@ def _failure(token: int) -> str | None:
     return SESSIONS[token].failure
 
 
-def _dispatch(handles: pa.ChunkedArray, *columns: pa.ChunkedArray) -> pa.Array:
+def _dispatch(handles: pa.Array, *columns: pa.Array) -> pa.Array:
     if (handler := HANDLERS.get(handles[0].as_py())) is None:
         raise SqlmineError("this statement's plan has expired. Run it again.")
     try:
-        return handler.call(*(column.chunk(0) for column in columns))
+        return handler.call(*columns)
     except SqlmineError as error:
         if handler.raises:
             raise _RowError(*error.args) from None
@@ -68,7 +68,6 @@ def _dispatch(handles: pa.ChunkedArray, *columns: pa.ChunkedArray) -> pa.Array:
         return pa.nulls(len(handles))
 
 
-# Module-level, since DuckDB keeps no reference of its own: calling a freed function would crash the process.
 UDFS = (
     Udf("sqlmine_plan", _plan, ["BIGINT", "UBIGINT", "VARCHAR", "VARCHAR", "BIGINT", "VARCHAR", "VARCHAR"], "VARCHAR"),
     Udf("sqlmine_failure", _failure, ["BIGINT"], "VARCHAR", pure=False),

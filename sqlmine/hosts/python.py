@@ -1,34 +1,56 @@
-"""The host for DuckDB's Python client."""
+"""The host for DuckDB's Python client.
+
+`import sqlmine` also runs inside the `duckdb` program, so the client is imported only when it is used.
+"""
+
+from __future__ import annotations
 
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
-import duckdb
 import pyarrow as pa
 
 from sqlmine.catalog.cursor import NEW_ROWS, query_error
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.macros import macro_definitions
 from sqlmine.functions.session import Instance, Session, new_token
-from sqlmine.functions.udfs import UDFS
+from sqlmine.functions.udfs import UDFS, Udf
+
+if TYPE_CHECKING:
+    import duckdb
 
 # Nothing here may keep a connection alive: it would keep the file's lock and its WAL.
 _sessions: weakref.WeakKeyDictionary[duckdb.DuckDBPyConnection, Session] = weakref.WeakKeyDictionary()
 _instances: weakref.WeakValueDictionary[int, Instance] = weakref.WeakValueDictionary()
-_instance_udfs: list[Callable[[], int]] = []  # DuckDB keeps no reference to them
+_instance_udfs: list[Callable[[], int]] = []  # kept for the same reason as _CALLS
 _registering = threading.Lock()
+
+
+def _call_of(udf: Udf) -> Callable[..., Any]:
+    return udf.call if udf.parameters else lambda *columns: udf.call(*(column.chunk(0) for column in columns))
+
+
+# DuckDB keeps no reference of its own, and calling a freed function would crash the process.
+_CALLS = {udf.name: _call_of(udf) for udf in UDFS}
 
 
 def connect(*arguments: Any, **options: Any) -> duckdb.DuckDBPyConnection:
     """Open a DuckDB connection that has sqlmine's functions. Takes the arguments of `duckdb.connect`."""
+    import duckdb
+
     return register(duckdb.connect(*arguments, **options))
 
 
 def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     """Add sqlmine's functions to a connection or cursor, and return it. A second call does nothing."""
+    import duckdb
+
+    if not isinstance(connection, duckdb.DuckDBPyConnection):
+        register(_unwrapped(connection))
+        return connection
     with _registering:
         if connection in _sessions:
             return connection
@@ -42,13 +64,28 @@ def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection
         session = Session(_instance_of(connection), lambda: _Cursor(weak.cursor()), lambda: weak.interrupt())
         # Now and not at the first training: a transaction that began before the tables existed could not read them.
         session.catalog.create_tables(database)
-        connection.execute(macro_definitions(session.token))
+        connection.execute(macro_definitions(str(session.token)))
         _sessions[connection] = session
     return connection
 
 
+def _unwrapped(wrapper: Any) -> duckdb.DuckDBPyConnection:
+    """SQLAlchemy's dialects and dbt wrap the connection, and pass on `execute`, which returns the real one."""
+    import duckdb
+
+    with suppress(Exception):
+        if isinstance(connection := wrapper.execute("SELECT 1"), duckdb.DuckDBPyConnection):
+            return connection
+    raise SqlmineError(
+        f"register takes a DuckDB connection, not {shown(type(wrapper).__name__)}. With SQLAlchemy, call it in the "
+        "engine's connect event."
+    )
+
+
 def _instance_of(connection: duckdb.DuckDBPyConnection) -> Instance:
     """UDFs belong to the database instance, so the first of its connections adds them, with one that names it."""
+    import duckdb
+
     try:
         [(token,)] = connection.execute("SELECT sqlmine_instance()").fetchall()
     except duckdb.CatalogException:
@@ -57,7 +94,7 @@ def _instance_of(connection: duckdb.DuckDBPyConnection) -> Instance:
         for udf in UDFS:
             connection.create_function(  # type: ignore[call-overload]
                 udf.name,
-                udf.call,
+                _CALLS[udf.name],
                 udf.parameters,
                 udf.result,
                 type="native" if udf.parameters else "arrow",
@@ -90,8 +127,9 @@ class _Cursor:
 
 @contextmanager
 def _query_errors() -> Iterator[None]:
+    import duckdb
+
     try:
         yield
     except duckdb.Error as error:
-        kind = type(query_error(str(error)))
-        raise type(kind.__name__, (kind, type(error)), {})(str(error)) from error  # catalog.names catches DuckDB's
+        raise query_error(str(error)) from error
