@@ -1,106 +1,190 @@
-"""A source's rows, read once and kept in order."""
+"""A source's rows, read once and kept in order: in memory, on disk past the budget, or on a cluster's workers."""
 
-from collections.abc import Iterator
-from concurrent.futures import Future
-from functools import partial
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.data import arrow
 from sqlmine.data.executor import Executor
 from sqlmine.data.memory import give_back
-from sqlmine.data.narrowing import narrowed
+from sqlmine.data.spill import Kept
 
-BLOCK_ROWS = 65_536
-NARROW_ROWS = 32_768  # in a narrowed block, so that fewer rows wait at full width; a smaller table is not narrowed
+Result = TypeVar("Result")
+Work = Callable[[pa.StructArray, int], Result]  # of some rows, and the number of the first
+Merge = Callable[[Result, Result], Result]
 
 
-class Blocks:
-    """Struct arrays that can be walked any number of times. Text is dictionary-encoded within each block."""
+@dataclass(frozen=True)
+class Block:
+    """Text is dictionary-encoded within each block."""
 
-    def __init__(self, blocks: list[pa.StructArray]) -> None:
-        self._blocks = blocks
-        self.starts = np.cumsum([0, *map(len, blocks)])
-        self.rows = int(self.starts[-1])
+    stored: Kept[pa.StructArray]
+    rows: int
+    origin: int  # the source's number for the first row that the block ever had
+    left: pa.BooleanArray | None = None  # which of those rows it still has
+    stale: bool = False  # `stored` has the others too, since they are not worth rewriting a spilled block for
 
-    def __iter__(self) -> Iterator[pa.StructArray]:
-        return iter(self._blocks)
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Where some of its rows stood at first."""
+        return rows if self.left is None else np.flatnonzero(self.left.to_numpy(zero_copy_only=False))[rows]
 
-    def column(self, name: str) -> list[pa.Array]:
-        return [block.field(name) for block in self]
+    def read(self, columns: Sequence[str] | None = None, first: int = 0, size: int | None = None) -> pa.StructArray:
+        rows, last = _only(self.stored.open(), columns), min(self.rows, first + (size or self.rows))
+        if not self.stale or self.left is None:
+            return rows[first:last]
+        start, end = self.places(np.array([first, last - 1])).tolist()
+        return rows[start : end + 1].filter(self.left[start : end + 1])
 
-    def take(self, rows: np.ndarray, executor: Executor) -> "Blocks":
+    def take(self, rows: np.ndarray, columns: Sequence[str] | None = None) -> pa.StructArray:
+        return _only(self.stored.open(), columns).take(self.places(rows) if self.stale else rows)
+
+    def keeping(self, mask: np.ndarray, executor: Executor) -> "Block":
+        if mask.all():
+            return self
+        rows, left = np.flatnonzero(mask), np.zeros(self.rows if self.left is None else len(self.left), bool)
+        left[self.places(rows)] = True
+        stored = self.stored if self.stored.spilled else executor.spill.keep(self.take(rows))
+        return replace(self, stored=stored, rows=len(rows), left=pa.array(left), stale=self.stored.spilled)
+
+
+class Blocks(ABC):
+    """Rows that can be walked any number of times.
+
+    On a cluster, `work`, `merge` and `chosen` go to the workers: they must depend on nothing but their arguments.
+    With no executor, a method works on its caller's thread.
+    """
+
+    rows: int
+
+    @abstractmethod
+    def reduce(
+        self,
+        work: Work[Result],
+        merge: Merge[Result],
+        executor: Executor | None = None,
+        columns: Sequence[str] | None = None,
+        size: int | None = None,
+    ) -> Result:
+        """Merge, in order, the results for each block, or for each piece of up to `size` rows. There must be a row."""
+
+    @abstractmethod
+    def take(self, rows: np.ndarray, executor: Executor, columns: Sequence[str] | None = None) -> "LocalBlocks":
         """A copy of some rows, given in rising order."""
-        parts = zip(self, self.starts, np.split(rows, np.searchsorted(rows, self.starts[1:-1])), strict=False)
-        wanted = [(block, part - start) for block, start, part in parts if len(part)]
-        return Blocks(executor.map(lambda each: each[0].take(each[1]), wanted))
 
+    @abstractmethod
+    def where(self, chosen: Work[np.ndarray], executor: Executor, columns: Sequence[str]) -> "Blocks":
+        """The rows under a mask. This uses the blocks up one at a time, so no row is held twice for long."""
+
+    @abstractmethod
+    def origins(self, rows: np.ndarray) -> np.ndarray:
+        """The source's numbers for some rows, given in rising order."""
+
+    @abstractmethod
+    def local(self) -> "LocalBlocks":
+        """Raises an error that says so, if the rows are on a cluster."""
+
+    @abstractmethod
     def release(self) -> None:
         """Let go of the rows, which cannot be walked again."""
-        self._blocks = []
+
+    def column(self, name: str) -> Any:
+        return Values(self, name)
+
+
+@dataclass(frozen=True)
+class Values:
+    """One column of some blocks."""
+
+    blocks: Blocks
+    name: str
+
+    def reduce(self, work: Callable[[pa.Array], Result], merge: Merge[Result]) -> Result:
+        return self.blocks.reduce(partial(_of_column, work), merge, columns=[self.name])
+
+    def __iter__(self) -> Iterator[pa.Array]:
+        return self.blocks.local().each(lambda rows, _: rows.field(0), columns=[self.name])
+
+
+class LocalBlocks(Blocks):
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self.blocks = [block for block in blocks if block.rows]
+        self.starts = np.cumsum([0, *(block.rows for block in self.blocks)])
+        self.rows = int(self.starts[-1])
+
+    @classmethod
+    def of(cls, batches: Sequence[Kept[pa.StructArray]], sizes: Sequence[int]) -> "LocalBlocks":
+        return cls(map(Block, batches, sizes, np.cumsum([0, *sizes]).tolist()))
+
+    def each(
+        self,
+        work: Work[Result],
+        executor: Executor | None = None,
+        columns: Sequence[str] | None = None,
+        size: int | None = None,
+    ) -> Iterator[Result]:
+        """The results that `reduce` merges. Pieces do not depend on the thread count."""
+
+        def of_piece(piece: tuple[Block, int, int]) -> Result:
+            block, start, at = piece
+            return work(block.read(columns, at, size), start + at)
+
+        blocks = zip(self.blocks, self.starts.tolist(), strict=False)
+        pieces = [(block, start, at) for block, start in blocks for at in range(0, block.rows, size or block.rows)]
+        return executor.each(of_piece, pieces) if executor else map(of_piece, pieces)
+
+    def reduce(
+        self,
+        work: Work[Result],
+        merge: Merge[Result],
+        executor: Executor | None = None,
+        columns: Sequence[str] | None = None,
+        size: int | None = None,
+    ) -> Result:
+        return reduce(merge, self.each(work, executor, columns, size))
+
+    def take(self, rows: np.ndarray, executor: Executor, columns: Sequence[str] | None = None) -> "LocalBlocks":
+        parts = self._parts(rows)
+        taken = executor.map(lambda part: executor.spill.keep(part[0].take(part[1], columns)), parts)
+        return LocalBlocks.of(taken, [len(own) for _, own in parts])
+
+    def where(self, chosen: Work[np.ndarray], executor: Executor, columns: Sequence[str]) -> "LocalBlocks":
+        def narrow(index: int) -> Block:
+            block = blocks.pop(index)
+            return block.keeping(chosen(block.read(columns), int(self.starts[index])), executor)
+
+        blocks = dict(enumerate(self.blocks))
+        self.release()
+        return LocalBlocks(executor.map(narrow, range(len(blocks))))
+
+    def origins(self, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([rows[:0], *(block.origin + block.places(own) for block, own in self._parts(rows))])
+
+    def local(self) -> "LocalBlocks":
+        return self
+
+    def again(self) -> "LocalBlocks":
+        """The same rows, for a training that may use its blocks up while others still need them."""
+        return LocalBlocks(self.blocks)
+
+    def release(self) -> None:
+        self.blocks = []
         give_back(self.rows)
 
-    def split(self, masks: list[np.ndarray], executor: Executor) -> list["Blocks"]:
-        """The rows under each mask. This empties the blocks one at a time, so no row is held twice for long."""
-
-        def divide(index: int) -> list[pa.StructArray]:
-            block, self._blocks[index] = self._blocks[index], None
-            parts = (mask[self.starts[index] : self.starts[index + 1]] for mask in masks)
-            return [block if part.all() else block.take(np.flatnonzero(part)) for part in parts]
-
-        if not masks[0].all():
-            give_back(self.rows)
-        divided = executor.map(divide, range(len(self._blocks)))
-        return [Blocks([parts[i] for parts in divided if len(parts[i])]) for i in range(len(masks))]
+    def _parts(self, rows: np.ndarray) -> list[tuple[Block, np.ndarray]]:
+        parts = zip(self.blocks, self.starts, np.split(rows, np.searchsorted(rows, self.starts[1:-1])), strict=False)
+        return [(block, part - start) for block, start, part in parts if len(part)]
 
 
-class BlockBuilder:
-    """Gathers numbered batches into blocks of a fixed size, so that nothing depends on how the batches were cut."""
-
-    def __init__(self, executor: Executor) -> None:
-        self.narrowed: set[str] = set()  # columns that a large table may keep in less memory
-        self._executor = executor
-        self._early: dict[int, pa.StructArray] = {}
-        self._open: list[pa.StructArray] = []
-        self._sealed: list[Future[pa.StructArray]] = []
-        self._rows = 0
-
-    def add(self, first_row: int, batch: pa.StructArray) -> None:
-        self._early[first_row], size = batch, NARROW_ROWS if self.narrowed else BLOCK_ROWS
-        while (batch := self._early.pop(self._rows, None)) is not None:
-            room = size - self._rows % size
-            if len(batch) > room:
-                batch, self._early[self._rows + room] = batch[:room], batch[room:]
-            self._open.append(batch)
-            self._rows += len(batch)
-            if len(batch) == room:
-                self._seal()
-
-    def finish(self) -> Blocks:
-        if self._open:
-            self._seal()
-        sealed, self._sealed = self._sealed, []
-        blocks = Blocks([block.result() for block in sealed])
-        if self.narrowed:
-            give_back(blocks.rows)
-        return blocks
-
-    def _seal(self) -> None:
-        """Another thread packs the block while DuckDB goes on reading."""
-        if len(self._sealed) >= (packers := max(1, self._executor.threads // 2)):
-            self._sealed[-packers].result()  # loose batches must not pile up
-        pack = partial(_packed, self.narrowed if self._rows >= NARROW_ROWS else set())
-        self._sealed.append(self._executor.submit(pack, self._open))
-        self._open = []
+def _only(rows: pa.StructArray, columns: Sequence[str] | None) -> pa.StructArray:
+    if columns is None:
+        return rows
+    names = list(dict.fromkeys(columns)) or rows.type.names[:1]  # a struct has no length without a field
+    return pa.StructArray.from_arrays([rows.field(name) for name in names], names)
 
 
-def _packed(narrow: set[str], batches: list[pa.StructArray]) -> pa.StructArray:
-    """A column at a time, so that no wide copy of the whole block is made."""
-    names, columns = batches[0].type.names, []
-    for name, chunks in zip(names, pa.chunked_array(batches).flatten(), strict=True):
-        column = arrow.plain(chunks.combine_chunks())
-        column = column.dictionary_encode() if column.type == pa.string() else column
-        columns.append(narrowed(column) if name in narrow else column)
-    batches.clear()
-    return pa.StructArray.from_arrays(columns, names)
+def _of_column(work: Callable[[pa.Array], Result], rows: pa.StructArray, _: int) -> Result:
+    return work(rows.field(0))

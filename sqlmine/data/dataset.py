@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,13 +12,15 @@ from sqlmine.data.blocks import Blocks
 from sqlmine.data.encoding import Encoding
 from sqlmine.data.executor import Executor
 from sqlmine.data.inputs import Inputs
+from sqlmine.data.labels import Labels
 from sqlmine.data.reader import Reader
-from sqlmine.data.sampling import with_every_class
 
 Result = TypeVar("Result")
+_Extremes = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _PIECE_CELLS = 1 << 19  # a piece's numbers stay in the processor's cache while they are used
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1 << 21
+_FEWEST_OF_A_CLASS = 5  # in a sample
 
 
 class Summary(NamedTuple):
@@ -53,77 +55,169 @@ class Rows:
         return self.blocks.rows
 
     def map(self, work: Callable[[Inputs, slice], Result]) -> list[Result]:
-        """Call `work(inputs, rows)` on each piece of the rows. Pieces do not depend on the thread count."""
+        """Call `work(inputs, rows)` on each piece of the rows, in this process. Pieces do not depend on threads."""
         return list(self.each(work))
 
     def each(self, work: Callable[[Inputs, slice], Result]) -> Iterator[Result]:
         """Like `map`, holding only a few results at a time."""
-        size = max(512, _PIECE_CELLS // (self.encoding.numbers + len(self.encoding.vocabularies) + 1))
-        pieces, readers = [], {}
-        for block, start in zip(self.blocks, self.blocks.starts.tolist(), strict=False):
-            if block.type not in readers:
-                children = [block.type.get_field_index(feature.name) for feature in self.encoding.features]
-                readers[block.type] = Reader(self.encoding, [f.type for f in block.type], children, forgiving=True)
-            pieces += [(readers[block.type], block[at : at + size], start + at) for at in range(0, len(block), size)]
+        read = _Reading(self.encoding)
 
-        def read(piece: tuple[Reader, pa.StructArray, int]) -> Result:
-            reader, rows, start = piece
-            return work(reader.read(rows), slice(start, start + len(rows)))
+        def of_piece(rows: pa.StructArray, start: int) -> Result:
+            return work(read(rows), slice(start, start + len(rows)))
 
-        return self.executor.each(read, pieces)
+        return self.blocks.local().each(of_piece, self.executor, size=self._piece_rows)
 
     def inputs(self, rows: np.ndarray) -> Inputs:
         """Some rows, given in rising order."""
-        pieces = Rows(self.blocks.take(rows, self.executor), self.encoding, self.executor).map(lambda inputs, _: inputs)
-        return Inputs(*map(np.hstack, zip(*pieces, strict=True)))
+        return Rows(self.blocks.take(rows, self.executor), self.encoding, self.executor)._whole()
 
     def summarize(self, seed: int) -> Summary:
         size = min(len(self), _SAMPLE_ROWS, max(2000, _SAMPLE_CELLS // (self.encoding.numbers + 1)))
         sampled = np.sort(np.random.default_rng(seed).choice(len(self), size, replace=False))
+        numeric = replace(self, encoding=Encoding([f for f in self.encoding.features if f.kind != "category"]))
+        work = partial(_extremes, _Reading(numeric.encoding))
+        extremes = self.blocks.reduce(work, _widened, self.executor, size=numeric._piece_rows)
+        return Summary(*extremes, self.inputs(sampled), sampled)
 
-        def extremes(inputs: Inputs, _: slice) -> tuple[np.ndarray, ...]:
-            lowest, highest = inputs.numbers.min(axis=1), inputs.numbers.max(axis=1)
-            has_unknown = np.isnan(lowest)
-            for number in np.flatnonzero(has_unknown):
-                values = inputs.numbers[number]
-                lowest[number], highest[number] = np.fmin.reduce(values), np.fmax.reduce(values)
-            return lowest, highest, has_unknown
+    @property
+    def _piece_rows(self) -> int:
+        return max(512, _PIECE_CELLS // (self.encoding.numbers + len(self.encoding.vocabularies) + 1))
 
-        numeric = Encoding([feature for feature in self.encoding.features if feature.kind != "category"])
-        lowest, highest, has_unknown = zip(*Rows(self.blocks, numeric, self.executor).map(extremes), strict=True)
-        sample = self.inputs(sampled)
-        return Summary(np.fmin.reduce(lowest), np.fmax.reduce(highest), np.any(has_unknown, axis=0), sample, sampled)
+    def _whole(self) -> Inputs:
+        return Inputs(*map(np.hstack, zip(*self.each(lambda inputs, _: inputs), strict=True)))
 
 
 @dataclass(frozen=True)
 class Dataset(Rows):
+    """`reduce`, `sample` and `cases` work at any size, and on a cluster. `target` and `weights` need all rows here."""
+
     summary: Summary
-    target: np.ndarray  # a class code or a number for each row
-    classes: int  # 0 for regression
-    weights: np.ndarray | None  # row and class weights together, with mean 1
+    labels: Labels
     seed: int
+
+    @property
+    def classes(self) -> int:
+        """0 for regression."""
+        return self.labels.classes
+
+    @property
+    def weighted(self) -> bool:
+        return self.labels.factors is not None
+
+    @property
+    def target(self) -> np.ndarray:
+        """A class code or a number for each row; empty without a target."""
+        return self._labelled[0]
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """Row and class weights together, with mean 1."""
+        return self._labelled[1] if self.weighted else None
 
     def reduce(self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """A partial result for each piece of the rows, merged in order. `work` depends on nothing but its arguments."""
-        return reduce(merge, self.each(lambda inputs, rows: work(self._cases(inputs, rows))))
+        of_piece = partial(_of_cases, work, _Reading(self.encoding), self.labels)
+        return self.blocks.reduce(of_piece, merge, self.executor, size=self._piece_rows)
+
+    def each_piece(self, work: Callable[[Cases, slice], Result]) -> Iterator[Result]:
+        """Like `each`, with the rows' targets and weights."""
+        read = _Reading(self.encoding)
+
+        def of_piece(rows: pa.StructArray, start: int) -> Result:
+            return work(Cases(read(rows), *self.labels.of(rows)), slice(start, start + len(rows)))
+
+        return self.blocks.local().each(of_piece, self.executor, size=self._piece_rows)
+
+    def cases(self, rows: np.ndarray) -> Cases:
+        """Some rows, given in rising order."""
+        taken = replace(self, blocks=self.blocks.take(rows, self.executor))
+        return Cases(taken._whole(), taken.target, taken.weights)
+
+    def targets_of(self, rows: np.ndarray) -> np.ndarray:
+        return replace(self, blocks=self.blocks.take(rows, self.executor, self.labels.columns)).target
 
     def sample(self, limit: int) -> Cases:
         """All the rows, or about `limit` of them in their order, chosen by the seed, with every class among them."""
-        rows = np.arange(len(self))
-        if len(self) > limit:
-            rows = np.sort(np.random.default_rng([self.seed, 1]).choice(len(self), limit, replace=False))
-            if self.classes:
-                rows = with_every_class(rows, self.target)
-        return self._cases(self.inputs(rows), rows)
+        if len(self) <= limit:
+            return self.cases(np.arange(len(self)))
+        rows = np.sort(np.random.default_rng([self.seed, 1]).choice(len(self), limit, replace=False))
+        if self.classes:
+            found = np.bincount(self.targets_of(rows), minlength=self.classes)
+            if len(rare := np.flatnonzero(found < np.minimum(self.labels.counts, _FEWEST_OF_A_CLASS))):
+                work = partial(_firsts, self.labels, rare)
+                firsts = self.blocks.reduce(work, _earliest, self.executor, self.labels.columns)
+                rows = np.unique(np.concatenate([rows, *firsts]))
+        return self.cases(rows)
 
     def keeping(self, features: list[str]) -> "Dataset":
         """The same rows with only some of the features."""
         kept, widths = np.array([(f.name in features, f.width) for f in self.encoding.features]).T
         summary = self.summary.narrowed(np.repeat(kept, widths) > 0, kept[widths == 0] > 0)
-        return replace(
-            self, encoding=Encoding([f for f in self.encoding.features if f.name in features]), summary=summary
-        )
+        encoding = Encoding([f for f in self.encoding.features if f.name in features])
+        return replace(self, encoding=encoding, summary=summary)
 
-    def _cases(self, inputs: Inputs, rows: slice | np.ndarray) -> Cases:
-        target = self.target[rows] if len(self.target) else self.target
-        return Cases(inputs, target, None if self.weights is None else self.weights[rows])
+    def clipped(self, lowest: float, highest: float) -> "Dataset":
+        """The same rows with their numeric target drawn in to a range."""
+        return replace(self, labels=replace(self.labels, decode=partial(_clipped, self.labels.decode, lowest, highest)))
+
+    def release(self) -> None:
+        """Let go of the rows, once a learner has its own copy. `target` and `weights` stay."""
+        _ = self._labelled
+        self.blocks.release()
+
+    @cached_property
+    def _labelled(self) -> tuple[np.ndarray, np.ndarray]:
+        target = np.empty(len(self) * (self.labels.target is not None), np.int32 if self.classes else np.float64)
+        weights = np.empty(len(self) * self.weighted)
+
+        def fill(rows: pa.StructArray, start: int) -> None:
+            for whole, part in zip((target, weights), self.labels.of(rows), strict=True):
+                if part is not None and len(part):
+                    whole[start : start + len(rows)] = part
+
+        if len(target) or len(weights):
+            list(self.blocks.local().each(fill, self.executor, self.labels.columns))
+        return target, weights
+
+
+class _Reading:
+    """Blocks differ in their types, where some are narrowed."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        self._encoding, self._readers = encoding, dict[pa.DataType, Reader]()
+
+    def __call__(self, rows: pa.StructArray) -> Inputs:
+        if (kind := rows.type) not in self._readers:
+            children = [kind.get_field_index(feature.name) for feature in self._encoding.features]
+            self._readers[kind] = Reader(self._encoding, [field.type for field in kind], children, forgiving=True)
+        return self._readers[kind].read(rows)
+
+
+def _of_cases(work: Callable[[Cases], Result], read: _Reading, labels: Labels, rows: pa.StructArray, _: int) -> Result:
+    return work(Cases(read(rows), *labels.of(rows)))
+
+
+def _clipped(decode: Callable[[pa.Array], np.ndarray], lowest: float, highest: float, values: pa.Array) -> np.ndarray:
+    return np.clip(decode(values), lowest, highest)
+
+
+def _extremes(read: _Reading, rows: pa.StructArray, _: int) -> _Extremes:
+    numbers = read(rows).numbers
+    lowest, highest = numbers.min(axis=1), numbers.max(axis=1)
+    has_unknown = np.isnan(lowest)
+    for number in np.flatnonzero(has_unknown):
+        lowest[number], highest[number] = np.fmin.reduce(numbers[number]), np.fmax.reduce(numbers[number])
+    return lowest, highest, has_unknown
+
+
+def _widened(one: _Extremes, other: _Extremes) -> _Extremes:
+    return np.fmin(one[0], other[0]), np.fmax(one[1], other[1]), one[2] | other[2]
+
+
+def _firsts(labels: Labels, classes: np.ndarray, rows: pa.StructArray, start: int) -> list[np.ndarray]:
+    target = labels.of(rows)[0]
+    return [start + np.flatnonzero(target == code)[:_FEWEST_OF_A_CLASS] for code in classes]
+
+
+def _earliest(one: list[np.ndarray], other: list[np.ndarray]) -> list[np.ndarray]:
+    return [np.concatenate(pair)[:_FEWEST_OF_A_CLASS] for pair in zip(one, other, strict=True)]

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
+from sqlmine.data.spill import Spill
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -33,15 +35,15 @@ class _Quiet:
 class Executor:
     """A thread pool that returns results in the order of their items, so its size never changes an answer."""
 
-    def __init__(self, threads: int, watcher: Watcher) -> None:
-        self.threads = threads
+    def __init__(self, threads: int, watcher: Watcher, spill: Spill | None = None) -> None:
+        self.threads, self.spill = threads, spill or Spill()
         self.check = watcher.check
         self.report = watcher.report
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="sqlmine")
 
     def inner(self, threads: int) -> "Executor":
         """A pool of its own for one item of a `map`. It stops with the job, and reports no progress."""
-        return Executor(threads, _Quiet(self.check))
+        return Executor(threads, _Quiet(self.check), self.spill)
 
     def submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
         return self._pool.submit(work, item)

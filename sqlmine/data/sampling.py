@@ -1,6 +1,68 @@
 """Seeded, stratified choices of rows."""
 
+from collections.abc import Sequence
+from functools import partial
+from operator import iadd
+
 import numpy as np
+import pyarrow as pa
+
+from sqlmine.data import arrow
+from sqlmine.data.blocks import Blocks
+from sqlmine.data.executor import Executor
+from sqlmine.data.labels import Labels
+
+_FEWEST_CANDIDATES, _CANDIDATES_EACH = 250_000, 3
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def choose_rows(
+    blocks: Blocks,
+    labels: Labels,
+    usable: int,
+    count: int,
+    random: np.random.Generator,
+    executor: Executor,
+    key: Sequence[str] = (),
+) -> np.ndarray:
+    """About `count` of the `usable` rows, in rising order. Rows with one key stay together, wherever they stand.
+
+    A large table first narrows to candidates by lot, so that memory follows `count` and not the table.
+    """
+    share = max(_FEWEST_CANDIDATES, _CANDIDATES_EACH * count) / usable
+    salt = random.integers(2**63, dtype=np.uint64) | np.uint64(1) if key or share < 0.5 else np.uint64(1)
+    work = partial(_candidates, labels, key, salt, share if share < 0.5 else 1.0)
+    found = blocks.reduce(work, iadd, executor, [*labels.columns, *key])
+    rows, target, keys = map(np.concatenate, zip(*found, strict=True))
+    if not len(rows):
+        return rows
+    strata = strata_of(target, labels.classes)
+    if not key:
+        return rows[stratified(strata, count, random.random(len(rows)))]
+    keys, case_of_row = np.unique(keys, return_inverse=True)
+    case_strata = np.full(len(keys), strata.max())
+    np.minimum.at(case_strata, case_of_row, strata)
+    return rows[stratified(case_strata, round(count * len(keys) / len(rows)), keys * salt)[case_of_row]]
+
+
+def mixed(numbers: np.ndarray) -> np.ndarray:
+    """Spreads 64-bit integers evenly over their range."""
+    numbers = numbers * _ODD
+    return (numbers ^ (numbers >> np.uint64(32))) * _ODD
+
+
+def _candidates(
+    labels: Labels, key: Sequence[str], salt: np.uint64, share: float, rows: pa.StructArray, start: int
+) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    keys, places = np.zeros(len(rows) * bool(key), np.uint64), np.arange(len(rows))
+    for name in key:
+        texts, positions = arrow.spelled(rows.field(name))
+        keys = keys * _ODD + arrow.fingerprints(texts.fill_null(""))[positions]
+    if share < 1:
+        lots = mixed((keys if key else (start + places).view(np.uint64)) + salt)
+        places = np.flatnonzero(lots < np.uint64(share * 2**64))
+    usable, target = labels.usable(rows if share == 1 else rows.take(places))
+    return [(start + places[usable], target[usable], keys[places[usable]] if key else keys)]
 
 
 def strata_of(target: np.ndarray, classes: int) -> np.ndarray:
@@ -27,10 +89,3 @@ def stratified(strata: np.ndarray, count: int, priority: np.ndarray) -> np.ndarr
         if quota > 0:
             chosen[rows[np.argpartition(priority[rows], quota)[:quota]]] = True
     return chosen
-
-
-def with_every_class(rows: np.ndarray, target: np.ndarray, fewest: int = 5) -> np.ndarray:
-    """A sample's rows, and the first few of each class that it all but missed."""
-    sizes = np.bincount(target)
-    rare = np.flatnonzero(np.bincount(target[rows], minlength=len(sizes)) < np.minimum(sizes, fewest))
-    return np.unique(np.concatenate([rows, *(np.flatnonzero(target == code)[:fewest] for code in rare)]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,12 @@ import pyarrow.compute as pc
 from sqlmine.data import arrow, text
 from sqlmine.data.arrow import UNKNOWN, UNSEEN
 from sqlmine.data.bands import Bands
+from sqlmine.data.blocks import Values
 from sqlmine.errors import shown
+
+_MOST_SPELLINGS, _PART_COST = 1_200_000, 1000
+
+_Counts = tuple[pa.Array, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,17 +95,38 @@ class Vocabulary:
         return []
 
 
-def count_spellings(arrays: Iterable[pa.Array]) -> tuple[pa.Array, np.ndarray]:
-    """Each distinct text of a column, as it is spelled, and its number of rows. NULL is left out."""
-    texts, counts = [], []
-    for array in arrays:
-        distinct, positions = arrow.spelled(array)
-        rows = np.bincount(positions, minlength=len(distinct))
-        rows[-1] = 0
-        texts.append(distinct.filter(rows > 0).cast(pa.large_string()))
-        counts.append(rows[rows > 0])
+def count_spellings(arrays: Values | Iterable[pa.Array]) -> tuple[pa.Array, np.ndarray]:
+    """Each distinct text of a column, as it is spelled, and its number of rows. NULL is left out.
+
+    Of millions, the rarest are forgotten, and plain numbers and dates before other text.
+    """
+    parts = arrays.reduce(_counted, _added) if isinstance(arrays, Values) else reduce(_added, map(_counted, arrays))
+    return _merged(parts)
+
+
+def _counted(array: pa.Array) -> list[_Counts]:
+    distinct, positions = arrow.spelled(array)
+    rows = np.bincount(positions, minlength=len(distinct))
+    rows[-1] = 0
+    return [(distinct.filter(rows > 0).cast(pa.large_string()), rows[rows > 0])]
+
+
+def _added(parts: list[_Counts], more: list[_Counts]) -> list[_Counts]:
+    """Merging waits until the later parts outweigh the first, so that all merges together take linear time."""
+    parts = parts + more
+    waiting = sum(len(texts) + _PART_COST for texts, _ in parts[1:])
+    return [_merged(parts)] if waiting > max(len(parts[0][0]), _MOST_SPELLINGS // 16) else parts
+
+
+def _merged(parts: list[_Counts]) -> _Counts:
+    texts, counts = zip(*parts, strict=True)
     merged = pa.concat_arrays(texts).dictionary_encode()
-    return merged.dictionary, _totals(merged, np.concatenate(counts))
+    spellings, totals = merged.dictionary, _totals(merged, np.concatenate(counts))
+    if len(spellings) <= _MOST_SPELLINGS:
+        return spellings, totals
+    plain = text.matches(text.lowered(spellings), f"{text.NUMBER}|{text.TIMESTAMP}")
+    kept = np.sort(np.argsort(plain - 2 * totals, kind="stable")[:_MOST_SPELLINGS])
+    return spellings.take(kept), totals[kept]
 
 
 def learn_vocabulary(spellings: pa.Array, counts: np.ndarray) -> Vocabulary:

@@ -5,12 +5,15 @@ import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
+from sqlmine.catalog.settings import allowance
 from sqlmine.data.columns import BLANKS, Columns
 from sqlmine.data.executor import Executor
+from sqlmine.data.spill import Spill
 from sqlmine.errors import SqlmineError
 from sqlmine.functions.heartbeat import Heartbeat
 from sqlmine.functions.phrases import cast_by, or_fail
@@ -46,7 +49,7 @@ class Job:
         self, statement: Statement, title: str, schema: pa.Schema, types: dict[str, str] | None = None
     ) -> None:
         self._heartbeat = Heartbeat(title, statement.interrupt)
-        self.executor = Executor(statement.threads, self._heartbeat)
+        self.executor = Executor(statement.threads, self._heartbeat, Spill(partial(allowance, statement.catalog)))
         self._result = Result(schema, types or {})
         self._thread: threading.Thread | None = None
         self._outcome: list[Any] = []

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from sqlmine.data.blocks import BlockBuilder, Blocks
+from sqlmine.data.blocks import LocalBlocks
 from sqlmine.data.columns import Columns, folded
 from sqlmine.data.executor import Executor
+from sqlmine.data.packing import BlockBuilder
+from sqlmine.data.spill import Kept
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.outputs import partition_of
@@ -72,7 +74,8 @@ def shared_options(
     notes: list[str],
 ) -> Options:
     roles = assign_roles(columns, options)
-    return decide_for_groups(algorithm, Blocks(list(batches)), roles, options, executor, notes)
+    blocks = LocalBlocks.of([Kept.as_it_is(batch) for batch in batches], [len(batch) for batch in batches])
+    return decide_for_groups(algorithm, blocks, roles, options, executor, notes)
 
 
 def settled_options(model: Model) -> Options:

@@ -1,12 +1,16 @@
 """Chooses the rows that are kept for `evaluate`."""
 
-import numpy as np
+from functools import partial
+from operator import iadd
 
-from sqlmine.data import arrow
+import numpy as np
+import pyarrow as pa
+
 from sqlmine.data.blocks import Blocks
-from sqlmine.data.columns import Column
+from sqlmine.data.executor import Executor
+from sqlmine.data.labels import Labels
 from sqlmine.data.reader import read_numbers
-from sqlmine.data.sampling import strata_of, stratified
+from sqlmine.data.sampling import choose_rows
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.options import Options
 from sqlmine.training.roles import Roles
@@ -15,29 +19,16 @@ _SHARE, _MOST, _FEWEST_ROWS = 0.2, 50_000, 500
 
 
 def choose_holdout(
-    blocks: Blocks,
-    roles: Roles,
-    usable: np.ndarray,
-    target: np.ndarray,
-    classes: int,
-    options: Options,
-    notes: list[str],
+    blocks: Blocks, roles: Roles, labels: Labels, usable: int, options: Options, executor: Executor, notes: list[str]
 ) -> np.ndarray:
-    """A mask over the usable rows, whose targets are given."""
+    """The numbers of its rows, in rising order."""
     if roles.holdout:
-        return marked(blocks, roles.holdout)[usable]
-    count = holdout_size(len(target), options["holdout"], notes)
-    if not count:
-        return np.zeros(len(target), bool)
-    strata, random = strata_of(target, classes), np.random.default_rng([options["seed"], 0])
-    if not roles.key:
-        return stratified(strata, count, random.random(len(target)))
-    # Rows with one key stay together, and their place depends on the key alone.
-    keys, case_of_row = np.unique(_key_hashes(blocks, roles.key)[usable], return_inverse=True)
-    case_strata = np.full(len(keys), strata.max())
-    np.minimum.at(case_strata, case_of_row, strata)
-    priority = keys * (random.integers(2**63, dtype=np.uint64) | np.uint64(1))
-    return stratified(case_strata, round(count * len(keys) / len(target)), priority)[case_of_row]
+        work = partial(_marked_rows, labels, roles.holdout.name)
+        return np.concatenate(blocks.reduce(work, iadd, executor, [*labels.columns, roles.holdout.name]))
+    if not (count := holdout_size(usable, options["holdout"], notes)):
+        return np.empty(0, np.int64)
+    random = np.random.default_rng([options["seed"], 0])
+    return choose_rows(blocks, labels, usable, count, random, executor, [column.name for column in roles.key])
 
 
 def holdout_size(rows: int, share: float | None, notes: list[str]) -> int:
@@ -49,17 +40,19 @@ def holdout_size(rows: int, share: float | None, notes: list[str]) -> int:
     return min(_MOST, round(_SHARE * rows))
 
 
-def marked(blocks: Blocks, column: Column) -> np.ndarray:
-    marks = np.concatenate([read_numbers(array, column.name, "boolean") for array in blocks.column(column.name)])
+def _marked_rows(labels: Labels, name: str, rows: pa.StructArray, start: int) -> list[np.ndarray]:
+    marks = read_numbers(rows.field(name), name, "boolean")
     if (others := marks[(marks != 0) & (marks != 1) & ~np.isnan(marks)]).size:
-        raise SqlmineError(f"the holdout column {shown(column.name)} holds {others[0]:g}. It must be true or false.")
-    return marks == 1
+        raise SqlmineError(f"the holdout column {shown(name)} holds {others[0]:g}. It must be true or false.")
+    return [start + np.flatnonzero((marks == 1) & labels.usable(rows)[0])]
 
 
-def _key_hashes(blocks: Blocks, key: list[Column]) -> np.ndarray:
-    hashes = np.zeros(blocks.rows, np.uint64)
-    for column in key:
-        parts = [arrow.spelled(array) for array in blocks.column(column.name)]
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes += np.concatenate([arrow.fingerprints(texts.fill_null(""))[rows] for texts, rows in parts])
-    return hashes
+def without_rows(blocks: Blocks, held: np.ndarray, labels: Labels | None, executor: Executor) -> Blocks:
+    """All but the held rows, and with `labels` only those that are usable. This uses `blocks` up."""
+    return blocks.where(partial(_fitted, held, labels), executor, labels.columns if labels else [])
+
+
+def _fitted(held: np.ndarray, labels: Labels | None, rows: pa.StructArray, start: int) -> np.ndarray:
+    mask = labels.usable(rows)[0] if labels else np.ones(len(rows), bool)
+    mask[held[slice(*np.searchsorted(held, [start, start + len(rows)]))] - start] = False
+    return mask

@@ -1,14 +1,20 @@
 """Finds the columns of numbers that only identify rows."""
 
 import re
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Column, folded
+from sqlmine.data.executor import Executor
 from sqlmine.data.reader import read_numbers
+from sqlmine.data.sampling import mixed
 from sqlmine.training.roles import Roles
+
+_FIRST_ROWS, _WITNESSES = 100, 250_000
 
 _ID_NAME = re.compile(r"(id|key|编号|序号)$|^(id|key)[\W_]")
 _QUANTITY = re.compile(
@@ -19,26 +25,63 @@ _ORDINARY_WORD = re.compile(
 )
 
 
-def find_identifiers(blocks: Blocks, roles: Roles) -> dict[Column, str]:
-    suspects = [] if roles.chosen else [c for c in roles.candidates if c.kind != "other" and c not in roles.categorical]
-    reasons = [_reason(column, blocks.column(column.name)) for column in suspects]
-    return {column: reason for column, reason in zip(suspects, reasons, strict=True) if reason}
+class _Seen(NamedTuple):
+    """Of whole numbers, none of them unknown."""
+
+    lowest: float
+    highest: float
+    witnesses: list[np.ndarray]  # the values that a lot picks. Equal values draw the same lot.
 
 
-def _reason(column: Column, arrays: list[pa.Array]) -> str | None:
-    """Why a column is an identifier, if it is one. It is judged on all rows, since a holdout leaves gaps in a count."""
-    if column.kind not in ("integer", "number", "text"):
+def find_identifiers(blocks: Blocks, roles: Roles, executor: Executor) -> dict[Column, str]:
+    """Why each identifier is one. They are judged on all rows, since a holdout leaves gaps in a count."""
+    kinds = () if roles.chosen else ("integer", "number", "text")
+    if not (suspects := [c for c in roles.candidates if c.kind in kinds and c not in roles.categorical]):
+        return {}
+    first = blocks.take(np.arange(min(blocks.rows, _FIRST_ROWS)), executor, [column.name for column in suspects])
+    # The first few rows rule out nearly every column.
+    [glimpse, *_] = first.each(lambda rows, _: rows)
+    suspects = [c for c in suspects if _could_be(c, _seen(c, 1.0, _decoded(glimpse.field(c.name))), blocks.rows)]
+    reasons = {column: _reason(column, blocks) for column in suspects}
+    return {column: reason for column, reason in reasons.items() if reason}
+
+
+def _reason(column: Column, blocks: Blocks) -> str | None:
+    seen = blocks.column(column.name).reduce(partial(_seen, column, _WITNESSES / blocks.rows), _together)
+    if seen is None or not _could_be(column, seen, blocks.rows):
         return None
-    name, rows = folded(column.name), sum(map(len, arrays))
-    named = _ID_NAME.search(name) and not _ORDINARY_WORD.search(name)
-    for part in ([arrays[0][:100].cast(pa.string()) if column.kind == "text" else arrays[0][:100]], arrays):
-        # The first few rows rule out nearly every column.
-        values = np.sort(np.concatenate([read_numbers(array, column.name, forgiving=True) for array in part]))
-        beyond_float = np.abs(values[1:]) >= 2**53  # where distinct integers may look alike
-        if not (values == np.floor(values)).all() or not ((values[1:] > values[:-1]) | beyond_float).all():
-            return None
-        if not named and not 0 <= values[0] <= values[-1] <= rows:
-            return None
-    if values[-1] - values[0] == rows - 1 and values[0] in (0, 1) and not _QUANTITY.fullmatch(name):
+    counts = seen.highest - seen.lowest == blocks.rows - 1 and seen.lowest in (0, 1)
+    if counts and not _QUANTITY.fullmatch(folded(column.name)):
         return "row numbers"
-    return "identifiers" if named else None
+    return "identifiers" if _named_so(column) else None
+
+
+def _could_be(column: Column, seen: _Seen | None, rows: int) -> bool:
+    if seen is None or not (_named_so(column) or 0 <= seen.lowest <= seen.highest <= rows):
+        return False
+    values = np.sort(np.concatenate(seen.witnesses))
+    beyond_float = np.abs(values[1:]) >= 2**53  # where distinct integers may look alike
+    return bool(((values[1:] > values[:-1]) | beyond_float).all())
+
+
+def _named_so(column: Column) -> bool:
+    return bool(_ID_NAME.search(name := folded(column.name)) and not _ORDINARY_WORD.search(name))
+
+
+def _decoded(array: pa.Array) -> pa.Array:
+    """A few rows of a block need not have its whole dictionary parsed."""
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def _seen(column: Column, share: float, array: pa.Array) -> _Seen | None:
+    values = read_numbers(array, column.name, forgiving=True)
+    if not (values == np.floor(values)).all():
+        return None
+    witnesses = values if share >= 1 else values[mixed((values + 0.0).view(np.uint64)) < np.uint64(share * 2**64)]
+    return _Seen(values.min(), values.max(), [witnesses])
+
+
+def _together(one: _Seen | None, other: _Seen | None) -> _Seen | None:
+    if one is None or other is None:
+        return None
+    return _Seen(min(one.lowest, other.lowest), max(one.highest, other.highest), one.witnesses + other.witnesses)

@@ -26,16 +26,16 @@ class Trial(NamedTuple):
     held_out: bool
 
     @classmethod
-    def of(cls, data: Dataset, holdout: Blocks, fitted: np.ndarray, held: np.ndarray, actual: np.ndarray) -> "Trial":
-        """`fitted`, `held` and `actual` are over all the source's rows."""
+    def of(cls, data: Dataset, holdout: Blocks, held: np.ndarray) -> "Trial":
+        """`held` gives the holdout rows' numbers in the source."""
         if holdout.rows:
-            rows, source_rows = Rows(holdout, data.encoding, data.executor), np.flatnonzero(held)
-        elif not len(actual):  # learners without a target leave the blocks whole
-            rows, source_rows = data, np.empty(0, np.int64)
+            rows, source_rows = replace(data, blocks=holdout), held
+        elif data.labels.target is None:  # learners without a target leave the blocks whole
+            rows, source_rows = data, held
         else:
             rows, chosen = _sampled(data)
-            source_rows = np.flatnonzero(fitted)[chosen]
-        return cls(rows, source_rows, actual[source_rows] if len(actual) else actual, bool(holdout.rows))
+            source_rows = data.blocks.origins(chosen)
+        return cls(rows, source_rows, rows.target.astype(np.float64), bool(holdout.rows))
 
 
 def judge_predictions(model: Model, data: Dataset, trial: Trial, notes: list[str]) -> Judgement:
@@ -70,9 +70,10 @@ def judge_outliers(
 
 
 def _surveyed(model: Model, trial: Trial) -> Judgement:
-    survey = Survey(model)
-    trial.rows.map(lambda inputs, at: survey.add(at.start, inputs))
-    metrics = survey.metrics(trial.rows.executor)
+    survey, (blocks, encoding, executor) = Survey(model), (trial.rows.blocks, trial.rows.encoding, trial.rows.executor)
+    here = blocks if trial.held_out else blocks.take(np.arange(blocks.rows), executor)  # without a holdout they are few
+    Rows(here, encoding, executor).map(lambda inputs, at: survey.add(at.start, inputs))
+    metrics = survey.metrics(executor)
     if not trial.held_out:
         return metrics, {}
     scores = lists_of(survey.scores.astype(np.float64)[:, None])
@@ -83,8 +84,8 @@ def _scores(model: Model, rows: Rows) -> np.ndarray:
     return np.hstack(rows.map(lambda inputs, _: model.scores(inputs)))
 
 
-def _sampled(data: Dataset) -> tuple[Rows, np.ndarray]:
+def _sampled(data: Dataset) -> tuple[Dataset, np.ndarray]:
     """A copy of the training rows, or of a sample of them, and their numbers."""
     size = min(len(data), MAX_ASSESSED_TRAINING_ROWS)
     chosen = np.sort(np.random.default_rng(data.seed).choice(len(data), size, replace=False))
-    return Rows(data.blocks.take(chosen, data.executor), data.encoding, data.executor), chosen
+    return replace(data, blocks=data.blocks.take(chosen, data.executor)), chosen

@@ -9,13 +9,14 @@ from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Column
 from sqlmine.data.encoding import Feature
 from sqlmine.data.executor import Executor
+from sqlmine.data.labels import Labels
 from sqlmine.data.reader import read_numbers
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.options import Options
 from sqlmine.training.discretize import edges_of
 from sqlmine.training.draws import DRAW, DRAWS, REPEAT_STEP
 from sqlmine.training.features import learn_encoding
-from sqlmine.training.holdout import holdout_size, marked
+from sqlmine.training.holdout import choose_holdout, holdout_size, without_rows
 from sqlmine.training.identifiers import find_identifiers
 from sqlmine.training.roles import Roles
 
@@ -23,22 +24,22 @@ _FEW_REPEATS = 0.01
 
 
 class Split(NamedTuple):
-    held: np.ndarray
+    held: np.ndarray  # the rows' numbers
     cutoff: int
     repeats: bool  # equal rows are too many to stay together
 
 
-def choose_split(blocks: Blocks, roles: Roles, share: float | None, notes: list[str]) -> Split:
+def choose_split(blocks: Blocks, roles: Roles, options: Options, executor: Executor, notes: list[str]) -> Split:
     if roles.holdout:
-        return Split(marked(blocks, roles.holdout), 0, False)
+        return Split(choose_holdout(blocks, roles, Labels(), blocks.rows, options, executor, notes), 0, False)
     draws = np.concatenate([array.to_numpy() for array in blocks.column(DRAW)]).astype(np.uint64)
     order = np.argsort(draws, kind="stable")
     earlier = np.arange(len(draws)) - np.searchsorted(draws[order], draws[order])
     if repeats := not roles.key and np.mean(earlier > 0) > _FEW_REPEATS:
         draws[order] = (draws[order] + earlier.astype(np.uint64) * np.uint64(REPEAT_STEP)) % np.uint64(DRAWS)
-    count = min(holdout_size(len(draws), share, notes), len(draws) - 1)
+    count = min(holdout_size(len(draws), options["holdout"], notes), len(draws) - 1)
     cutoff = int(np.partition(draws, count)[count]) if count else 0
-    return Split(draws < cutoff, cutoff, bool(repeats))
+    return Split(np.flatnonzero(draws < cutoff), cutoff, bool(repeats))
 
 
 def describe_columns(
@@ -51,12 +52,14 @@ def describe_columns(
     notes: list[str],
 ) -> list[dict[str, Any]]:
     """A row for each column. The holdout has no say in any of it."""
-    if held.all():
+    if len(held) == blocks.rows:
         raise SqlmineError("the holdout takes every row, and leaves none to train on. Mark fewer rows.")
     # What a list means is for each algorithm to say.
     simple = replace(roles, candidates=[c for c in roles.candidates if c.kind not in ("list", "other")])
-    identifiers = {column: why for column, why in find_identifiers(blocks, simple).items() if column not in cuts}
-    [blocks] = blocks.split([~held], executor)
+    identifiers = {
+        column: why for column, why in find_identifiers(blocks, simple, executor).items() if column not in cuts
+    }
+    blocks = without_rows(blocks, held, None, executor)
     features = learn_encoding(blocks, simple, identifiers, 0, executor, notes)[0].features if simple.candidates else []
     named = {feature.name: feature for feature in features}
 

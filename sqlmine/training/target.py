@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.data import text
+from sqlmine.data.blocks import Values
 from sqlmine.data.columns import Column
-from sqlmine.data.executor import Executor
+from sqlmine.data.labels import Tally
 from sqlmine.data.vocabulary import Vocabulary, count_spellings, learn_vocabulary
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.learners.base import Algorithm, Task
@@ -22,10 +23,8 @@ _DIGIT_CLASSES = 100  # text classifies, so whole numbers kept as text need more
 _NO_CLASSES = Vocabulary(pa.array([], pa.string()), np.zeros(0, np.int64), "exact")
 
 
-def read_target(
-    column: Column, arrays: list[pa.Array], algorithm: Algorithm, options: Options, executor: Executor, notes: list[str]
-) -> tuple[Head, np.ndarray]:
-    """A head that knows the task and the classes, and each row's class code or number (NaN if it has none)."""
+def read_target(column: Column, arrays: Values, algorithm: Algorithm, options: Options, notes: list[str]) -> Head:
+    """A head that knows the task and the classes."""
     tasks: tuple[Task, ...] = algorithm.tasks if algorithm.has_target else ("classification",)  # a reducer's guide
     task = options.get("task") or (tasks[0] if len(tasks) == 1 else None)
     if task is None:
@@ -39,23 +38,23 @@ def read_target(
         raise SqlmineError(f"the target {shown(column.name)} is a {column.type}. Predict epoch({column.name}) instead.")
     else:
         head = Head(task, "identity", column.name, "DOUBLE", _NO_CLASSES)
-    return head, np.concatenate(executor.map(head.actual, arrays))
+    return head
 
 
-def settle_head(head: Head, target: np.ndarray, options: Options, notes: list[str]) -> Head:
-    """Complete the head from the targets of the training rows."""
+def settle_head(head: Head, tally: Tally, options: Options, notes: list[str]) -> Head:
+    """Complete the head from the tally of the training rows."""
     classes = len(head.classes)
     for option in ("positive", "threshold", "class_weight"):
         if options.get(option) is not None and (not classes or (classes > 2 and option != "class_weight")):
             has = f"has {classes} classes" if classes else "is predicted as a number"
             raise SqlmineError(f"{option} does not apply, since {shown(head.target)} {has}. Leave it out.")
     if not classes:
-        return replace(head, mean=float(target.mean()))
-    counts = np.bincount(target, minlength=classes)
+        return replace(head, mean=float(tally.total / tally.usable))
+    counts = tally.counts
     if np.count_nonzero(counts) < 2 and "classes" not in options:  # one group of several may well have one class
         raise SqlmineError(
-            f"{shown(head.target)} has only one class in the training rows, {shown(head.classes.values[target[0]])}. "
-            "Training needs rows of at least two."
+            f"{shown(head.target)} has only one class in the training rows, "
+            f"{shown(head.classes.values[counts.argmax()])}. Training needs rows of at least two."
         )
     head = replace(head, classes=replace(head.classes, counts=counts))
     if classes > 2:
@@ -70,13 +69,10 @@ def settle_head(head: Head, target: np.ndarray, options: Options, notes: list[st
     return replace(head, positive=int(positive), threshold=threshold)
 
 
-def _infer_task(column: Column, arrays: list[pa.Array]) -> tuple[Task, str]:
+def _infer_task(column: Column, arrays: Values) -> tuple[Task, str]:
     if column.kind == "integer":
-        seen: set[str] = set()
-        for array in arrays:
-            seen.update(count_spellings([array])[0][: _INTEGER_CLASSES + 1].to_pylist())
-            if len(seen) > _INTEGER_CLASSES:
-                return "regression", f"holds more than {_INTEGER_CLASSES} different integers"
+        if len(seen := arrays.reduce(_some_values, _few_together)) > _INTEGER_CLASSES:
+            return "regression", f"holds more than {_INTEGER_CLASSES} different integers"
         return "classification", f"holds only {len(seen)} different integers"
     spellings = count_spellings(arrays)[0] if column.kind == "text" else []
     gaps = len(spellings) and not _known(spellings).all()  # then it is text only because of how it says "unknown"
@@ -89,6 +85,18 @@ def _infer_task(column: Column, arrays: list[pa.Array]) -> tuple[Task, str]:
     return "classification" if column.kind in ("text", "label", "boolean") else "regression", f"is {column.type[:40]}"
 
 
+def _some_values(array: pa.Array) -> set[str]:
+    """Its values, or enough of them to show that they are no classes."""
+    for part in (array[:1000], array):
+        if len(values := count_spellings([part])[0]) > _INTEGER_CLASSES:
+            break
+    return set(values[: _INTEGER_CLASSES + 1].to_pylist())
+
+
+def _few_together(one: set[str], other: set[str]) -> set[str]:
+    return one if len(one) > _INTEGER_CLASSES else one | other
+
+
 def _known(spellings: pa.Array) -> np.ndarray:
     """Among numbers or truth words, 'NA' and its like are no values. Among other words they may be."""
     texts = text.lowered(spellings)
@@ -98,7 +106,7 @@ def _known(spellings: pa.Array) -> np.ndarray:
     return np.ones(len(texts), bool)
 
 
-def _classes(column: Column, arrays: list[pa.Array], notes: list[str]) -> Vocabulary:
+def _classes(column: Column, arrays: Values, notes: list[str]) -> Vocabulary:
     """In the order of their values."""
     spellings, counts = count_spellings(arrays)
     known = _known(spellings)

@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from sqlmine.catalog import structures
 from sqlmine.catalog.structures import Structure
-from sqlmine.data.blocks import BlockBuilder
 from sqlmine.data.columns import Column, Columns
+from sqlmine.data.packing import BlockBuilder
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.jobs import Feed, Job, answer
 from sqlmine.functions.session import Statement
@@ -57,11 +57,11 @@ def create_structure(statement: Statement, name: object, source: object, **given
         blocks, notes = creation.blocks.finish(), list[str]()
         if not blocks.rows:
             raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
-        held, cutoff, repeats = choose_split(blocks, creation.roles, options["holdout"], notes)
+        held, cutoff, repeats = choose_split(blocks, creation.roles, options, job.executor, notes)
         columns = describe_columns(blocks, held, creation.columns, creation.roles, creation.cuts, job.executor, notes)
         if cutoff and not options["key"]:
             notes.append("Without a key, a row's values decide whether it is held out, so an UPDATE may move it.")
-        counts = {"columns": len(columns), "training_rows": int((~held).sum()), "holdout_rows": int(held.sum())}
+        counts = {"columns": len(columns), "training_rows": blocks.rows - len(held), "holdout_rows": len(held)}
         return Structure(database, record | counts | {"cutoff": cutoff, "repeats": repeats}, columns), notes
 
     def save(decided: tuple[Structure, list[str]]) -> pa.Table:

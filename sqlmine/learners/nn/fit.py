@@ -1,7 +1,5 @@
 """train_nn."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
@@ -32,7 +30,7 @@ def fit(data: Dataset, options: Options) -> Fit:
     settings = choose_settings(data, scaling, options)
     link: Link = "softmax" if data.classes > 2 else "logistic" if data.classes else "identity"
     notes: list[str] = []
-    data = data if data.classes else replace(data, target=_without_slips(data.target, notes))
+    data = data if data.classes else _without_slips(data, notes)
     output = OutputScale() if data.classes else _output_scale(data.target)
 
     validating = validation_rows(data, random) if settings.early_stopping else np.zeros(len(data), bool)
@@ -53,20 +51,20 @@ def fit(data: Dataset, options: Options) -> Fit:
     )
 
 
-def _without_slips(target: np.ndarray, notes: list[str]) -> np.ndarray:
+def _without_slips(data: Dataset, notes: list[str]) -> Dataset:
     """One 999999 would outweigh every other row. A few values many times the others' range away are drawn in to it."""
-    few = max(1, int(_SLIP_SHARE * len(target)))
+    target, few = data.target, max(1, int(_SLIP_SHARE * len(data)))
     if len(target) < 20:
-        return target
+        return data
     low, high = np.partition(target, [few, -1 - few])[[few, -1 - few]]
     slips = (target < low - _SLIP_SPANS * (high - low)) | (target > high + _SLIP_SPANS * (high - low))
     if low == high or not slips.any():
-        return target
+        return data
     notes.append(
         f"The target is far outside its usual range in {slips.sum():,} rows, such as {target[slips][0]:g}. "
         "They were trained on as the nearest usual value."
     )
-    return np.clip(target, target[~slips].min(), target[~slips].max())
+    return data.clipped(target[~slips].min(), target[~slips].max())
 
 
 def _output_scale(target: np.ndarray) -> OutputScale:
@@ -93,7 +91,7 @@ def _examples(
         write_examples(scaling, inputs, labels, places[rows], examples)
 
     data.map(write)
-    data.blocks.release()
+    data.release()
     return examples
 
 
