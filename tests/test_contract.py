@@ -61,6 +61,8 @@ class Case:
 
     def train(self, con, source="source", name="m", **options):
         options = self.recipe[1] | ({"method": self.method} if self.method else {}) | options
+        if self.algorithm.reads:  # age and income are the image's pixels, or the sequence's steps
+            options = {"shape": [2]} | options
         return train(con, source, name, self.algorithm.name, **options)
 
     def queries(self, table="source"):

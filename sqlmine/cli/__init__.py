@@ -9,6 +9,7 @@ import duckdb
 
 from sqlmine.cli.demo import run_demo
 from sqlmine.cli.script import FORMATS, run_script
+from sqlmine.cli.shell import add_shell_commands
 from sqlmine.errors import SqlmineError
 from sqlmine.hosts.python import connect
 
@@ -55,4 +56,6 @@ def _parser() -> argparse.ArgumentParser:
     demo = commands.add_parser("demo", help="build the demo database and run the tour")
     demo.set_defaults(command=lambda given: run_demo(given.database))
     demo.add_argument("database", nargs="?", type=Path, default="sqlmine_demo.duckdb", help="default: %(default)s")
+
+    add_shell_commands(commands)
     return parser

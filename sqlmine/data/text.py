@@ -18,13 +18,14 @@ Matching = Literal["exact", "text", "number", "bands"]
 BLANKS_SQL = "e" + literal(BLANKS).replace("\t", r"\t").replace("\r", r"\r").replace("\n", r"\n")
 TRUE_WORDS, FALSE_WORDS = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
 _TRUE, _FALSE = pa.array(TRUE_WORDS), pa.array(FALSE_WORDS)
-_UNKNOWN = pa.array(["", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-", "\\n"])
-_INFINITE = r"^[+-]?inf(inity)?$"
+UNKNOWN_WORDS = ("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-", "\\n")
+_UNKNOWN = pa.array(UNKNOWN_WORDS)
+INFINITE = r"^[+-]?inf(inity)?$"
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 PADDED_NUMBER = r"^\+?(-?)0*(\d+)(?:(\.\d*[1-9])0*|\.0*)?$"  # its groups leave out the zeros that mean nothing
 TIMESTAMP = r"^\d{4}-\d\d-\d\d([ t]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(z|[+-]\d\d(:?\d\d)?)?)?$"
-_CLOCK = r"^(?P<hours>\d+):(?P<minutes>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?$"
+CLOCK = r"^(?P<hours>\d+):(?P<minutes>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?$"
 
 # Spellings that depend on a country, so that no reading of them is safe: 1,234 and 01/02/2024.
 _AMOUNT = r"(\d+([.,]\d+)?|\d{1,3}([,.' \x{a0}]\d{3})+([.,]\d+)?)"
@@ -55,7 +56,7 @@ def is_true_or_one(texts: pa.Array) -> np.ndarray:
 
 def means_unknown(texts: pa.Array) -> np.ndarray:
     """Which lowered texts stand for a missing value among numbers or dates."""
-    return _mask(pc.is_null(texts)) | _mask(pc.is_in(texts, _UNKNOWN)) | matches(texts, _INFINITE)
+    return _mask(pc.is_null(texts)) | _mask(pc.is_in(texts, _UNKNOWN)) | matches(texts, INFINITE)
 
 
 def category_keys(texts: pa.Array, matching: Matching) -> pa.Array:
@@ -71,10 +72,14 @@ def category_keys(texts: pa.Array, matching: Matching) -> pa.Array:
 def key_sql(column: str, matching: Matching) -> str:
     """`category_keys` in SQL."""
     key = f"trim({column}, {BLANKS_SQL})" if matching == "exact" else f"lower(trim({column}, {BLANKS_SQL}))"
-    if matching == "number":
-        words = [(f"^({'|'.join(TRUE_WORDS)})$", "1"), (f"^({'|'.join(FALSE_WORDS)})$", "0")]
-        for pattern, plain in [*words, (PADDED_NUMBER, r"\1\2\3")]:
-            key = f"regexp_replace({key}, {literal(pattern)}, {literal(plain)})"
+    return number_key_sql(key) if matching == "number" else key
+
+
+def number_key_sql(key: str, quote: Callable[[str], str] = literal) -> str:
+    """From the key of the matching 'text' to that of 'number'."""
+    words = [(f"^({'|'.join(TRUE_WORDS)})$", "1"), (f"^({'|'.join(FALSE_WORDS)})$", "0")]
+    for pattern, plain in [*words, (PADDED_NUMBER, r"\1\2\3")]:
+        key = f"regexp_replace({key}, {quote(pattern)}, {quote(plain)})"
     return key
 
 
@@ -122,12 +127,12 @@ def _epoch_seconds(texts: pa.Array) -> np.ndarray:
 
 def _clock_seconds(texts: pa.Array) -> np.ndarray:
     hours, minutes, seconds = (
-        _numbers(pc.utf8_lpad(part, 1, "0")) for part in pc.extract_regex(texts, _CLOCK).flatten()
+        _numbers(pc.utf8_lpad(part, 1, "0")) for part in pc.extract_regex(texts, CLOCK).flatten()
     )
     return 3600 * hours + 60 * minutes + seconds
 
 
 _READERS: dict[str, tuple[str, Callable[[pa.Array], np.ndarray]]] = {
     "timestamp": (TIMESTAMP, _epoch_seconds),
-    "duration": (_CLOCK, _clock_seconds),
+    "duration": (CLOCK, _clock_seconds),
 }

@@ -40,6 +40,10 @@ def reader(source: object) -> str:
     return literal(source) if _FILE.fullmatch(source) else f"query_table({literal(source.strip())})"
 
 
+def is_query(source: str) -> bool:
+    return bool(_QUERY.match(source))
+
+
 def is_name(source: str) -> bool:
     return not (_QUERY.match(source) or _CALL.fullmatch(source) or _FILE.fullmatch(source))
 

@@ -71,9 +71,8 @@ def describe_columns(
             return {"content": "key" if column in roles.key else "holdout"}
         if feature and feature.kind in ("category", "boolean"):
             return {"content": "discrete"}
-        return {
-            "content": "continuous" if feature or (column.kind == "list" and column in roles.candidates) else "detail"
-        }
+        numeric = column.kind not in ("text", "label", "other") and column not in identifiers
+        return {"content": "continuous" if feature or (numeric and column in roles.candidates) else "detail"}
 
     return [{"position": i, "name": c.name, "type": c.type, **described(c)} for i, c in enumerate(columns, 1)]
 

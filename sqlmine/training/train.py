@@ -9,13 +9,14 @@ from sqlmine.data.blocks import Blocks
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.executor import Executor
 from sqlmine.data.labels import Labels, Tally
+from sqlmine.data.layout import Layout
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.learners.base import Algorithm, Fit
 from sqlmine.model.head import NO_CLASS, Head
 from sqlmine.model.model import Model
 from sqlmine.model.profile import Profile
 from sqlmine.options import Options
-from sqlmine.training.features import learn_encoding
+from sqlmine.training.features import learn_encoding, without_cells
 from sqlmine.training.holdout import choose_holdout, without_rows
 from sqlmine.training.identifiers import find_identifiers
 from sqlmine.training.judging import Trial, judge_clusters, judge_outliers, judge_predictions
@@ -53,7 +54,7 @@ def decide_for_groups(
     algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, executor: Executor, notes: list[str]
 ) -> Options:
     """Options that make every group agree on the task, the classes and what is an identifier."""
-    identifiers = find_identifiers(blocks, roles, executor)
+    identifiers = without_cells(find_identifiers(blocks, roles, executor), roles, _layout(algorithm, options))
     notes += [f"Left out as {reason}: {shown(column.name)}." for column, reason in identifiers.items()]
     left_out = [*(column.name for column in identifiers), *([] if roles.chosen else options["per"])]
     shared = {"exclude": [*(options["exclude"] or []), *left_out]}
@@ -78,19 +79,24 @@ def _prepare(
     if len(held) == tally.usable:
         raise SqlmineError("the holdout takes every row, and leaves none to train on. Mark fewer rows.")
 
-    identifiers = find_identifiers(blocks, roles, executor)
+    identifiers = without_cells(find_identifiers(blocks, roles, executor), roles, _layout(algorithm, options))
     holdout = blocks.take(held, executor)
     if len(held) or tally.usable < blocks.rows:  # from here on, nothing can see a holdout row
         blocks = without_rows(blocks, held, labels if tally.usable < blocks.rows else None, executor)
         tally = blocks.reduce(labels.tally, Tally.merged, executor, labels.columns)
     head = settle_head(head, tally, options, notes) if algorithm.has_target else Head.without_target(*algorithm.tasks)
-    encoding, summary = learn_encoding(blocks, roles, identifiers, options["seed"], executor, notes)
+    layout = _layout(algorithm, options)
+    encoding, summary = learn_encoding(blocks, roles, identifiers, options["seed"], executor, notes, layout)
     encoding.tells_unseen = head.task == "outliers"
     labels = replace(labels, counts=tally.counts, factors=_weight_factors(tally, roles, options))
     data = Dataset(blocks, encoding, executor, summary, labels, options["seed"])
     if algorithm.has_target:
         notes += leak_notes(data)
     return head, data, Trial.of(data, holdout, held)
+
+
+def _layout(algorithm: Algorithm, options: Options) -> Layout | None:
+    return Layout(algorithm.reads, options["shape"]) if algorithm.reads else None
 
 
 def _labelled(
