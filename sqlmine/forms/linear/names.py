@@ -15,6 +15,11 @@ def input_names(encoding: Encoding) -> list[str]:
     return numbers + [f.name for f in features if f.kind == "category"]
 
 
+def input_kinds(encoding: Encoding) -> list[str]:
+    """In the same order."""
+    return [*(f.kind for f in encoding.features for _ in range(f.width)), *["category"] * len(encoding.vocabularies)]
+
+
 def level_names(name: str, values: list[str]) -> list[str]:
     """For a category's unknown value, each of these values, and all others."""
     return [f"{name} is unknown", *(f"{name} = {value}" for value in values), f"{name} is another value"]

@@ -5,26 +5,20 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from sqlmine.data.dataset import Dataset
+from sqlmine.data.dataset import Dataset, Summary
+from sqlmine.data.encoding import Encoding
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.linear.design import Design
-from sqlmine.forms.linear.names import input_names
+from sqlmine.forms.linear.names import input_kinds, input_names
 
 MAX_TERMS = 4000  # solving takes their square in memory, and their cube in time
 
 
 def learn_design(data: Dataset, notes: list[str], degree: int = 1, most: int = MAX_TERMS) -> Design:
-    """Centres are the means of the summary's sample. Scales are powers of two that bring each number within ±1."""
-    summary, features = data.summary, data.encoding.features
-    lowest, highest = np.nan_to_num(summary.lowest), np.nan_to_num(summary.highest)
-    middles = lowest / 2 + highest / 2
-    scales = np.ldexp(1.0, np.clip(np.frexp(highest / 2 - lowest / 2)[1] + 1, -1000, 1023))
-    sample = (summary.sample.numbers - middles[:, None]) / scales[:, None]
-    centers = middles + scales * (np.nansum(sample, axis=1) / np.maximum(1, (sample == sample).sum(axis=1)))
-    flags = np.flatnonzero(summary.has_unknown)
-
-    is_boolean = np.repeat([f.kind == "boolean" for f in features], [f.width for f in features])
-    multiplied = np.flatnonzero(~is_boolean).tolist()
+    """`degree` multiplies the numbers, but not BOOLEAN ones. Rare values share a term if there would be over `most`."""
+    centers, scales = centers_and_scales(data.summary)
+    flags = np.flatnonzero(data.summary.has_unknown)
+    multiplied = [i for i, kind in enumerate(input_kinds(data.encoding)) if kind not in ("boolean", "category")]
     products = math.comb(len(multiplied) + degree, degree) - len(multiplied) - 1
     needed = 1 + len(centers) + products + len(flags) + 2 * len(data.encoding.vocabularies)
     if needed > most:
@@ -32,8 +26,17 @@ def learn_design(data: Dataset, notes: list[str], degree: int = 1, most: int = M
             f"the model would have {needed:,} terms, and the limit is {most:,}. "
             f"Use {'a lower degree or ' * (degree > 1)}fewer features."
         )
-    levels = _levels(data, most - needed, most, notes)
+    levels = commonest_levels(data.encoding, most - needed, notes)
     return Design(centers, scales, _products(len(centers), multiplied, degree), flags, levels)
+
+
+def centers_and_scales(summary: Summary) -> tuple[np.ndarray, np.ndarray]:
+    """The means of the summary's sample, and powers of two that bring each number within 1 of its mean."""
+    lowest, highest = np.nan_to_num(summary.lowest), np.nan_to_num(summary.highest)
+    middles = lowest / 2 + highest / 2
+    scales = np.ldexp(1.0, np.clip(np.frexp(highest / 2 - lowest / 2)[1] + 1, -1000, 1023))
+    sample = (summary.sample.numbers - middles[:, None]) / scales[:, None]
+    return middles + scales * (np.nansum(sample, axis=1) / np.maximum(1, (sample == sample).sum(axis=1))), scales
 
 
 def _products(numbers: int, multiplied: list[int], degree: int) -> np.ndarray:
@@ -47,17 +50,15 @@ def _products(numbers: int, multiplied: list[int], degree: int) -> np.ndarray:
     return np.array(products, np.int64).reshape(-1, 2)
 
 
-def _levels(data: Dataset, room: int, most: int, notes: list[str]) -> np.ndarray:
-    """The commonest values of all categories take the room that there is."""
-    vocabularies = data.encoding.vocabularies
-    owners = np.repeat(np.arange(len(vocabularies)), [len(vocabulary) for vocabulary in vocabularies])
-    counts = np.concatenate([[], *(vocabulary.counts for vocabulary in vocabularies)])
-    levels = np.bincount(owners[np.argsort(-counts, kind="stable")[:room]], minlength=len(vocabularies))
-    names = input_names(data.encoding)[data.encoding.numbers :]
+def commonest_levels(encoding: Encoding, room: int, notes: list[str], each: int | None = None) -> np.ndarray:
+    """How many values of each category stand alone: the commonest `room` of them all, and at most `each` of one."""
+    vocabularies, counts = encoding.vocabularies, [vocabulary.counts[:each] for vocabulary in encoding.vocabularies]
+    owners = np.repeat(np.arange(len(counts)), list(map(len, counts)))
+    commonest = np.argsort(-np.concatenate([[], *counts]), kind="stable")[:room]
+    levels = np.bincount(owners[commonest], minlength=len(counts))
     notes += [
-        f"The rarest {len(vocabulary) - kept:,} of the {len(vocabulary):,} values of {shown(name)} share one term, "
-        f"since a model may have {most:,} terms."
-        for name, vocabulary, kept in zip(names, vocabularies, levels, strict=True)
-        if kept < len(vocabulary)
+        f"{shown(name)} has {len(values):,} values, and the model has room for {kept:,}. The rarer ones count as one."
+        for name, values, kept in zip(input_names(encoding)[encoding.numbers :], vocabularies, levels, strict=True)
+        if kept + 1 < len(values)
     ]
     return levels

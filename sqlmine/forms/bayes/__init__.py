@@ -1,0 +1,1 @@
+"""Each class's prior, and the likelihood of each input in it: naive Bayes and tree-augmented networks."""

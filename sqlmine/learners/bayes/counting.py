@@ -1,0 +1,114 @@
+"""Fits the priors, bell curves and tables in one pass over the rows."""
+
+from functools import partial
+
+import numpy as np
+
+from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.kernels import kernel
+from sqlmine.errors import SqlmineError, listed
+from sqlmine.forms.bayes.form import Bayes
+from sqlmine.forms.bayes.likelihood import Gaussians, Nodes, cell_of
+from sqlmine.forms.linear.names import input_names
+from sqlmine.learners.base import Fit
+from sqlmine.learners.bayes.nodes import MAX_CELLS
+from sqlmine.learners.linear.factoring import added
+from sqlmine.learners.linear.moments import weights_of
+from sqlmine.learners.linear.terms import centers_and_scales
+
+_ADDED_VARIANCE, _FLAT, _FLAT_VARIANCE = 1e-9, 1e-12, 0.01  # shares of a number's variance over all classes
+_TRUST = 5.0  # rows: how strongly a table leans towards the one that ignores the parent, after Friedman and others
+_TOGETHER = 8  # numbers that are summed side by side, since each sum must wait for its last addition
+
+
+def fit_tables(data: Dataset, nodes: Nodes, information: np.ndarray, smoothing: float, notes: list[str]) -> Fit:
+    numbers = np.setdiff1d(np.arange(data.encoding.numbers), nodes.inputs)
+    if (cells := (nodes.starts[-1] + 3 * len(numbers)) * data.classes) > MAX_CELLS:
+        raise SqlmineError(
+            f"the model's tables would have {cells:,} cells, and the limit is {MAX_CELLS:,}. "
+            "Use fewer features, bins or classes."
+        )
+    centers, scales = (each[numbers] for each in centers_and_scales(data.summary))
+    totals, sums, counts = data.reduce(partial(_tallies, data.classes, nodes, numbers, centers, 1 / scales), added)
+    means, variances, flat = _bell_curves(*sums.T)
+    if flat.any():
+        names = np.array(input_names(data.encoding), object)[numbers[flat]]
+        notes.append(f"Constant in some class, and given a tenth of the overall deviation there: {listed(names)}.")
+    gaussians = Gaussians(
+        numbers,
+        np.ascontiguousarray(centers[:, None] + scales[:, None] * means),
+        np.ascontiguousarray(scales[:, None] * np.sqrt(variances)),
+    )
+    tables = [
+        _probabilities(cells.reshape(data.classes, -1, 1 + states)[:, :, 1:].swapaxes(0, 1), smoothing)
+        for cells, states in zip(np.split(counts, nodes.starts[1:], axis=1), nodes.states, strict=False)
+    ]
+    form = Bayes(totals / totals.sum(), gaussians, nodes, information, tables)
+    return Fit(form, form.link, notes)
+
+
+def _bell_curves(weights: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, ...]:
+    """[numbers, classes] means and variances, and which numbers are constant in a class but not in all.
+
+    A class in which a number was never known takes the overall curve.
+    """
+    seen = weights > 0
+    weights, sums, squares = (np.where(seen, each, each.sum(axis=1)[:, None]) for each in (weights, sums, squares))
+    weights = np.where(weights > 0, weights, 1.0)
+    means, shares = sums / weights, weights * seen / np.maximum(1e-300, (weights * seen).sum(axis=1)[:, None])
+    variances = squares / weights - means**2
+    overall = np.sum(shares * (variances + (means - np.sum(shares * means, axis=1)[:, None]) ** 2), axis=1)[:, None]
+    constant = overall <= _FLAT * np.sum(shares * means**2, axis=1)[:, None]
+    flat = (variances <= _FLAT * overall) & ~constant
+    variances = np.where(flat, _FLAT_VARIANCE * overall, variances + _ADDED_VARIANCE * overall)
+    return np.where(constant, means[:, :1], means), np.where(constant, 1.0, variances), flat.any(axis=1)
+
+
+def _probabilities(counts: np.ndarray, smoothing: float) -> np.ndarray:
+    """From [1 + parent's states, classes, states] counts, of which the first are for an unknown parent."""
+    alone = counts.sum(axis=0, keepdims=True) + smoothing
+    alone /= alone.sum(axis=2, keepdims=True)
+    given = counts[1:] + _TRUST * alone
+    return np.vstack([alone, given / given.sum(axis=2, keepdims=True)])
+
+
+def _tallies(
+    classes: int, nodes: Nodes, numbers: np.ndarray, centers: np.ndarray, factors: np.ndarray, cases: Cases
+) -> tuple[np.ndarray, ...]:
+    starts, weights = nodes.starts, weights_of(cases)
+    sums, counts = np.zeros((classes, len(numbers), 3)), np.zeros((classes, starts[-1]))
+    _sum_powers(cases.inputs.numbers, numbers, centers, factors, cases.target, weights, sums)
+    _count_cells(nodes, starts, nodes.found(cases.inputs), cases.target, weights, counts)
+    return np.bincount(cases.target, weights, classes), sums, counts
+
+
+@kernel
+def _sum_powers(
+    values: np.ndarray,
+    numbers: np.ndarray,
+    centers: np.ndarray,
+    factors: np.ndarray,
+    target: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for first in range(0, len(numbers), _TOGETHER):
+        last = np.uint64(min(first + _TOGETHER, len(numbers)))
+        for r in range(len(target)):
+            out, weight = sums[np.uint64(target[r])], weights[r]
+            for g in range(np.uint64(first), last):
+                z = (values[np.uint64(numbers[g]), r] - centers[g]) * factors[g]
+                if z == z:
+                    out[g, 0] += weight
+                    out[g, 1] += weight * z
+                    out[g, 2] += weight * z * z
+
+
+@kernel
+def _count_cells(
+    nodes: Nodes, starts: np.ndarray, found: np.ndarray, target: np.ndarray, weights: np.ndarray, counts: np.ndarray
+) -> None:
+    for node in range(len(found)):
+        start, parent, width = np.uint64(starts[node]), nodes.parents[node], 1 + nodes.states[node]
+        for r in range(len(target)):
+            counts[np.uint64(target[r]), start + cell_of(found, node, parent, width, r)] += weights[r]
