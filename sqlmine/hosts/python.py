@@ -46,14 +46,16 @@ def connect(*arguments: Any, **options: Any) -> duckdb.DuckDBPyConnection:
 
 def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     """Add sqlmine's functions to a connection or cursor, and return it. A second call does nothing."""
-    import duckdb
+    session_of(connection)
+    return connection
 
-    if not isinstance(connection, duckdb.DuckDBPyConnection):
-        register(_unwrapped(connection))
-        return connection
+
+def session_of(connection: duckdb.DuckDBPyConnection) -> Session:
+    """Registers the connection if need be. For Python code that reads models by itself."""
+    connection = _unwrapped(connection)
     with _registering:
         if connection in _sessions:
-            return connection
+            return _sessions[connection]
         ask = "SELECT txid_current(), current_database()"
         [(transaction, database)], [(next_transaction, _)] = (connection.execute(ask).fetchall() for _ in range(2))
         if transaction == next_transaction:
@@ -66,19 +68,21 @@ def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection
         session.catalog.create_tables(database)
         connection.execute(macro_definitions(str(session.token)))
         _sessions[connection] = session
-    return connection
+    return session
 
 
 def _unwrapped(wrapper: Any) -> duckdb.DuckDBPyConnection:
     """SQLAlchemy's dialects and dbt wrap the connection, and pass on `execute`, which returns the real one."""
     import duckdb
 
+    if isinstance(wrapper, duckdb.DuckDBPyConnection):
+        return wrapper
     with suppress(Exception):
         if isinstance(connection := wrapper.execute("SELECT 1"), duckdb.DuckDBPyConnection):
             return connection
     raise SqlmineError(
-        f"register takes a DuckDB connection, not {shown(type(wrapper).__name__)}. With SQLAlchemy, call it in the "
-        "engine's connect event."
+        f"a DuckDB connection is needed, not {shown(type(wrapper).__name__)}. With SQLAlchemy, call register in "
+        "the engine's connect event."
     )
 
 
