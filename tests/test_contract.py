@@ -88,8 +88,14 @@ def contract(applies=lambda case: True):
     return pytest.mark.parametrize("case", [case for case in cases() if applies(case)], ids=str)
 
 
+# Methods that store just what another method of theirs does.
+SHARING = {"cluster": ("kmodes", "affinity", "birch", "grid", "spectral"), "reducer": ("pca", "lda", "ica", "lle")}
+
+
 def stores_its_own_way(case):
     """An algorithm's tasks and methods share one form, but for clusters and outliers."""
+    if case.method in SHARING.get(case.algorithm.name, ()):
+        return False
     return case.task in ("clustering", "outliers", "reduction") or case == next(
         c for c in cases() if c.algorithm == case.algorithm
     )

@@ -89,7 +89,7 @@ def outlier_metrics(scores: np.ndarray, threshold: float) -> dict[str, float]:
 
 def with_baselines(task: str, metrics: Mapping[str, float], rows: int) -> dict[str, Metric]:
     """The metrics of `Survey.metrics`, each with its baseline and the number of rows behind it."""
-    if task == "outliers":
+    if task != "clustering":
         return {name: Metric(value, math.nan, rows) for name, value in metrics.items()}
     sse, total, width = (metrics.get(name, math.nan) for name in ("sse", "total_sse", "silhouette"))
     clustered = round(rows * (1 - metrics.get("noise_share", 0)))

@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 
 from sqlmine.forms.content import CONTENT
+from sqlmine.forms.space_tables import NOISE
 from sqlmine.functions.families import family_of
 from sqlmine.functions.reports import Report, reported
 from sqlmine.functions.session import Statement
@@ -13,7 +14,7 @@ from sqlmine.model.explain import importance
 from sqlmine.model.model import Model
 from sqlmine.options import Option, whole
 
-_NODE = Option("node", whole(0, 2**53), "")
+_NODE = Option("node", whole(NOISE, 2**53), "")
 _IMPORTANCE = pa.schema({"feature": pa.string(), "importance": pa.float64()})
 
 

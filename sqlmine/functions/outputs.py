@@ -88,7 +88,8 @@ def _histogram(model: Model, name: str, _: Request) -> Output:
     def output(batch: Batch) -> pa.Array:
         scores = model.scores(batch.inputs).T
         order = np.argsort(-scores, axis=1, kind="stable")
-        return _structs(len(order), item=order.ravel(), weight=np.take_along_axis(scores, order, 1).ravel())
+        items = model.segments.numbers[order].astype(np.int64) - 1 if model.segments else order
+        return _structs(len(order), item=items.ravel(), weight=np.take_along_axis(scores, order, 1).ravel())
 
     require_classes(model, name, "predict_histogram")
     return output

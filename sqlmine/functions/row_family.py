@@ -10,6 +10,7 @@ from sqlmine.data.executor import Executor
 from sqlmine.data.packing import BlockBuilder
 from sqlmine.data.spill import Kept
 from sqlmine.errors import SqlmineError, shown
+from sqlmine.forms.space_tables import NOISE
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.outputs import partition_of
 from sqlmine.functions.scalars import MATCHING
@@ -92,7 +93,9 @@ def settled_options(model: Model) -> Options:
 
 
 def cases(statement: Statement, model: object, source: object, node: int, options: Options) -> str:
-    if node >= (count := max(partition_of(each, str(model)).node_count for each in statement.members(model, Model))):
+    members = statement.members(model, Model)
+    count = max(partition_of(each, str(model)).node_count for each in members)
+    if node >= count or (node == NOISE and not any(each.segments and each.segments.noisy for each in members)):
         raise SqlmineError(f"the model {shown(model)} has no node {node}. model_content lists nodes 0 to {count - 1}.")
     request = {"model": model, "output": "member", "node": node, **checked(MATCHING, options)}
     rows = scored_source(statement, source, "number", request)

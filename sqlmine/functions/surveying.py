@@ -42,17 +42,20 @@ def evaluate(subject: Subject[Model], current: tuple[str, str], source: object, 
             f"the label {shown(label)} is a feature of the model {shown(version)}, so it cannot judge it. "
             f"Train again with exclude := [{shown(label)}]."
         )
+    if loaded.task == "reduction" and (source is not None or label is not None):
+        raise SqlmineError(f"the reducer {shown(version)} is judged by its training rows. Leave out source and label.")
     holdout = None
     if source is None:
         with subject.stored() as read:
             tables = read([MODELS] if label is None else [MODELS, ASSESSED_ROWS])
         [record] = tables[MODELS.name].drop_columns("trained_at").to_pylist()
         if label is None:
-            rows = record["holdout_rows"] or record["training_rows"]
-            if loaded.task == "outliers" and not record["holdout_rows"]:
+            held = record["holdout_rows"] * (loaded.task != "reduction")
+            rows = held or record["training_rows"]
+            if loaded.task == "outliers" and not held:
                 rows = min(rows, MAX_ASSESSED_TRAINING_ROWS)
             metrics = with_baselines(loaded.task, dict(record["metrics"] or {}), rows)
-            data = "holdout" if record["holdout_rows"] else "training"
+            data = "holdout" if held else "training"
             return Report(EVALUATION, lambda _: _report(metrics, data))
         source = stored_source(record, version, *current)  # labels are not kept, so they are read again
         holdout = ASSESSED_ROWS.read(tables) if record["holdout_rows"] else None

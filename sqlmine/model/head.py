@@ -36,10 +36,10 @@ class Head:
 
     @classmethod
     def without_target(cls, task: Task) -> "Head":
-        return cls(task, "identity", *_RESULTS[task], _numbered(np.zeros(0, np.int64)))
+        return cls(task, "identity", *_RESULTS[task], _numbered(*np.zeros((2, 0), np.int64)))
 
-    def with_clusters(self, sizes: np.ndarray) -> "Head":
-        return replace(self, classes=_numbered(sizes))
+    def with_clusters(self, numbers: np.ndarray, sizes: np.ndarray) -> "Head":
+        return replace(self, classes=_numbered(numbers, sizes))
 
     @property
     def has_target(self) -> bool:
@@ -96,5 +96,5 @@ class Head:
         return np.where(codes < 0, np.nan, codes)
 
 
-def _numbered(sizes: np.ndarray) -> Vocabulary:
-    return Vocabulary(pa.array(np.arange(1, len(sizes) + 1)).cast(pa.string()), sizes, "number")
+def _numbered(numbers: np.ndarray, sizes: np.ndarray) -> Vocabulary:
+    return Vocabulary(pa.array(numbers).cast(pa.string()), sizes, "number")

@@ -38,7 +38,7 @@ def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, 
     notes += fit.notes
 
     if model.segments:
-        model = replace(model, head=model.head.with_clusters(model.segments.census.size))
+        model = replace(model, head=model.head.with_clusters(model.segments.numbers, model.segments.census.size))
         metrics, kept = judge_clusters(model, data, trial, notes)
     elif head.task == "outliers":
         model, (metrics, kept) = judge_outliers(model, data, trial, options["contamination"], notes)
