@@ -91,6 +91,16 @@ def test_groups_lead_and_are_null_for_a_model_without_them(shop):
     assert column(shop, "SELECT rows FROM lift_chart('each', steps := 1)") == [60] * 3
 
 
+def test_outlier_scores_are_ranked_against_a_label(shop):
+    for name, trees in (("few", 3), ("many", 20)):
+        train(shop, "shop", name, "outlier", exclude=["buys"], trees=trees)
+    labels, scores = zip(*rows(shop, "SELECT buys, outlier_score('few', s) FROM shop s"), strict=True)
+    found = rows(shop, f"{ROC}(['many', 'few'], label := 'buys') WHERE model = 'few'")
+    assert np.array_equal(np.transpose(found), metrics.roc_curve(labels, scores, drop_intermediate=False))
+    with refused("'few'", "label :="):
+        shop.execute("FROM lift_chart('few')")
+
+
 def test_rates_are_null_without_positives(shop):
     assert one(shop, "SELECT count(lift) FROM lift_chart('small', 'FROM shop WHERE NOT buys')") == 0
 

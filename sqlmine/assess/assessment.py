@@ -1,5 +1,6 @@
 """A model's scores for rows whose target is known, which is all that judging it needs."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,18 @@ class Assessment:
         scores = self.head.no_skill_scores()
         guess = scores[0] if self.head.task == "regression" else scores.argmax()
         return self._metrics(np.full(len(self.actual), guess), np.broadcast_to(scores[:, None], self.scores.shape))
+
+    def beats_chance(self) -> bool:
+        """Whether it leads a model with no skill by over two standard errors: in AUC, or in squared error."""
+        if self.head.task == "regression":
+            gains = (self.actual - self.head.mean) ** 2 - (self.actual - self.scores[0]) ** 2
+            return bool(gains.mean() * math.sqrt(len(gains) - 1) > 2 * gains.std())
+        rows, sizes = len(self.actual), np.unique(self.actual, return_counts=True)[1]
+        if len(sizes) < 2:
+            return False
+        variances = (rows + 1) / (12.0 * sizes * (rows - sizes))  # of each class's AUC, under random scores
+        error = math.sqrt(variances.mean() / (len(sizes) - 1))
+        return self.metrics()["auc"] - 0.5 > 2 * error
 
     def confusion(self) -> np.ndarray:
         return confusion(

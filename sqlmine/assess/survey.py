@@ -1,17 +1,22 @@
 """Judges a model that has no target: by its rows alone, or against a label that it never saw."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 
 from sqlmine.assess.metrics import agreement_metrics, detection_metrics
+from sqlmine.data import text
 from sqlmine.data.executor import Executor
 from sqlmine.data.inputs import Inputs
+from sqlmine.data.vocabulary import Vocabulary, count_spellings, learn_vocabulary
+from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms.segments import Segments
 from sqlmine.forms.silhouette import silhouette
 from sqlmine.forms.space_tables import NOISE
+from sqlmine.model.head import Head
 from sqlmine.model.model import Model
 
 MAX_SILHOUETTE_ROWS, SILHOUETTE_SAMPLE = 10_000, 2000
@@ -63,14 +68,39 @@ class Survey:
         sse, total = np.sum(sums, axis=0)
         return _cluster_metrics(form, sse, total, width, np.mean(nodes == NOISE))
 
-    def label_metrics(self, labels: np.ndarray) -> dict[str, Metric]:
-        """`labels` are codes, negative where unknown. For an outlier model, 1 marks an outlier."""
-        scores, labels = self.scores[labels >= 0], labels[labels >= 0]
-        if self._model.segments is None:
-            metrics = detection_metrics(labels == 1, scores, self._model.head.threshold)
-        else:
-            metrics = agreement_metrics(labels, np.maximum(scores, 0))  # noise counts as one cluster
-        return {name: Metric(*figures, len(labels)) for name, figures in metrics.items()}
+
+class Answers(NamedTuple):
+    """Reads a label: a column of known answers for a model that has no target."""
+
+    values: Vocabulary
+    flipped: bool
+
+    @classmethod
+    def of(cls, arrays: Iterable[pa.Array], name: str, task: str) -> Self:
+        values = learn_vocabulary(*count_spellings(arrays))
+        if not len(values):
+            raise SqlmineError(f"the label {shown(name)} is NULL or blank in every row.")
+        if task == "outliers" and len(values) > 2:
+            raise SqlmineError(
+                f"the label {shown(name)} holds {listed(values.values)}. It must be true for outliers and "
+                "false for other rows."
+            )
+        return cls(values, task == "outliers" and bool(text.is_true_or_one(values.values[:1])[0]))
+
+    def codes(self, array: pa.Array) -> np.ndarray:
+        """Negative where unknown. An outlier is 1: the label true or 1, else the rarer of two."""
+        codes = self.values.encode(array)
+        return np.where(codes < 0, codes, 1 - codes) if self.flipped else codes
+
+
+def label_metrics(head: Head, scores: np.ndarray, labels: np.ndarray) -> dict[str, Metric]:
+    """Of `Survey.scores`, against `Answers.codes`."""
+    scores, labels = scores[labels >= 0], labels[labels >= 0]
+    if head.task == "outliers":
+        metrics = detection_metrics(labels == 1, scores, head.threshold)
+    else:
+        metrics = agreement_metrics(labels, np.maximum(scores, 0).astype(np.int64))  # noise counts as one cluster
+    return {name: Metric(*figures, len(labels)) for name, figures in metrics.items()}
 
 
 def census_metrics(form: Segments, sample: Inputs, executor: Executor) -> dict[str, float]:

@@ -4,7 +4,7 @@ from itertools import chain
 
 import pyarrow as pa
 
-from sqlmine.assess.tables import ASSESSED_ROWS
+from sqlmine.assess.tables import ASSESSED_ROWS, MARGINS, RANGES
 from sqlmine.forms import FORM_TABLES
 from sqlmine.forms.stored import Table
 from sqlmine.model import FAMILY_TABLES
@@ -47,13 +47,14 @@ MODELS = Table(
     keys=0,
 )
 TRAINING_LOG = Table("training_log", {"step": pa.int32(), "metric": pa.string(), "value": pa.float64()}, keys=2)
+EVIDENCE = (TRAINING_LOG, RANGES, MARGINS)  # scoring needs none of it, but it travels with an exported model
 # A row for each published model. `problem` says why its macros raise an error, if the active version has no SQL.
 PUBLICATIONS = Table("publications", {"name": pa.string(), "version": pa.int32(), "problem": pa.string()}, keys=0)
 
 _PARAMETERS = (
     table for table in dict.fromkeys(chain(*FAMILY_TABLES.values(), *FORM_TABLES.values())) if table not in GROUP_TABLES
 )
-MODEL_TABLES = (MODELS, PUBLICATIONS, *GROUP_TABLES, *with_member([MEMBERS, TRAINING_LOG, ASSESSED_ROWS, *_PARAMETERS]))
+MODEL_TABLES = (MODELS, PUBLICATIONS, *GROUP_TABLES, *with_member([MEMBERS, *EVIDENCE, ASSESSED_ROWS, *_PARAMETERS]))
 STRUCTURES = Table(
     "structures",
     {

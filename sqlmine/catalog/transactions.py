@@ -32,6 +32,8 @@ class Transaction:
 
     def read(self, table: Table, model_id: str) -> pa.Table:
         """A model's rows of a table, in the declared types whatever became of the stored ones."""
+        if table.optional and any(missing.name == table.name for missing in self.missing_tables()):
+            return table.schema.empty_table()
         columns = ", ".join(
             f"{quoted(name)}::{sql_type(kind)} AS {quoted(name)}" for name, kind in table.columns.items()
         )

@@ -51,13 +51,19 @@ def mixed(numbers: np.ndarray) -> np.ndarray:
     return (numbers ^ (numbers >> np.uint64(32))) * _ODD
 
 
+def key_hashes(rows: pa.StructArray, key: Sequence[str]) -> np.ndarray:
+    """Empty without a key."""
+    hashes = np.zeros(len(rows) * bool(key), np.uint64)
+    for name in key:
+        texts, positions = arrow.spelled(rows.field(name))
+        hashes = hashes * _ODD + arrow.fingerprints(texts.fill_null(""))[positions]
+    return hashes
+
+
 def _candidates(
     labels: Labels, key: Sequence[str], salt: np.uint64, share: float, rows: pa.StructArray, start: int
 ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    keys, places = np.zeros(len(rows) * bool(key), np.uint64), np.arange(len(rows))
-    for name in key:
-        texts, positions = arrow.spelled(rows.field(name))
-        keys = keys * _ODD + arrow.fingerprints(texts.fill_null(""))[positions]
+    keys, places = key_hashes(rows, key), np.arange(len(rows))
     if share < 1:
         lots = mixed((keys if key else (start + places).view(np.uint64)) + salt)
         places = np.flatnonzero(lots < np.uint64(share * 2**64))

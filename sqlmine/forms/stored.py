@@ -18,6 +18,7 @@ class Table:
     columns: dict[str, pa.DataType]
     keys: int = 1  # how many leading columns put the rows in order
     of_models: bool = True  # so each row also has a model_id
+    optional: bool = False  # an older database or export may lack it, and then it has no rows
 
     @property
     def schema(self) -> pa.Schema:

@@ -7,15 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.assess.assessment import Assessment
-from sqlmine.assess.tables import EVALUATION
 from sqlmine.catalog.schema import TRAINING_LOG
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, shown
-from sqlmine.functions import surveying
 from sqlmine.functions.assessing import assessing
 from sqlmine.functions.families import family_of
 from sqlmine.functions.outputs import require_classes
-from sqlmine.functions.registry import LABEL
 from sqlmine.functions.reports import Report, Subject, reported
 from sqlmine.functions.session import Statement
 from sqlmine.functions.types import checked_type
@@ -28,24 +25,7 @@ _CONFUSION = pa.schema({"actual": pa.string(), "predicted": pa.string(), "count"
 def evaluate(statement: Statement, model: object, source: object, label: object) -> str:
     """Planner."""
     statement.stored(model)
-    if own := getattr(family_of(statement.version(model).algorithm), "evaluate", None):
-        if label is not None:
-            raise SqlmineError(f"label does not apply to {shown(model)}. Leave it out.")
-        return own(statement, model, source)
-
-    def plan(subject: Subject[Model]) -> Report:
-        head = subject.model.head
-        if not head.has_target:
-            return surveying.evaluate(
-                subject, (statement.database, statement.schema), source, None if label is None else LABEL.check(label)
-            )
-        if label is not None:
-            raise SqlmineError(
-                f"label does not apply, since {shown(model)} is judged by {shown(head.target)}. Leave it out."
-            )
-        return assessing(subject, source, _evaluation, EVALUATION)
-
-    return reported(statement, model, Model, plan)
+    return family_of(statement.version(model).algorithm).evaluate(statement, model, source, label)
 
 
 def confusion_matrix(statement: Statement, model: object, source: object) -> str:
@@ -71,14 +51,6 @@ def training_log(statement: Statement, model: object) -> str:
             return read([TRAINING_LOG])[TRAINING_LOG.name].sort_by([("step", "ascending"), ("metric", "ascending")])
 
     return reported(statement, model, StoredModel, lambda subject: Report(TRAINING_LOG.schema, partial(rows, subject)))
-
-
-def _evaluation(assessment: Assessment, data: str) -> pa.Table:
-    metrics, baseline = assessment.metrics(), assessment.baseline()
-    values = [pa.array(list(each.values()), from_pandas=True) for each in (metrics, baseline)]  # NaN becomes NULL
-    return pa.table(
-        [list(metrics), *values, [data] * len(metrics), [len(assessment.actual)] * len(metrics)], EVALUATION
-    )
 
 
 def _confusion(assessment: Assessment, _: str) -> pa.Table:

@@ -23,7 +23,8 @@ _MODULES = {
 
 
 class Training(Protocol):
-    feed: Feed
+    @property
+    def feed(self) -> Feed: ...
 
     def fit(self) -> Outcome:
         """Called once the whole source has been fed."""
@@ -52,6 +53,10 @@ class Family(Protocol):
     def cases(self, statement: Statement, model: object, source: object, node: int, options: Options) -> str:
         """The SQL of model_cases."""
 
+    def evaluate(self, statement: Statement, model: object, source: object, label: object) -> str:
+        """The SQL of evaluate."""
 
-def family_of(algorithm: str) -> Family:
-    return cast(Family, import_module(_MODULES[ALGORITHMS[algorithm].family]))
+
+def family_of(algorithm: Algorithm | str) -> Family:
+    entry = ALGORITHMS[algorithm] if isinstance(algorithm, str) else algorithm
+    return cast(Family, import_module(_MODULES[entry.family]))

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +10,10 @@ import pyarrow as pa
 
 from sqlmine.catalog.schema import TRAINING_LOG
 from sqlmine.data.columns import Columns
-from sqlmine.data.executor import Executor
+from sqlmine.data.executor import Executor, Result
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms.stored import Tables
-from sqlmine.functions.families import family_of
+from sqlmine.functions.families import Training, family_of
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.types import is_storable
 from sqlmine.learners.base import Algorithm
@@ -21,6 +22,7 @@ from sqlmine.model.groups import Groups
 from sqlmine.model.members import MAX_MEMBERS, MEMBERS, joined
 from sqlmine.options import Options
 from sqlmine.training.outcome import Outcome
+from sqlmine.training.separately import separately
 
 _MOST_NOTES = 20
 
@@ -30,7 +32,7 @@ class GroupedTraining:
 
     def __init__(self, algorithm: Algorithm, source: object, options: Options, executor: Executor) -> None:
         self._algorithm, self._source, self._options, self._executor = algorithm, source, options, executor
-        self._family = family_of(algorithm.name)
+        self._family = family_of(algorithm)
         self._feed = self._family.training(algorithm, source, options, executor).feed
         self._types: dict[str, str] = {}
         self._batches: list[tuple[int, pa.StructArray, tuple[pa.Array, ...]]] = []
@@ -40,6 +42,10 @@ class GroupedTraining:
         return replace(self._feed, bind=self._bind, take=self._take, per=tuple(self._options["per"]))
 
     def fit(self) -> Outcome:
+        return combined(*self.each(lambda training, _: training.fit()))
+
+    def each(self, work: Callable[[Training, Executor], Result]) -> tuple[Groups, list[Result | str], list[str]]:
+        """The groups; what `work` makes of each one's fed training, or why it could not; and notes on them all."""
         if not self._batches:
             raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
         _, batches, keys = zip(*sorted(self._batches, key=lambda batch: batch[0]), strict=True)
@@ -56,25 +62,16 @@ class GroupedTraining:
                 f"per makes {len(groups):,} groups, and the limit is {MAX_MEMBERS:,}. "
                 f"Use {listed(self._types)} as a feature instead."
             )
-        # Many groups share the threads; a few get them all in turn.
-        side_by_side, done = len(groups) >= 2 * self._executor.threads, Counter[str]()
 
-        def train(group: tuple[int, np.ndarray]) -> Outcome | str:
-            executor = self._executor.inner(1 if side_by_side else self._executor.threads)
+        def feed(chosen: np.ndarray, executor: Executor) -> Result:
             training = self._family.training(self._algorithm, self._source, {**self._options, **shared}, executor)
-            try:
-                training.feed.bind(*self._columns)
-                training.feed.take(0, rows.take(group[1]))
-                return training.fit()
-            except SqlmineError as error:
-                return error.args[0]
-            finally:
-                executor.close()
-                done["groups"] += 1
-                self._executor.report(done["groups"] / len(groups), f"{done['groups']:,} of {len(groups):,} groups")
+            training.feed.bind(*self._columns)
+            training.feed.take(0, rows.take(chosen))
+            return work(training, executor)
 
-        results = list((self._executor.map if side_by_side else map)(train, rows_by_group(group_of_row)))
-        return _combined(groups, results, notes)
+        # Many groups share the threads; a few get them all in turn.
+        side_by_side, members = len(groups) >= 2 * self._executor.threads, rows_by_group(group_of_row)
+        return groups, separately(feed, [own for _, own in members], self._executor, side_by_side, "groups"), notes
 
     def _bind(self, read: Columns, whole: Columns) -> dict[str, str]:
         columns = [whole.require(name, "per") for name in self._options["per"]]
@@ -90,7 +87,7 @@ class GroupedTraining:
         self._batches.append((first_row, batch, keys))
 
 
-def _combined(groups: Groups, results: list[Outcome | str], notes: list[str]) -> Outcome:
+def combined(groups: Groups, results: list[Outcome | str], notes: list[str]) -> Outcome:
     """A group that cannot be trained is left out and named, and does not fail the others."""
     outcomes = {group: result for group, result in enumerate(results) if isinstance(result, Outcome)}
     failures = {group: result for group, result in enumerate(results) if isinstance(result, str)}

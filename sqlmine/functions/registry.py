@@ -5,14 +5,13 @@ from dataclasses import replace
 from sqlmine.discovery import subpackages
 from sqlmine.functions.declare import Function, table_function
 from sqlmine.functions.scalars import MATCHING, PREDICT, SCALARS
+from sqlmine.functions.validation import JUDGED, LABEL
 from sqlmine.learners import ALGORITHMS
 from sqlmine.learners.base import Algorithm
-from sqlmine.options import COLUMN, TEXT, Option, whole
+from sqlmine.options import TEXT, Option, whole
 from sqlmine.training.options import ACTIVATE, FILTER, options_of
 
 VERSION = Option("version", whole(1, 2**31 - 1), "The version's number, unless the name gives it.")
-_JUDGED = Option("source", TEXT, "The rows to judge on. By default the holdout, or without one the training rows.")
-LABEL = Option("label", COLUMN, "For clusters and outliers: a column of known answers, which was no feature.")
 _AGAIN = Option("source", TEXT, "The rows to train on. By default the source that the model was trained from.")
 
 
@@ -38,10 +37,10 @@ FUNCTIONS: tuple[Function, ...] = (
         "predict", ("model", "source"), "scoring", "The source's rows, each with its prediction.", *MATCHING
     ),
     table_function(
-        "evaluate", _MODEL, "browsing", "A model's metrics, beside those of a model with no skill.", _JUDGED, LABEL
+        "evaluate", _MODEL, "browsing", "A model's metrics, beside those of a model with no skill.", JUDGED, LABEL
     ),
     table_function(
-        "confusion_matrix", _MODEL, "browsing", "How many rows of each class were predicted as each.", _JUDGED
+        "confusion_matrix", _MODEL, "browsing", "How many rows of each class were predicted as each.", JUDGED
     ),
     table_function("training_log", _MODEL, "browsing", "What was measured at each step of training."),
     table_function("model_content", _MODEL, "explaining", "The model's nodes, in one shape for every algorithm."),

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from sqlmine.data.blocks import LocalBlocks
+from sqlmine.data.blocks import Blocks, LocalBlocks
 from sqlmine.data.columns import Columns, folded
 from sqlmine.data.executor import Executor
 from sqlmine.data.packing import BlockBuilder
 from sqlmine.data.spill import Kept
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.space_tables import NOISE
+from sqlmine.functions.evaluating import evaluate_rows
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.outputs import partition_of
 from sqlmine.functions.scalars import MATCHING
@@ -44,11 +45,15 @@ class RowTraining:
         return Feed(self._source, row, self._bind, self._blocks.add)
 
     def fit(self) -> Outcome:
-        return train(self._algorithm, self._blocks.finish(), self._roles, self._options, self._executor)
+        return train(*self.lesson(), self._executor)
+
+    def lesson(self) -> tuple[Algorithm, Blocks, Roles, Options]:
+        """What `train` takes, once the whole source has been fed."""
+        return self._algorithm, self._blocks.finish(), self._roles, self._options
 
     def _bind(self, read: Columns, whole: Columns) -> dict[str, str]:
         self._roles = roles = assign_roles(whole, self._options)
-        as_text = {*roles.key, *roles.categorical}
+        as_text = {*roles.key, *roles.categorical, roles.label}
         wire = {read.require(c.name, "an option").name: wire_type(c, c in as_text) for c in roles.used}
         if self._algorithm.single_precision:
             self._blocks.narrowed = {c.name for c in roles.candidates} - {
@@ -63,7 +68,7 @@ class RowTraining:
         return wire | {roles.target.name: "VARCHAR" if classes_as_text else exact_wire_type(roles.target)}
 
 
-training = RowTraining
+training, evaluate = RowTraining, evaluate_rows
 
 
 def shared_options(

@@ -11,12 +11,13 @@ import pyarrow as pa
 from sqlmine.data.columns import Columns
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.functions.matching import Batch, Match
-from sqlmine.functions.outputs import OUTPUTS, Request
+from sqlmine.functions.outputs import OUTPUTS, Output, Request
 from sqlmine.functions.phrases import labels_of, scored
 from sqlmine.functions.scalars import MATCHING
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import relation, row_of
 from sqlmine.functions.types import NO_COLUMN, checked_type, columns_of, merged_wires
+from sqlmine.functions.validation.intervals import intervals
 from sqlmine.model.grouped import GroupedModel
 from sqlmine.model.head import NO_CLASS
 from sqlmine.model.model import Model
@@ -37,7 +38,7 @@ def open_model(statement: Statement, request: Request) -> str:
             f"the model {shown(version)} comes from train_{version.algorithm}, not train_{request['algorithm']}. "
             "Use predict, which takes any model."
         )
-    OUTPUTS[request["output"]](model, version.name, request)  # refuses what the model cannot give
+    _outputs(statement, [model], request)  # refuses what the model cannot give
     return "SELECT 1"
 
 
@@ -67,6 +68,12 @@ def _representative(statement: Statement, model: object) -> Model:
     return max(statement.members(model, Model), key=lambda member: len(member.head.classes))
 
 
+def _outputs(statement: Statement, members: list[Model], request: Request) -> list[Output]:
+    if request["output"] == "interval":  # the one that needs more than the model
+        return intervals(statement, request["model"])
+    return [OUTPUTS[request["output"]](member, statement.version(request["model"]).name, request) for member in members]
+
+
 def _scorer(statement: Statement, request: Request, row_type: str) -> _Scorer:
     def make() -> _Scorer:
         name, stored, columns = (
@@ -79,7 +86,7 @@ def _scorer(statement: Statement, request: Request, row_type: str) -> _Scorer:
             with_defaults(MATCHING, checked(MATCHING, request)),
         )
         matches = [Match(name, member.encoding, columns, **options) for member in members]
-        outputs = [OUTPUTS[request["output"]](member, name, request) for member in members]
+        outputs = _outputs(statement, members, request)
         wire = merged_wires(match.wire for match in matches)
 
         def score(rows: pa.StructArray, *more: pa.Array, member: int = 0) -> pa.Array:

@@ -106,9 +106,12 @@ class Statement:
         members: list[Any] = cast("GroupedModel", stored).members if version.members else [stored]
         if isinstance(members[0], kind):
             return members
-        raise SqlmineError(
-            f"this function does not apply to {shown(version)}, a model from train_{version.algorithm}. "
-            + members[0].advice
+        raise self.refusal(model, members[0].advice)
+
+    def refusal(self, model: object, advice: str) -> SqlmineError:
+        version = self.version(model)
+        return SqlmineError(
+            f"this function does not apply to {shown(version)}, a model from train_{version.algorithm}. {advice}"
         )
 
     def model(self, model: object, kind: type[Kind]) -> Kind:

@@ -3,18 +3,15 @@
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.assess.survey import Metric, Survey, with_baselines
+from sqlmine.assess.survey import Answers, Metric, Survey, label_metrics, with_baselines
 from sqlmine.assess.tables import ASSESSED_ROWS, EVALUATION, MAX_ASSESSED_TRAINING_ROWS
 from sqlmine.catalog.schema import MODELS
-from sqlmine.data import text
 from sqlmine.data.columns import Columns, folded
 from sqlmine.data.executor import Executor
-from sqlmine.data.vocabulary import count_spellings, learn_vocabulary
-from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.portraits import PROFILES
 from sqlmine.forms.portraits import cluster_profiles as profiles_of
 from sqlmine.forms.segments import Segments
-from sqlmine.forms.stored import StoredRows
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.matching import Match
 from sqlmine.functions.reports import Report, Subject, reported
@@ -35,43 +32,39 @@ def cluster_profiles(statement: Statement, model: object) -> str:
 
 
 def evaluate(subject: Subject[Model], current: tuple[str, str], source: object, label: str | None) -> Report:
-    version, loaded = subject.version, subject.model
-    features = [feature.name for feature in loaded.encoding.features]
-    if label is not None and folded(label) in map(folded, features):
-        raise SqlmineError(
-            f"the label {shown(label)} is a feature of the model {shown(version)}, so it cannot judge it. "
-            f"Train again with exclude := [{shown(label)}]."
-        )
-    if loaded.task == "reduction" and (source is not None or label is not None):
-        raise SqlmineError(f"the reducer {shown(version)} is judged by its training rows. Leave out source and label.")
-    holdout = None
-    if source is None:
+    loaded = subject.model
+    if source is None and label is None:
         with subject.stored() as read:
-            tables = read([MODELS] if label is None else [MODELS, ASSESSED_ROWS])
-        [record] = tables[MODELS.name].drop_columns("trained_at").to_pylist()
-        if label is None:
-            held = record["holdout_rows"] * (loaded.task != "reduction")
-            rows = held or record["training_rows"]
-            if loaded.task == "outliers" and not held:
-                rows = min(rows, MAX_ASSESSED_TRAINING_ROWS)
-            metrics = with_baselines(loaded.task, dict(record["metrics"] or {}), rows)
-            data = "holdout" if held else "training"
-            return Report(EVALUATION, lambda _: _report(metrics, data))
-        source = stored_source(record, version, *current)  # labels are not kept, so they are read again
-        holdout = ASSESSED_ROWS.read(tables) if record["holdout_rows"] else None
+            [record] = read([MODELS])[MODELS.name].drop_columns("trained_at").to_pylist()
+        held = record["holdout_rows"] * (loaded.task != "reduction")
+        rows = held or record["training_rows"]
+        if loaded.task == "outliers" and not held:
+            rows = min(rows, MAX_ASSESSED_TRAINING_ROWS)
+        metrics = with_baselines(loaded.task, dict(record["metrics"] or {}), rows)
+        return Report(EVALUATION, lambda _: _report(metrics, "holdout" if held else "training"))
+    if loaded.task == "reduction":
+        raise SqlmineError(
+            f"the reducer {shown(subject.version)} is judged by its training rows. Leave out source and label."
+        )
 
-    surveyed = _SurveyedSource(version.name, loaded, label, holdout)
-    feed = Feed(source, row_of([*features, *filter(None, [label])]), surveyed.bind, surveyed.take)
+    surveyed = SurveyedSource(subject, current, source, label)
 
     def report(executor: Executor) -> pa.Table:
-        surveyed.require_rows()
-        survey = surveyed.survey
-        metrics = with_baselines(loaded.task, survey.metrics(executor), len(survey.scores))
+        scores = surveyed.scores()
+        metrics = with_baselines(loaded.task, surveyed.survey.metrics(executor), len(scores))
         if label is not None:
-            metrics |= survey.label_metrics(surveyed.labels())
-        return _report(metrics, "source" if holdout is None else "holdout")
+            metrics |= label_metrics(loaded.head, scores, surveyed.labels())
+        return _report(metrics, surveyed.data)
 
-    return Report(EVALUATION, report, feed)
+    return Report(EVALUATION, report, surveyed.feed)
+
+
+def require_no_feature(subject: Subject[Model], label: str) -> None:
+    if any(folded(label) == folded(feature.name) for feature in subject.model.encoding.features):
+        raise SqlmineError(
+            f"the label {shown(label)} is a feature of the model {shown(subject.version)}, so it cannot judge it. "
+            f"Train again with exclude := [{shown(label)}]."
+        )
 
 
 def _report(metrics: dict[str, Metric], data: str) -> pa.Table:
@@ -79,16 +72,29 @@ def _report(metrics: dict[str, Metric], data: str) -> pa.Table:
     return pa.table([list(metrics), values, baselines, [data] * len(metrics), rows], EVALUATION)
 
 
-class _SurveyedSource:
+class SurveyedSource:
     """Surveys a source as it streams by: all its rows, or those that training held out."""
 
     _match: Match
 
-    def __init__(self, name: str, model: Model, label: str | None, holdout: StoredRows | None) -> None:
-        self._name, self._model, self._label, self._holdout = name, model, label, holdout
-        self._held = None if holdout is None else holdout.numbers("source_row") - 1
+    def __init__(self, subject: Subject[Model], current: tuple[str, str], source: object, label: str | None) -> None:
+        self._name, self._model, self._label, self._holdout = subject.version.name, subject.model, label, None
+        if label is not None:
+            require_no_feature(subject, label)
+        if source is None:  # labels are not kept, so they are read again
+            with subject.stored() as read:
+                tables = read([MODELS, ASSESSED_ROWS])
+            [record] = tables[MODELS.name].drop_columns("trained_at").to_pylist()
+            source = stored_source(record, subject.version, *current)
+            self._holdout = ASSESSED_ROWS.read(tables) if record["holdout_rows"] else None
+        self._source, self._held = source, None if self._holdout is None else self._holdout.numbers("source_row") - 1
         self._labels: dict[int, pa.Array] = {}
-        self.survey = Survey(model)
+        self.survey, self.data = Survey(self._model), "source" if self._holdout is None else "holdout"
+
+    @property
+    def feed(self) -> Feed:
+        names = [feature.name for feature in self._model.encoding.features]
+        return Feed(self._source, row_of([*names, *filter(None, [self._label])]), self.bind, self.take)
 
     def bind(self, read: Columns, whole: Columns) -> dict[str, str]:
         self._match = Match(self._name, self._model.encoding, read)
@@ -106,7 +112,7 @@ class _SurveyedSource:
             if self._label is not None:
                 self._labels[first_row] = rows.field(self._label).cast(pa.string()).dictionary_encode()
 
-    def require_rows(self) -> None:
+    def scores(self) -> np.ndarray:
         scores = self.survey.scores
         if self._holdout is not None:
             kept = self._holdout.matrix("scores", 1)[:, 0]
@@ -117,18 +123,8 @@ class _SurveyedSource:
                 )
         if not len(scores):
             raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
+        return scores
 
     def labels(self) -> np.ndarray:
-        """Codes, negative where unknown. An outlier is 1: the label true or 1, else the rarer of two."""
         arrays = [array for _, array in sorted(self._labels.items())]
-        values = learn_vocabulary(*count_spellings(arrays))
-        if not len(values):
-            raise SqlmineError(f"the label {shown(self._label)} is NULL or blank in every row.")
-        if self._model.task == "outliers" and len(values) > 2:
-            raise SqlmineError(
-                f"the label {shown(self._label)} holds {listed(values.values)}. It must be true for outliers and "
-                "false for other rows."
-            )
-        codes = np.concatenate([values.encode(array) for array in arrays])
-        true_first = text.is_true_or_one(values.values[:1])[0]
-        return np.where(codes < 0, codes, 1 - codes) if self._model.task == "outliers" and true_first else codes
+        return np.concatenate(list(map(Answers.of(arrays, str(self._label), self._model.task).codes, arrays)))

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,15 +10,17 @@ import pyarrow as pa
 
 from sqlmine.catalog.names import Version
 from sqlmine.catalog.schema import DESCRIPTION, FORMAT_VERSION, MODELS
+from sqlmine.data.executor import Executor
 from sqlmine.forms.stored import Tables
-from sqlmine.functions.families import family_of
+from sqlmine.functions.families import Training, family_of
 from sqlmine.functions.grouping import GroupedTraining, log_table
 from sqlmine.functions.jobs import Job
-from sqlmine.functions.recipes import Recipe, recipe_of, stored_options  # noqa: F401
+from sqlmine.functions.recipes import Recipe, recipe_of
 from sqlmine.functions.session import Statement
 from sqlmine.learners import ALGORITHMS
+from sqlmine.learners.base import Algorithm
 from sqlmine.model.grouped import GroupedModel
-from sqlmine.options import checked
+from sqlmine.options import Options, checked
 from sqlmine.training.options import ACTIVATE, FILTER, PER, options_of
 from sqlmine.training.outcome import Outcome
 
@@ -32,7 +35,7 @@ def training_row(version: Version, tables: Tables) -> pa.Table:
 def train(statement: Statement, algorithm: str, name: object, source: object, **given: Any) -> str:
     """Planner."""
     recipe = Recipe(ALGORITHMS[algorithm], checked(options_of(ALGORITHMS[algorithm]), given))
-    return _training(statement, recipe, *statement.catalog.destination(name, statement.database), source)
+    return training_sql(statement, recipe, *statement.catalog.destination(name, statement.database), source)
 
 
 def retrain(statement: Statement, model: object, source: object, **given: Any) -> str:
@@ -40,28 +43,38 @@ def retrain(statement: Statement, model: object, source: object, **given: Any) -
     version = statement.version(model)
     statement.catalog.require_writable(version.database)
     recipe, source = recipe_of(statement, model, source, checked([FILTER, ACTIVATE], given))
-    return _training(statement, recipe, version.database, version.name, source)
+    return training_sql(statement, recipe, version.database, version.name, source)
 
 
-def _training(statement: Statement, recipe: Recipe, database: str, name: str, source: object) -> str:
+def training_of(algorithm: Algorithm, source: object, options: Options, executor: Executor) -> Training:
+    grouped = PER in options_of(algorithm) and options[PER.name] is not None
+    return (GroupedTraining if grouped else family_of(algorithm).training)(algorithm, source, options, executor)
+
+
+def training_sql(
+    statement: Statement,
+    recipe: Recipe,
+    database: str,
+    name: str,
+    source: object,
+    start: Callable[..., Training] = training_of,
+) -> str:
     catalog, started, algorithm = statement.catalog, time.monotonic(), recipe.algorithm
     rows, options, notes = recipe.arranged(statement, source)
     record = {
-        "algorithm": algorithm.name,
-        "options": json.dumps({k: v for k, v in recipe.given.items() if k != ACTIVATE.name}, ensure_ascii=False),
         "source": source,
         "source_database": None if statement.database == database else statement.database,
         "source_schema": statement.schema,
     }
     job = Job(statement, f"Training {name}", TRAINING_ROW)
-    grouped = PER in options_of(algorithm) and options[PER.name] is not None
-    training = (GroupedTraining if grouped else family_of(algorithm.name).training)(
-        algorithm, rows, options, job.executor
-    )
+    training = start(algorithm, rows, options, job.executor)
 
     def fit() -> Tables:
         outcome = training.fit()
         outcome.notes[:0] = notes
+        chosen, own = outcome.choice or (algorithm.name, {})
+        given = {key: value for key, value in {**recipe.given, **own}.items() if key != ACTIVATE.name}
+        record.update(algorithm=chosen, options=json.dumps(given, ensure_ascii=False))
         return _tables(outcome, record | {"seconds": round(time.monotonic() - started, 3)})
 
     def save(tables: Tables) -> pa.Table:

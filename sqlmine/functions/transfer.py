@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sqlmine.catalog.names import require_known_format
-from sqlmine.catalog.schema import ALL_TABLES, DESCRIPTION, TRAINING_LOG, sql_type
+from sqlmine.catalog.schema import ALL_TABLES, DESCRIPTION, EVIDENCE, sql_type
 from sqlmine.catalog.transactions import conformed
 from sqlmine.data.columns import Columns
 from sqlmine.errors import DamagedError, SqlmineError, shown
@@ -36,7 +36,7 @@ def export_model(statement: Statement, model: object) -> str:
     """Planner."""
     catalog, version = statement.catalog, statement.version(model)
     statement.stored(model)  # a damaged model must not travel
-    declared = (DESCRIPTION, *stored_tables(version.algorithm, version.form, version.members, TRAINING_LOG))
+    declared = (DESCRIPTION, *stored_tables(version.algorithm, version.form, version.members, *EVIDENCE))
 
     def rows() -> pa.Table:
         with catalog.snapshot(version) as snapshot:
@@ -88,20 +88,18 @@ def _unstacked(batches: list[pa.StructArray], source: str) -> Tables:
     for format_version in pc.unique(stack["models_format_version"].drop_null()).to_pylist():
         require_known_format(format_version, f"the model in {source}")
 
-    def read(declared: tuple[Table, ...]) -> Tables:
-        if missing := set(_stacked(declared)) - set(stack.column_names):
+    def part(table: Table) -> pa.Table:
+        names = [f"{table.name}_{name}" for name in table.columns]
+        if missing := set(names) - set(stack.column_names):
+            if table.optional:
+                return table.schema.empty_table()
             raise DamagedError(f"the column {min(missing)} is missing")
-        return {
-            table.name: stack.select([f"{table.name}_{name}" for name in table.columns])
-            .filter(pc.equal(stack["part"], table.name))
-            .rename_columns(list(table.columns))
-            for table in declared
-        }
+        return stack.select(names).filter(pc.equal(stack["part"], table.name)).rename_columns(list(table.columns))
 
-    tables = read((DESCRIPTION,))
+    tables = {DESCRIPTION.name: part(DESCRIPTION)}
     description = DESCRIPTION.read(tables)
     algorithm, form, members = map(description.only, ["algorithm", "form", "members"])
-    tables |= read(stored_tables(algorithm, form, members, TRAINING_LOG))
+    tables |= {table.name: part(table) for table in stored_tables(algorithm, form, members, *EVIDENCE)}
     model = load(tables, algorithm, form, members)
     for sql_type_name in model.sql_types:
         checked_type(sql_type_name)

@@ -4,6 +4,7 @@ Members share the ordinary tables, in which the column `member` holds their grou
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
@@ -32,7 +33,7 @@ MEMBERS = Table(
 
 
 def with_member(tables: Iterable[Table]) -> tuple[Table, ...]:
-    return tuple(Table(table.name, table.columns | {MEMBER: pa.int32()}, table.keys) for table in tables)
+    return tuple(replace(table, columns=table.columns | {MEMBER: pa.int32()}) for table in tables)
 
 
 def stored_tables(algorithm: str, form: str, members: int, *more: Table) -> tuple[Table, ...]:

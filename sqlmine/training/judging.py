@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.assess.assessment import Assessment
+from sqlmine.assess.margins import Margins
 from sqlmine.assess.survey import MAX_SILHOUETTE_ROWS, SILHOUETTE_SAMPLE, Survey, census_metrics, outlier_metrics
 from sqlmine.assess.tables import ASSESSED_ROWS, MAX_ASSESSED_TRAINING_ROWS
 from sqlmine.data.blocks import Blocks
@@ -42,7 +43,8 @@ def judge_predictions(model: Model, data: Dataset, trial: Trial, notes: list[str
     if not trial.held_out and len(trial.rows) < len(data):
         notes.append(f"The metrics are those of {len(trial.rows):,} training rows, chosen at random.")
     assessment = Assessment(model.head, trial.actual, _scores(model, trial.rows))
-    return assessment.metrics(), assessment.to_tables(trial.source_rows)
+    margins = Margins.of(assessment).to_tables() if trial.held_out and model.task == "regression" else {}
+    return assessment.metrics(), assessment.to_tables(trial.source_rows) | margins
 
 
 def judge_clusters(model: Model, data: Dataset, trial: Trial, notes: list[str]) -> Judgement:

@@ -18,18 +18,20 @@ class Roles:
     categorical: list[Column]
     candidates: list[Column]  # for features
     chosen: bool  # the user listed the candidates, so none may be left out
+    label: Column | None = None  # known answers, by which folds without a target are judged
 
     @property
     def used(self) -> list[Column]:
         candidates = [column for column in self.candidates if column.kind != "other"]
-        return list(dict.fromkeys(filter(None, [self.target, self.weight, self.holdout, *self.key, *candidates])))
+        single = [self.target, self.weight, self.holdout, self.label]
+        return list(dict.fromkeys(filter(None, [*single, *self.key, *candidates])))
 
 
 def named_columns(options: Options) -> list[str]:
     """The columns that options other than `features` and `exclude` need."""
     holdout = options["holdout"] if isinstance(options["holdout"], str) else None
     lists = [*(options["key"] or []), *(options.get("against") or [])]
-    return [name for name in (options.get("target"), options["weight"], holdout, *lists) if name]
+    return [name for name in (*map(options.get, ("target", "label", "weight")), holdout, *lists) if name]
 
 
 def assign_roles(columns: Columns, options: Options) -> Roles:
@@ -65,7 +67,7 @@ def assign_roles(columns: Columns, options: Options) -> Roles:
         "timestamp",
         "duration",
     )
-    return Roles(target, weight, holdout, key, categorical, candidates, chosen)
+    return Roles(target, weight, holdout, key, categorical, candidates, chosen, one("label"))
 
 
 def _require_kind(columns: list[Column], role: str, *refused: str) -> None:

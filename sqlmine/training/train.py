@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.data.blocks import Blocks
+from sqlmine.assess.drift import range_tables
+from sqlmine.data.blocks import Blocks, LocalBlocks
+from sqlmine.data.columns import Column
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.executor import Executor
 from sqlmine.data.labels import Labels, Tally
@@ -26,11 +29,29 @@ from sqlmine.training.target import read_target, settle_head
 from sqlmine.training.warnings import doubts, leak_notes
 
 
+class Division(NamedTuple):
+    """A source's usable rows in two parts, and what was decided from all of them."""
+
+    head: Head  # knows the task and the classes
+    labels: Labels
+    identifiers: dict[Column, str]
+    fitted: Blocks
+    tally: Tally  # of `fitted`
+    holdout: LocalBlocks
+    held: np.ndarray  # the holdout rows' numbers in the source
+
+
 def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, executor: Executor) -> Outcome:
-    if not blocks.rows:
-        raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
     notes: list[str] = []
-    head, data, trial = _prepare(algorithm, blocks, roles, options, executor, notes)
+    division = divide(algorithm, blocks, roles, options, executor, notes)
+    return train_divided(algorithm, division, roles, options, executor, notes)
+
+
+def train_divided(
+    algorithm: Algorithm, division: Division, roles: Roles, options: Options, executor: Executor, notes: list[str]
+) -> Outcome:
+    """The learner may use `division.fitted` up."""
+    head, data, trial = _prepare(algorithm, division, roles, options, executor, notes)
     own_options = {option.name: options[option.name] for option in algorithm.options}
     fit: Fit = import_module(algorithm.module).fit(data, own_options)
     data = data if fit.features is None else data.keeping(fit.features)
@@ -46,6 +67,7 @@ def train(algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, 
         metrics, kept = {}, {}
     else:
         metrics, kept = judge_predictions(model, data, trial, notes)
+    kept |= range_tables(data.summary)
     notes += doubts(model.head, metrics, trial.held_out)
     return Outcome(model, len(data), len(trial.rows) * trial.held_out, metrics | fit.metrics, notes, fit.log, kept)
 
@@ -66,10 +88,12 @@ def decide_for_groups(
     return {**shared, "task": head.task, "classes": head.classes, "positive": positive}
 
 
-def _prepare(
+def divide(
     algorithm: Algorithm, blocks: Blocks, roles: Roles, options: Options, executor: Executor, notes: list[str]
-) -> tuple[Head, Dataset, Trial]:
-    """All that comes before the fit. It works block by block, and holds nothing for each of the source's rows."""
+) -> Division:
+    """It uses `blocks` up, one at a time, and holds nothing for each of the source's rows."""
+    if not blocks.rows:
+        raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
     head, labels, tally = _labelled(algorithm, blocks, roles, options, executor, notes)
     held = np.empty(0, np.int64)
     if options["holdout"] != 0:
@@ -84,6 +108,14 @@ def _prepare(
     if len(held) or tally.usable < blocks.rows:  # from here on, nothing can see a holdout row
         blocks = without_rows(blocks, held, labels if tally.usable < blocks.rows else None, executor)
         tally = blocks.reduce(labels.tally, Tally.merged, executor, labels.columns)
+    return Division(head, labels, identifiers, blocks, tally, holdout, held)
+
+
+def _prepare(
+    algorithm: Algorithm, division: Division, roles: Roles, options: Options, executor: Executor, notes: list[str]
+) -> tuple[Head, Dataset, Trial]:
+    """All that comes between the division and the fit."""
+    head, labels, identifiers, blocks, tally, holdout, held = division
     head = settle_head(head, tally, options, notes) if algorithm.has_target else Head.without_target(*algorithm.tasks)
     layout = _layout(algorithm, options)
     encoding, summary = learn_encoding(blocks, roles, identifiers, options["seed"], executor, notes, layout)

@@ -12,6 +12,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.functions.baskets.cases import cases_sql
 from sqlmine.functions.baskets.columns import Contents, find_items
 from sqlmine.functions.jobs import Feed
+from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import value_of
 from sqlmine.learners.base import Algorithm
 from sqlmine.model.baskets.model import BasketModel
@@ -74,6 +75,10 @@ def _rejoined(parts: pa.StructArray) -> pa.Array:
 
 
 training, cases = BasketTraining, cases_sql
+
+
+def evaluate(statement: Statement, model: object, *_: object) -> str:
+    raise statement.refusal(model, BasketModel.advice)
 
 
 def shared_options(*_: object) -> Options:

@@ -38,8 +38,10 @@ def settled_options(_: SeriesModel) -> Options:
     return {}
 
 
-def evaluate(statement: Statement, model: object, source: object) -> str:
+def evaluate(statement: Statement, model: object, source: object, label: object) -> str:
     """Forecasts of a source's newer values or of the holdout; or else the one-step errors of training."""
+    if label is not None:
+        raise SqlmineError(f"label does not apply to {shown(model)}. Leave it out.")
     loaded = statement.model(model, SeriesModel)
     newer = None if source is None else NewerRows(source, loaded.grid)
 

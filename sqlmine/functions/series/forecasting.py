@@ -4,18 +4,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqlmine.catalog.schema import MODELS
 from sqlmine.data.executor import Executor
+from sqlmine.functions.recipes import recipe_of
 from sqlmine.functions.series import FOLDS, HORIZON, LEVEL
 from sqlmine.functions.series.listing import doubles, of_model, of_source
 from sqlmine.functions.series.reading import NewerRows, NewSeries
 from sqlmine.functions.session import Statement
-from sqlmine.functions.training import stored_options
-from sqlmine.learners import ALGORITHMS
 from sqlmine.model.groups import Groups
 from sqlmine.model.series import reports
 from sqlmine.model.series.model import SeriesModel
-from sqlmine.options import Option, with_defaults
+from sqlmine.options import Option
 from sqlmine.training import series as training
 
 _TEXT, _ORDER = pa.string(), pa.list_(pa.int32())
@@ -45,11 +43,9 @@ def forecast(statement: Statement, model: object, horizon: object, level: object
 def backtest(statement: Statement, model: object, source: object, horizon: object, folds: object) -> str:
     """Planner."""
     statement.model(model, SeriesModel)
-    version, steps, origins = statement.version(model), HORIZON.check(horizon), _given(FOLDS, folds)
-    algorithm = ALGORITHMS[version.algorithm]
-    with statement.catalog.snapshot(version) as snapshot:
-        stored = stored_options(algorithm.name, snapshot.read([MODELS])[MODELS.name]["options"][0].as_py())
-    options = with_defaults(algorithm.options, stored)
+    steps, origins = HORIZON.check(horizon), _given(FOLDS, folds)
+    recipe, source = recipe_of(statement, model, source, {})
+    algorithm, (source, options, _) = recipe.algorithm, recipe.arranged(statement, source)
     reader = NewSeries("backtest", source, options)
 
     def work(executor: Executor) -> tuple[Groups, reports.Report]:

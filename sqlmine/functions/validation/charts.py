@@ -8,11 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.assess.curves import Ranking
+from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.functions.assessing import assessing
+from sqlmine.functions.evaluating import refuse_label
 from sqlmine.functions.reports import Report, report_on, stacked
 from sqlmine.functions.session import Statement
 from sqlmine.functions.subjects import Subject
+from sqlmine.functions.surveying import SurveyedSource
 from sqlmine.functions.validation import LIFT, PROFIT, ROC
 from sqlmine.functions.validation.models import model_names
 from sqlmine.model.head import NO_CLASS, Head
@@ -65,7 +68,10 @@ def _chart(statement: Statement, models: object, options: Options, columns: list
         return pa.table([model, *drawn, data, rows], schema)
 
     def plan(name: str, subject: Subject[Model]) -> Report:
+        if subject.model.task == "outliers":
+            return _of_outliers(statement, subject, options, partial(tabulate, name), schema)
         code = _sought_class(name, subject.model.head, options["positive"])
+        refuse_label(subject, options["label"])
         return assessing(
             subject, options["source"], lambda a, data: tabulate(name, a.actual == code, a.scores[code], data), schema
         )
@@ -74,11 +80,32 @@ def _chart(statement: Statement, models: object, options: Options, columns: list
     return stacked(reports).sql(statement)
 
 
+def _of_outliers(
+    statement: Statement,
+    subject: Subject[Model],
+    options: Options,
+    tabulate: Callable[..., pa.Table],
+    schema: pa.Schema,
+) -> Report:
+    if options["label"] is None or options["positive"] is not None:
+        raise SqlmineError(
+            f"the model {shown(subject.version.name)} finds outliers, so it needs label := a column that is true for "
+            "them, and no positive."
+        )
+    surveyed = SurveyedSource(subject, (statement.database, statement.schema), options["source"], options["label"])
+
+    def rows(_: Executor) -> pa.Table:
+        scores, labels = surveyed.scores(), surveyed.labels()
+        return tabulate(labels[labels >= 0] == 1, scores[labels >= 0], surveyed.data)
+
+    return Report(schema, rows, surveyed.feed)
+
+
 def _sought_class(name: str, head: Head, positive: object) -> int:
     if head.task != "classification":
         raise SqlmineError(
-            f"roc_curve, lift_chart and profit_chart rank rows by the probability of a class, and the model "
-            f"{shown(name)} is a {head.task}. Use evaluate or compare_models."
+            f"roc_curve, lift_chart and profit_chart rank rows by a class's probability or an outlier score, and "
+            f"the model {shown(name)} is a {head.task}. Use evaluate or compare_models."
         )
     code = head.positive if positive is None else head.class_codes(pa.array([positive]))[0]
     if code == NO_CLASS:

@@ -1,10 +1,12 @@
-"""The argument that names one model or several."""
+"""What the functions that take several models or candidates share."""
 
 from typing import Any
 
+from sqlmine.catalog.schema import DESCRIPTION
 from sqlmine.errors import SqlmineError
 
 MAX_MODELS = 100
+METRICS = DESCRIPTION.columns["metrics"]
 
 
 def model_names(models: object) -> list[str]:

@@ -1,0 +1,41 @@
+"""Split conformal prediction: how far a regression's predictions miss, by its errors on the holdout."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sqlmine.assess.assessment import Assessment
+from sqlmine.assess.tables import MARGINS
+from sqlmine.forms.stored import Tables
+
+_STEPS = 1000  # a level of three decimals is exact, and any other is rounded up
+_SLACK = 1e-12
+
+
+class Margins(NamedTuple):
+    levels: np.ndarray  # rising
+    margins: np.ndarray
+
+    @classmethod
+    def of(cls, assessment: Assessment) -> Self:
+        """A new row is as likely to fall in any of the n + 1 gaps that n errors leave."""
+        errors = np.sort(np.abs(assessment.actual - assessment.scores[0]))
+        gaps = len(errors) + 1
+        ranks = np.unique(np.minimum(-(np.arange(1, _STEPS + 1) * gaps // -_STEPS), len(errors)))
+        ranks = ranks[ranks > 0]
+        ranks = ranks[np.isfinite(errors[ranks - 1])]
+        return cls(ranks / gaps, errors[ranks - 1])
+
+    def at(self, levels: np.ndarray) -> np.ndarray:
+        """Infinite for a level that the holdout is too small to vouch for."""
+        return np.append(self.margins, np.inf)[np.searchsorted(self.levels, levels - _SLACK)]
+
+    def to_tables(self) -> Tables:
+        return MARGINS.of(level=self.levels, margin=self.margins)
+
+    @classmethod
+    def from_tables(cls, tables: Tables) -> Self:
+        rows = MARGINS.read(tables)
+        margins = rows.numbers("margin")
+        rows.require(np.diff(margins, prepend=0) >= 0, "margin")
+        return cls(rows.numbers("level"), margins)

@@ -1,0 +1,203 @@
+"""train_auto's search. From its first fit on it has a finished model in hand, so it can be stopped at any time."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlmine.assess.assessment import Assessment
+from sqlmine.assess.criteria import Criterion
+from sqlmine.data.executor import Executor
+from sqlmine.data.reader import list_lengths
+from sqlmine.errors import SqlmineError
+from sqlmine.learners.base import Algorithm
+from sqlmine.model.model import Model
+from sqlmine.training.budget import OutOfTimeError, allowing, run_until
+from sqlmine.training.folds import Folds
+from sqlmine.training.outcome import Outcome
+from sqlmine.training.repertoire import GRIDS, suitable
+from sqlmine.training.separately import separately
+from sqlmine.training.trials import Candidate, Material, Trial, Verdict, attempt_all
+from sqlmine.training.validating import NO_SKILL
+
+# Candidates are tried on a sample of a larger table, and on the largest of many groups.
+_TRIAL_ROWS, _TRIAL_CELLS, _FEWEST_TRIAL_ROWS, _TRIAL_GROUPS = 50_000, 10_000_000, 2000, 20
+_ENOUGH_JUDGED = 12_000  # rows, past which further folds are not run
+_FINALISTS, _CLOSE = 3, 0.2  # whose options are varied, if their error is within this share of the leader's
+_SAVING = 0.05  # the share of the time that is left for storing the model
+_NAMED = 5  # candidates in the notes
+
+
+class Choice(NamedTuple):
+    candidate: Candidate
+    outcomes: list[Outcome | str]  # for each material
+    share: float  # of the training rows that it learned from
+    seconds: float
+
+
+class _Standing(NamedTuple):
+    judged: int  # trials that gave a value
+    merit: float
+
+
+class Search:
+    def __init__(
+        self, materials: list[Material], algorithms: list[Algorithm] | None, metric: str | None, deadline: float
+    ) -> None:
+        """Without `algorithms` it picks those that suit the rows. `deadline` is a `time.monotonic`."""
+        self._materials, self._started = materials, time.monotonic()
+        self._deadline = deadline - _SAVING * (deadline - self._started)
+        head, numbers = materials[0].division.head, _numbers(materials[0])
+        sizes = [material.rows for material in materials]
+        self._criterion = Criterion.of(head, metric)
+        self._algorithms = algorithms or suitable(head.task, max(sizes), numbers)
+        if unfit := [algorithm.name for algorithm in self._algorithms if head.task not in algorithm.tasks]:
+            raise SqlmineError(f"train_{unfit[0]} cannot do a {head.task}. Take it out of algorithms.")
+        most = min(_TRIAL_ROWS, max(_FEWEST_TRIAL_ROWS, _TRIAL_CELLS // (numbers + 1)))
+        self._share = min(1.0, most / max(sizes))
+        largest = np.argsort(sizes, kind="stable")[::-1][:_TRIAL_GROUPS]
+        self._tried_on = [materials[i] for i in largest]
+        self._trial_rows = min(most, sum(sizes[i] for i in largest))
+        self._trial_share = self._trial_rows / sum(sizes[i] for i in largest)
+        self._standings: list[tuple[Candidate, _Standing]] = []
+        self._faults: dict[str, str] = {}
+        self._choice: Choice | None = None
+
+    def run(self, executor: Executor) -> tuple[Choice, list[str]]:
+        """The best candidate's finished model, and notes on the search."""
+
+        def enough() -> bool:
+            now = time.monotonic()
+            share = (now - self._started) / max(self._deadline - self._started, 1e-9)
+            executor.report(share, f"{len(self._standings)} candidates")
+            return self._choice is not None and now > self._deadline
+
+        ended = run_until(self._search, enough, executor)
+        if (choice := self._choice) is None:
+            name, fault = next(iter(self._faults.items()))
+            raise SqlmineError(f"no algorithm can be trained on these rows. With {name}, {fault}")
+        return choice, self._notes(choice, ended)
+
+    def _search(self, executor: Executor) -> None:
+        count = 10 if self._trial_rows < _FEWEST_TRIAL_ROWS else 5
+        samples = [each.sampled(self._trial_share, executor) for each in self._tried_on]
+        parts = [(each, _dealt(each, count, executor)) for each in samples]
+        used = max(2, math.ceil(count * _ENOUGH_JUDGED / self._trial_rows))
+        folds = [(material, dealt, fold) for material, dealt in parts for fold in range(min(used, dealt.count))]
+        best = _Standing(-1, -math.inf)
+        for candidate in self._candidates():
+            if self._choice is None and not self._finish(candidate, self._share, executor):
+                continue
+            try:
+                with allowing((self._deadline - self._growing_time() - time.monotonic()) / 2, executor) as limited:
+                    standing = self._judge(candidate, folds, limited)
+            except OutOfTimeError:
+                self._faults[str(candidate)] = ""
+                continue
+            self._standings.append((candidate, standing))
+            chosen = self._choice is not None and self._choice.candidate == candidate
+            if standing > best and (chosen or (standing.judged and self._finish(candidate, self._share, executor))):
+                best = standing
+        self._grow(executor)
+
+    def _candidates(self) -> Iterator[Candidate]:
+        """Each algorithm as it comes, and then the best of them with one option changed at a time."""
+        yield from (Candidate(algorithm, {}) for algorithm in self._algorithms)
+        ranked = self._ranked()
+        for first, standing in ranked[:_FINALISTS]:
+            algorithm, error = first.algorithm, self._criterion.error(ranked[0][1].merit)
+            if not self._criterion.error(standing.merit) <= (1 + _CLOSE) * error:
+                continue
+            defaults = {option.name: option.default for option in algorithm.options}
+            for name, values in GRIDS.get(algorithm.name, {}).items():
+                own = next(candidate for candidate, _ in self._ranked() if candidate.algorithm is algorithm)
+                yield from (Candidate(algorithm, {**own.changes, name: v}) for v in values if v != defaults[name])
+
+    def _ranked(self) -> list[tuple[Candidate, _Standing]]:
+        return sorted((each for each in self._standings if each[1].judged), key=lambda each: each[1], reverse=True)
+
+    def _judge(self, candidate: Candidate, folds: list[tuple[Material, Folds, int]], executor: Executor) -> _Standing:
+        results = attempt_all([Trial(material, candidate, dealt, fold) for material, dealt, fold in folds], executor)
+        metrics = [result.metrics[self._criterion.metric] for result in results if isinstance(result, Verdict)]
+        if not metrics:
+            self._faults[str(candidate)] = str(results[0])
+        if not (known := [metric for metric in metrics if math.isfinite(metric.value)]):
+            return _Standing(0, -math.inf)
+        mean = np.average([metric.value for metric in known], weights=[metric.rows for metric in known])
+        return _Standing(len(known), self._criterion.sign * float(mean))
+
+    def _finish(self, candidate: Candidate, share: float, executor: Executor) -> bool:
+        """Trains a candidate as the answer, and says whether it could."""
+        started, materials = time.monotonic(), self._materials
+        side_by_side = len(materials) >= 2 * executor.threads
+        outcomes = separately(partial(_finished, candidate, share), materials, executor, side_by_side, "groups")
+        if all(isinstance(outcome, str) for outcome in outcomes):
+            self._faults[str(candidate)] = str(outcomes[0])
+            return False
+        self._choice = Choice(candidate, outcomes, share, time.monotonic() - started)
+        return True
+
+    def _growing_time(self) -> float:
+        """What to keep for training the leader on all the rows."""
+        if self._choice is None or self._share == 1:
+            return 0
+        return min(1.5 * self._choice.seconds / self._share, (self._deadline - self._started) / 2)
+
+    def _grow(self, executor: Executor) -> None:
+        """Trains the winner on more rows, in steps short enough to tell how long the next will take."""
+        while (choice := self._choice) and choice.share < 1:
+            affordable = 0.8 * (self._deadline - time.monotonic()) / choice.seconds
+            share = min(1.0, choice.share * min(8, affordable))
+            if share < min(1.0, 1.5 * choice.share) or not self._finish(choice.candidate, share, executor):
+                return
+
+    def _notes(self, choice: Choice, ended: bool) -> list[str]:
+        ranked, faults, metric = self._ranked(), dict(self._faults), self._criterion.metric
+        best = ", ".join(f"{each} {self._criterion.sign * standing.merit:.4g}" for each, standing in ranked[:_NAMED])
+        notes = [f"It chose {choice.candidate}."]
+        if ranked:
+            notes.append(
+                f"Of {len(ranked)} candidates, the best by {metric} on folds of {self._trial_rows:,} training rows "
+                f"were {best}. Choosing flatters these figures; the metrics come from other rows."
+            )
+        notes += [f"{name} could not be trained: {fault}" for name, fault in faults.items() if fault][:_NAMED]
+        if not ended or not all(faults.values()) or choice.share < 1:
+            notes.append("Time cut the search short, so another run may choose otherwise. Raise seconds to finish it.")
+        if choice.share < 1:
+            notes.append(f"There was time to train on only {choice.share:.1%} of the rows.")
+        return notes
+
+
+def _numbers(material: Material) -> int:
+    """About how many numbers a row has."""
+    columns = [column for column in material.roles.candidates if column.kind not in ("text", "label", "other")]
+    first = material.division.holdout.blocks[0]
+    return sum(int(list_lengths(first.read([c.name]).field(0)).max()) if c.kind == "list" else 1 for c in columns)
+
+
+def _dealt(material: Material, count: int, executor: Executor) -> Folds:
+    """Fewer folds if there are too few cases."""
+    for folds in range(count, 2, -1):
+        with suppress(SqlmineError):
+            return material.folds(folds, executor)
+    return material.folds(2, executor)
+
+
+def _finished(candidate: Candidate, share: float, material: Material, executor: Executor) -> Outcome:
+    outcome = material.sampled(share, executor).train(candidate, executor)
+    assert isinstance(outcome.model, Model)
+    notes = [] if Assessment.from_tables(outcome.kept, outcome.model.head).beats_chance() else [NO_SKILL]
+    if material.whole and material.options["holdout"] is not None:  # the user wants no holdout
+        whole = replace(material, division=material.whole).sampled(share, executor).train(candidate, executor)
+        outcome = replace(whole, metrics=outcome.metrics)
+        notes.append(
+            "The metrics are those of rows that were set aside until the choice was made, then trained on too."
+        )
+    elif material.whole:
+        notes.append("A fifth of the rows are held out, however few they are: others must judge what some chose.")
+    return replace(outcome, notes=[*material.notes, *outcome.notes, *notes])

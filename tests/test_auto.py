@@ -1,0 +1,101 @@
+"""train_auto."""
+
+import json
+import threading
+
+import numpy as np
+import pytest
+from support import column, one, records, refused, rows, said, train
+
+from sqlmine.learners import ALGORITHMS
+from sqlmine.options import checked
+from sqlmine.training import auto
+from sqlmine.training.repertoire import GRIDS, suitable
+from sqlmine.training.validating import NO_SKILL
+
+BUYS = "SELECT id, age, region, buys FROM people"
+NOISE = "SELECT hash(i, 1) % 100 AS a, hash(i, 2) % 100 AS b, hash(i, {0}, 3) % 1000 < 500 AS y FROM range(300) r(i)"
+
+
+def search(con, source=BUYS, **options):
+    return train(con, source, "m", "auto", **{"target": "buys", "algorithms": ["tree"], "seconds": 600} | options)
+
+
+def test_the_winner_is_an_ordinary_model_of_its_algorithm(people):
+    row = search(people, algorithms=["adaboost", "tree"])  # stumps cannot learn an exclusive or
+    assert (row["algorithm"], row["holdout_rows"], row["metrics"]["accuracy"]) == ("tree", 120, 1)
+    assert said(row, "It chose tree") and said(row, "Left out", "'id'") and not said(row, "Time")
+    options = json.loads(one(people, "SELECT options FROM mining.models"))
+    scores = "SELECT predict_probability(?, p, true) FROM people p"
+    assert train(people, BUYS, "same", "tree", **options)["metrics"] == row["metrics"]
+    assert column(people, scores, "same") == column(people, scores, "m")
+    assert records(people, "CALL retrain('m')")[0]["metrics"] == row["metrics"]
+
+
+def test_options_are_varied_and_the_choice_is_the_same_at_any_thread_count(people):
+    source = "SELECT age, income, (age > 40) <> (hash(id) % 4 = 0) AS buys FROM people"
+    found = [search(people.execute(f"SET threads = {n}"), source, algorithms=["forest"]) for n in (1, 3)]
+    assert said(found[0], "It chose forest(min_leaf := 10")
+    assert (found[0]["notes"], found[0]["metrics"]) == (found[1]["notes"], found[1]["metrics"])
+
+
+@pytest.mark.parametrize("holdout", [None, 0])
+def test_noise_shows_no_skill(con, holdout):
+    found = [search(con, NOISE.format(seed), target="y", holdout=holdout) for seed in range(5)]
+    assert np.mean([row["metrics"]["auc"] for row in found]) == pytest.approx(0.5, abs=0.06)
+    assert sum(NO_SKILL in row["notes"] for row in found) >= 4
+    assert found[0]["training_rows"] == (300 if holdout == 0 else 240)
+
+
+def test_a_regression_is_chosen_for_all_groups_at_once(people):
+    source = "SELECT income, region, if(id < 3, 'rare', band) AS band, spend FROM people"
+    row = search(people, source, target="spend", per="band")
+    assert row["task"] == "regression" and row["metrics"]["r2"] > 0.5
+    assert said(row, "No model where band = 'rare'")
+    assert rows(people, "SELECT DISTINCT band FROM evaluate('m') ORDER BY ALL") == [("high",), ("low",), ("middle",)]
+
+
+def test_a_large_table_is_searched_on_a_sample_and_trained_on_whole(people, monkeypatch):
+    monkeypatch.setattr(auto, "_TRIAL_ROWS", 150)
+    row = search(people)
+    assert row["training_rows"] == 480 and said(row, "150 training rows")
+
+
+def test_the_model_in_hand_is_kept_when_a_fit_will_not_stop(people, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(auto, "attempt_all", lambda *_: released.wait(60) and ["stuck"])
+    row = search(people, seconds=0.1)
+    released.set()
+    assert row["algorithm"] == "tree" and said(row, "Time cut the search short")
+
+
+def test_an_algorithm_that_fails_is_named_and_passed_over(people):
+    source = "SELECT age, spend * 1e200 AS spend FROM people"
+    with refused("no algorithm", "tree", "past 1e+150"):
+        search(people, source, target="spend")
+
+
+def test_the_repertoire_agrees_with_the_registry():
+    for name, grid in GRIDS.items():
+        for option, values in grid.items():
+            assert all(checked(ALGORITHMS[name].options, {option: value}) for value in values if value is not None)
+    names = [algorithm.name for algorithm in suitable("regression", 10**6, 784)]
+    assert names[0] == "nn" and "boost" in names and not {"svm", "logistic"} & set(names)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"target": None}, ["train_auto", "target :="]),
+        ({"seconds": 0}, ["seconds"]),
+        ({"algorithms": ["kmeans"]}, ["algorithms"]),
+        ({"algorithms": []}, ["algorithms"]),
+        ({"algorithms": ["adaboost"], "task": "regression", "target": "age"}, ["train_adaboost", "regression"]),
+        ({"metric": "r2"}, ["metric cannot be 'r2'"]),
+        ({"source": "SELECT age, true AS buys FROM people"}, ["only one class"]),
+    ],
+)
+def test_train_auto_refuses(people, options, words):
+    with refused(*words):
+        search(people, **options)
+    assert one(people, "SELECT count(*) FROM mining.models") == 0
