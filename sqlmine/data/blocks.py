@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, TypeVar
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.executor import Executor
 from sqlmine.data.memory import give_back
+from sqlmine.data.pages import LocalPages, Pages
 from sqlmine.data.spill import Kept
 
 Result = TypeVar("Result")
@@ -51,6 +53,13 @@ class Block:
         return replace(self, stored=stored, rows=len(rows), left=pa.array(left), stale=self.stored.spilled)
 
 
+class Run(NamedTuple):
+    """Blocks that follow one another."""
+
+    blocks: "LocalBlocks"
+    first: int  # the number of its first row
+
+
 class Blocks(ABC):
     """Rows that can be walked any number of times.
 
@@ -78,6 +87,10 @@ class Blocks(ABC):
     @abstractmethod
     def where(self, chosen: Work[np.ndarray], executor: Executor, columns: Sequence[str]) -> "Blocks":
         """The rows under a mask. This uses the blocks up one at a time, so no row is held twice for long."""
+
+    @abstractmethod
+    def runs(self, executor: Executor, rows: int) -> Pages[Run]:
+        """The same blocks, in runs of about so many rows, or one by one if they are longer."""
 
     @abstractmethod
     def origins(self, rows: np.ndarray) -> np.ndarray:
@@ -159,6 +172,14 @@ class LocalBlocks(Blocks):
         blocks = dict(enumerate(self.blocks))
         self.release()
         return LocalBlocks(executor.map(narrow, range(len(blocks))))
+
+    def runs(self, executor: Executor, rows: int) -> Pages[Run]:
+        return LocalPages([Kept.as_it_is(run) for run in self.cut(rows)], executor)
+
+    def cut(self, rows: int, first: int = 0) -> list[Run]:
+        """Into runs, whose rows are numbered from `first`."""
+        ends = [*np.flatnonzero(np.diff(self.starts[:-1] // max(1, rows), prepend=-1)), len(self.blocks)]
+        return [Run(LocalBlocks(self.blocks[a:b]), first + int(self.starts[a])) for a, b in pairwise(ends)]
 
     def origins(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([rows[:0], *(block.origin + block.places(own) for block, own in self._parts(rows))])

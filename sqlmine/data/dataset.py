@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.data.blocks import Blocks
+from sqlmine.data.blocks import Blocks, Run, Work
 from sqlmine.data.encoding import Encoding
 from sqlmine.data.executor import Executor
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.labels import Labels
+from sqlmine.data.pages import Page, Pages
 from sqlmine.data.reader import Reader
 
 Result = TypeVar("Result")
@@ -89,7 +90,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Dataset(Rows):
-    """`reduce`, `sample` and `cases` work at any size, and on a cluster. `target` and `weights` need all rows here."""
+    """`reduce`, `derive`, `sample` and `cases` work at any size, and on a cluster. `target` needs all rows here."""
 
     summary: Summary
     labels: Labels
@@ -118,6 +119,17 @@ class Dataset(Rows):
         """A partial result for each piece of the rows, merged in order. `work` depends on nothing but its arguments."""
         of_piece = partial(_of_cases, work, _Reading(self.encoding), self.labels)
         return self.blocks.reduce(of_piece, merge, self.executor, size=self._piece_rows)
+
+    def reduce_labels(
+        self, work: Callable[[np.ndarray, np.ndarray | None], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """Like `reduce`, reading only the targets and weights."""
+        return self.blocks.reduce(partial(_of_labels, work, self.labels), merge, self.executor, self.labels.columns)
+
+    def derive(self, work: Callable[[Iterator[Cases], range], Page], rows: int = 0) -> Pages[Page]:
+        """A page for each run of about so many rows. `work` gets the run's pieces, and the numbers of its rows."""
+        of_piece = partial(_of_cases, _itself, _Reading(self.encoding), self.labels)
+        return self.blocks.runs(self.executor, rows).map(partial(_of_run, work, of_piece, self._piece_rows))
 
     def each_piece(self, work: Callable[[Cases, slice], Result]) -> Iterator[Result]:
         """Like `each`, with the rows' targets and weights."""
@@ -161,8 +173,7 @@ class Dataset(Rows):
         return replace(self, labels=replace(self.labels, decode=partial(_clipped, self.labels.decode, lowest, highest)))
 
     def release(self) -> None:
-        """Let go of the rows, once a learner has its own copy. `target` and `weights` stay."""
-        _ = self._labelled
+        """Let go of the rows, once a learner has its own copy. `target` and `weights` stay only if they were read."""
         self.blocks.release()
 
     @cached_property
@@ -195,6 +206,18 @@ class _Reading:
 
 def _of_cases(work: Callable[[Cases], Result], read: _Reading, labels: Labels, rows: pa.StructArray, _: int) -> Result:
     return work(Cases(read(rows), *labels.of(rows)))
+
+
+def _of_labels(work: Callable[..., Result], labels: Labels, rows: pa.StructArray, _: int) -> Result:
+    return work(*labels.of(rows))
+
+
+def _itself(cases: Cases) -> Cases:
+    return cases
+
+
+def _of_run(work: Callable[[Iterator[Cases], range], Page], of_piece: Work[Cases], size: int, run: Run) -> Page:
+    return work(run.blocks.each(of_piece, size=size), range(run.first, run.first + run.blocks.rows))
 
 
 def _clipped(decode: Callable[[pa.Array], np.ndarray], lowest: float, highest: float, values: pa.Array) -> np.ndarray:

@@ -75,5 +75,11 @@ class Executor:
             for future in running:
                 future.cancel()
 
+    def __enter__(self) -> "Executor":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)

@@ -70,9 +70,9 @@ class Spill:
         wanted = self._used["memory"] + size
         return wanted <= _SURELY_FITS or wanted <= share * self.allowance.memory
 
-    def keep(self, rows: pa.StructArray) -> Kept[pa.StructArray]:
+    def keep(self, rows: pa.StructArray, share: float = 0.5) -> Kept[pa.StructArray]:
         """Rows stay in memory only up to half the budget, which leaves a learner room for its own arrays."""
-        if resident := self._resident(rows.nbytes, 0.5, lambda: rows):
+        if resident := self._resident(rows.nbytes, share, lambda: rows):
             return resident
         sink, batch = pa.BufferOutputStream(), pa.record_batch([rows], ["rows"])
         with pa.ipc.new_stream(sink, batch.schema) as writer:
@@ -81,10 +81,11 @@ class Spill:
         mapped = self._on_disk(content.size, content)
         return Kept(lambda: pa.ipc.open_stream(pa.py_buffer(mapped())).read_next_batch().column(0), spilled=True)
 
-    def keep_array(self, array: np.ndarray) -> Kept[np.ndarray]:
+    def keep_array(self, array: np.ndarray, share: float = 1.0) -> Kept[np.ndarray]:
         """What is written to the opened array lasts. Faster than filling `zeros`, if it has to go to disk."""
         array = np.ascontiguousarray(array)
-        return self._resident(array.nbytes, 1.0, lambda: array) or self._array_on_disk(array.shape, array.dtype, array)
+        resident = self._resident(array.nbytes, share, lambda: array)
+        return resident or self._array_on_disk(array.shape, array.dtype, array.reshape(-1).view(np.uint8).data)
 
     def zeros(self, shape: int | tuple[int, ...], dtype: Any) -> Kept[np.ndarray]:
         sides = (shape,) if isinstance(shape, int) else shape
@@ -97,7 +98,7 @@ class Spill:
                 return None
             return self._charged(Kept.as_it_is(make()), "memory", size)
 
-    def _array_on_disk(self, shape: tuple[int, ...], dtype: Any, content: np.ndarray | None) -> Kept[np.ndarray]:
+    def _array_on_disk(self, shape: tuple[int, ...], dtype: Any, content: memoryview | None) -> Kept[np.ndarray]:
         mapped = self._on_disk(math.prod(shape) * np.dtype(dtype).itemsize, content)
         return Kept(lambda: np.frombuffer(mapped(), dtype).reshape(shape), spilled=True)
 

@@ -57,6 +57,7 @@ def make_bins(data: Dataset, most: int) -> Bins:
 
     give_back(len(data))
     data.map(fill)
+    _ = data.target
     data.release()
     step = max(_TILE, (1 << 20) // len(columns))
     data.executor.map(lambda at: _transpose(by_column, at, by_row[at : at + step]), range(0, len(data), step))

@@ -1,0 +1,94 @@
+"""What a learner derives from its rows and walks many times: in memory, on disk past the budget, or on a cluster."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data.executor import Executor
+from sqlmine.data.spill import Kept, Spill
+
+Page = TypeVar("Page")  # a NamedTuple of NumPy arrays, Arrow struct arrays and small values
+Other = TypeVar("Other")
+Result = TypeVar("Result")
+Finish = Callable[[int, Iterable[Other], Executor], Result]  # of a hand's number, and its parts in the pages' order
+
+HAND_SHARE = 0.25  # of the budget: pages leave it free, for the hands that are being finished
+
+
+class Pages(ABC, Generic[Page]):
+    """On a cluster, each function goes to the workers: it must depend on nothing but its arguments."""
+
+    @abstractmethod
+    def reduce(self, work: Callable[[Page], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        """Merge the pages' results in order."""
+
+    @abstractmethod
+    def map(self, work: Callable[[Page], Other]) -> "Pages[Other]":
+        """A new page for each."""
+
+    @abstractmethod
+    def update(self, work: Callable[[Page], Page]) -> None:
+        """`work` returns the page with some arrays replaced by others of their shape. It changes none in place."""
+
+    @abstractmethod
+    def deal(
+        self,
+        split: Callable[[Page], Sequence[Other | None]],
+        finish: Finish[Other, Result],
+        hands: int,
+        side_by_side: bool = True,
+    ) -> Iterator[Result]:
+        """Split each page into a part for each hand, and finish each hand. Side by side, each gets one thread."""
+
+
+class LocalPages(Pages[Page]):
+    def __init__(self, pages: list[Kept[Page]], executor: Executor) -> None:
+        self._pages, self._executor = pages, executor
+
+    def reduce(self, work: Callable[[Page], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        return reduce(merge, self._each(work))
+
+    def map(self, work: Callable[[Page], Other]) -> "LocalPages[Other]":
+        return LocalPages(list(self._each(lambda page: _kept(work(page), self._executor.spill))), self._executor)
+
+    def update(self, work: Callable[[Page], Page]) -> None:
+        def overwrite(page: Any) -> None:
+            for old, new in zip(page, work(page), strict=True):  # type: ignore[call-overload]
+                if new is not old:
+                    old[...] = new
+
+        list(self._each(overwrite))
+
+    def deal(
+        self,
+        split: Callable[[Page], Sequence[Other | None]],
+        finish: Finish[Other, Result],
+        hands: int,
+        side_by_side: bool = True,
+    ) -> Iterator[Result]:
+        executor = self._executor
+        dealt = self._each(lambda page: [part and _kept(part, executor.spill) for part in split(page)])
+        parts = dict(enumerate(zip(*dealt, strict=True)))
+
+        def of_hand(hand: int) -> Result:
+            with executor.inner(1 if side_by_side else executor.threads) as inner:
+                return finish(hand, (part.open() for part in parts.pop(hand) if part), inner)
+
+        return executor.each(of_hand, list(range(hands))) if side_by_side else map(of_hand, range(hands))
+
+    def _each(self, work: Callable[[Page], Result]) -> Iterator[Result]:
+        return self._executor.each(lambda page: work(page.open()), self._pages, ahead=self._executor.threads + 1)
+
+
+def _kept(page: Any, spill: Spill) -> Kept[Any]:
+    def keep(member: Any) -> Kept[Any]:
+        if isinstance(member, np.ndarray):
+            return spill.keep_array(member, 1 - HAND_SHARE)
+        return spill.keep(member, 1 - HAND_SHARE) if isinstance(member, pa.StructArray) else Kept.as_it_is(member)
+
+    members, make = list(map(keep, page)), page._make
+    return Kept(lambda: make(member.open() for member in members), any(member.spilled for member in members))
