@@ -19,7 +19,7 @@ def calibrated(
     free, line = np.array([True, False, *[shifted] * (len(evidence) - 1)]), np.zeros(1 + len(evidence))
     line = _descend(evidence, wanted, weights / weights.sum(), line, free)
     if line[0] < _LEAST_SLOPE:
-        line[0], free[0] = _LEAST_SLOPE, False
+        line[0], line[1:], free[0] = _LEAST_SLOPE, 0.0, False
         line = _descend(evidence, wanted, weights / weights.sum(), line, free)
     return line[0] / size, line[-len(outputs) :]
 
