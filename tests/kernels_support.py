@@ -2,7 +2,11 @@
 
 import numpy as np
 from segments_support import create
-from support import column
+from support import column, train
+
+
+def fit(con, algorithm, source="t", **options):
+    return train(con, source, algorithm=algorithm, **{"target": "y", "holdout": 0} | options)
 
 
 def mixed(con, count, classes, seed=0):

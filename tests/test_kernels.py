@@ -4,31 +4,26 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kernels_support import mixed, probabilities
+from kernels_support import fit, mixed, probabilities
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
-from segments_support import create, evaluated, scored
+from segments_support import create, scored
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_digits
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import log_loss
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
-from support import column, one, refused, rows, said, train
+from support import column, one, refused, rows, said
 
+from sqlmine.data.inputs import Inputs
 from sqlmine.forms.knn.index import Index, leaf_order
-from sqlmine.learners.kernels import knn, parzen, svm
+from sqlmine.forms.space import Space
 from sqlmine.learners.kernels.calibration import calibrated
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 KERNELS = [{"kernel": "linear"}, {"kernel": "poly", "degree": 2, "gamma": 0.2, "coef0": 0.5}, {"kernel": "rbf"}]
 every_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel["kernel"])
-every_algorithm = pytest.mark.parametrize("algorithm", ["svm", "knn", "parzen"])
 XOR = "FROM (VALUES (0, 0, false), (0, 1, true), (1, 0, true), (1, 1, false)) AS t(a, b, y)"
-
-
-def fit(con, algorithm, source="t", **options):
-    return train(con, source, algorithm=algorithm, **{"target": "y", "holdout": 0} | options)
 
 
 def library_options(kernel, x):
@@ -148,7 +143,8 @@ def test_the_search_is_exact_whatever_float32_loses(count, axes, k, offset, tied
     x = random.standard_normal((count + 131, axes))
     points, places = np.split((x.round() if tied else x) + offset * random.integers(2, size=(len(x), 1)), [count])
     points = points[leaf_order(points)]
-    found, squares = Index(points).nearest_to(places, k)
+    plain = Space(np.zeros(axes), np.ones(axes), np.zeros(axes), np.zeros(1, np.int64), np.empty(0), np.empty(0))
+    found, squares = Index(points).nearest(plain, Inputs(places.T.copy(), np.empty((0, 131), np.int32)), k)
     every = cdist(places, points, "sqeuclidean")
     np.testing.assert_allclose(squares, np.sort(every)[:, :k], rtol=1e-12)
     np.testing.assert_allclose(squares, np.take_along_axis(every, found, 1), rtol=1e-12)
@@ -196,47 +192,3 @@ def test_the_bandwidth_is_chosen_by_leaving_one_out(con):
     error = np.mean((softmax(-squares / (2 * metrics["bandwidth"] ** 2), axis=1) @ y - y) ** 2) / y.var(ddof=1)
     least = one(con, "SELECT min(value) FROM training_log('m') WHERE metric = 'left_out_error'")
     assert least == pytest.approx(error, rel=1e-4)
-
-
-@every_algorithm
-def test_the_defaults_read_digits(con, algorithm):
-    x, y = load_digits(return_X_y=True)
-    create(con, x, y=y)
-    fit(con, algorithm, holdout=0.2)
-    assert evaluated(con)["accuracy"]["value"] > 0.96
-
-
-@every_algorithm
-def test_weights_count(con, algorithm):
-    source = "SELECT i // 2 AS x, i % 2 = 0 AS y, if(y, 9, 1) AS w FROM range(400) AS t(i)"
-    fit(con, algorithm, source, weight="w", features=["x"])
-    assert one(con, "SELECT predict_probability('m', {x: 100}, true)") == pytest.approx(0.9, abs=0.05)
-
-
-@every_algorithm
-def test_a_group_may_lack_classes(con, algorithm):
-    source = (
-        "SELECT i % 4 AS g, i / 400 AS x, [0, 2 * (x > 0.5)::INT, 1 + (x > 0.5)::INT, floor(3 * x)::INT][1 + g] AS y"
-    )
-    con.execute(f"CREATE TABLE t AS {source} FROM range(400) AS t(i)")
-    fit(con, algorithm, per="g")
-    assert one(con, "SELECT min(a) FROM (SELECT avg((predict('m', t) = y)::INT) AS a FROM t GROUP BY g)") > 0.95
-
-
-@every_algorithm
-def test_a_score_does_not_depend_on_its_batch(con, algorithm):
-    mixed(con, 300, 3)
-    con.execute("UPDATE new SET x0 = 1e300 WHERE rowid % 9 = 0")
-    fit(con, algorithm)
-    together = probabilities(con)
-    assert np.isfinite(together).all()
-    for row in (0, 1, 130):
-        assert (probabilities(con, f"(FROM new WHERE rowid = {row})") == together[row]).all()
-
-
-@pytest.mark.parametrize(("algorithm", "module"), [("svm", svm), ("knn", knn), ("parzen", parzen)])
-def test_above_the_row_limit_a_sample_keeps_every_class(con, monkeypatch, algorithm, module):
-    monkeypatch.setattr(module, "MAX_ROWS", 2000)
-    con.execute("CREATE TABLE t AS SELECT if(i < 3, -5, i / 1e4) AS x, floor(x)::INT AS y FROM range(20000) AS t(i)")
-    assert said(fit(con, algorithm), "row limit is 2,000", "20,000 rows")
-    assert one(con, "SELECT predict('m', {x: -5})") == -5

@@ -28,6 +28,10 @@ class Function(NamedTuple):
     degree: int = 1
     coef0: float = 0.0
 
+    @classmethod
+    def gaussian(cls, bandwidth: float) -> "Function":
+        return cls("rbf", 1 / (2 * bandwidth**2))
+
 
 def lines_of(biases: np.ndarray, slopes: np.ndarray | float = 1.0, intercepts: np.ndarray | float = 0.0) -> np.ndarray:
     """`Kernel.lines`."""

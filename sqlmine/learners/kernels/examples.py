@@ -10,6 +10,7 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.data.inputs import Inputs
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.axes import placed
+from sqlmine.forms.base import Link
 from sqlmine.forms.space import Space
 from sqlmine.learners.clusters.scaling import learn_space
 
@@ -54,6 +55,15 @@ class Examples:
         """The mean and the standard deviation of a numeric target."""
         size = np.abs(self.target).max() or 1.0  # squares of huge numbers would overflow
         return size * (self.target / size).mean(), size * (self.target / size).std(ddof=len(self) > 1) or 1.0
+
+    @property
+    def standardized(self) -> np.ndarray:
+        return (self.target - self.target_scale[0]) / self.target_scale[1]
+
+    @property
+    def link(self) -> Link:
+        """For outputs that are the number, or log-odds."""
+        return "identity" if not self.classes else "logistic" if self.classes == 2 else "softmax"
 
     def take(self, rows: np.ndarray) -> "Examples":
         return replace(self, inputs=self.inputs.take(rows), target=self.target[rows], weights=self.weights[rows])

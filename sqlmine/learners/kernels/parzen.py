@@ -7,7 +7,9 @@ from sqlmine.data.executor import Executor
 from sqlmine.forms.axes import Sparse
 from sqlmine.forms.kernel.form import Function, Kernel, lines_of
 from sqlmine.learners.base import Fit
+from sqlmine.learners.kernels.bandwidths import Log, bandwidths, best_bandwidth
 from sqlmine.learners.kernels.examples import Examples, within_cells
+from sqlmine.learners.library import one_blas_thread
 from sqlmine.options import Options
 
 MAX_ROWS, _FULL_WIDTH = 20_000, 200
@@ -17,17 +19,15 @@ _LEFT_OUT, _PIECE_ROWS = 1000, 32
 _FAINTEST = -80.0  # the log of a kernel that is still a normal float32
 
 
+@one_blas_thread()
 def fit(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
     rows = Examples.of(data, within_cells(MAX_ROWS, _FULL_WIDTH), notes, options["standardize"])
-    bandwidth, log = options["bandwidth"], []
+    bandwidth, log = options["bandwidth"], Log()
     if bandwidth is None:
-        choices = [float(f"{choice:.2g}") for choice in _CHOICES * np.sqrt(rows.variance)]
+        choices = bandwidths(rows, _CHOICES)
         errors = _errors(rows, choices, np.random.default_rng([data.seed, 2]), data.executor)
-        bandwidth = choices[np.argmin(errors)]
-        notes.append(f"It chose bandwidth := {bandwidth:g}, by leaving rows out in turn. training_log has the others.")
-        for step, (choice, error) in enumerate(zip(choices, errors, strict=False), 1):
-            log += [(step, "bandwidth", choice), (step, "left_out_error", error)]
+        bandwidth = best_bandwidth(choices, errors, notes, log)
 
     # Each row adds to its class's output or to the number's, and to the last, which divides them.
     outputs, (mean, deviation) = data.classes or 1, (0.0, 1.0) if data.classes else rows.target_scale
@@ -36,18 +36,18 @@ def fit(data: Dataset, options: Options) -> Fit:
     values = np.column_stack([rows.weights * _amounts(rows), rows.weights])
     weights = Sparse(2 * np.arange(len(rows) + 1), columns.ravel(), values.ravel())
     lines = np.vstack([lines_of(np.zeros(outputs), deviation, mean), lines_of(np.zeros(1))])
-    form = Kernel("averages", rows.space, Function("rbf", 1 / (2 * bandwidth**2)), rows.places, weights, lines)
+    form = Kernel("averages", rows.space, Function.gaussian(bandwidth), rows.places, weights, lines)
     return Fit(form, "probability" if data.classes else "identity", notes, log, {"bandwidth": bandwidth})
 
 
 def _amounts(rows: Examples) -> np.ndarray:
-    return np.ones(len(rows)) if rows.classes else (rows.target - rows.target_scale[0]) / rows.target_scale[1]
+    return np.ones(len(rows)) if rows.classes else rows.standardized
 
 
 def _errors(rows: Examples, choices: list[float], random: np.random.Generator, executor: Executor) -> list[float]:
     """For each bandwidth, the error on rows that are left out of their own window."""
     if len(rows) < 2:
-        return [0.0]
+        return [0.0] * len(choices)
     rows = rows.take(np.argsort(rows.target, kind="stable"))
     present, starts = np.unique(rows.target if rows.classes else np.zeros(1, int), return_index=True)
     places, lengths = rows.places, np.square(rows.places).sum(axis=1)

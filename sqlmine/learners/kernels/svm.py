@@ -1,17 +1,16 @@
 """train_svm."""
 
 import math
-import warnings
 from dataclasses import replace
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.errors import SqlmineError
-from sqlmine.forms.base import Link
 from sqlmine.forms.kernel.form import Function, lines_of
 from sqlmine.learners.base import Fit
 from sqlmine.learners.kernels.classifier import calibrated_classifier, plain_classifier
 from sqlmine.learners.kernels.examples import Examples, refuse_classes, within_cells
 from sqlmine.learners.kernels.margins import HARD, Solution, Solver
+from sqlmine.learners.library import quiet
 from sqlmine.options import Options
 
 MAX_ROWS, MAX_LINEAR_ROWS, MAX_CLASSES = 20_000, 200_000, 100
@@ -33,7 +32,7 @@ def fit(data: Dataset, options: Options) -> Fit:
     if primal:
         notes.append(f"Above {_EXACT_LINEAR_ROWS:,} rows a linear machine squares its losses, which is far quicker.")
     data.executor.report(0.0, "finding the margin")
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a note tells of a fit that stops early
+    with quiet():  # a note tells of a fit that stops early
         if not data.classes:
             solution = _regress(rows, solver, options)
         elif options["calibrate"] is False:
@@ -42,9 +41,8 @@ def fit(data: Dataset, options: Options) -> Fit:
             solution = calibrated_classifier(data, rows, solver, notes)
     if not solution.converged:
         notes.append("The fit did not converge. Lower c, or use standardize := true.")
-    link: Link = "identity" if not data.classes else "logistic" if data.classes == 2 else "softmax"
     metrics = {} if primal else {"support_vectors": float(solution.support_vectors)}
-    return Fit(solution.form, link, notes, metrics=metrics)
+    return Fit(solution.form, rows.link, notes, metrics=metrics)
 
 
 def _refuse_unused(data: Dataset, options: Options) -> None:

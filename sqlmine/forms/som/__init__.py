@@ -1,0 +1,1 @@
+"""A self-organising map: centroids that lie on a grid."""

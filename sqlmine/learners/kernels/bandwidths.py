@@ -1,0 +1,20 @@
+"""Choosing the width of a Gaussian kernel."""
+
+import numpy as np
+
+from sqlmine.learners.kernels.examples import Examples
+
+Log = list[tuple[int, str, float]]
+
+
+def bandwidths(rows: Examples, shares: np.ndarray) -> list[float]:
+    """Shares of the rows' spread, rounded so that a user can type them."""
+    return [float(f"{choice:.2g}") for choice in shares * np.sqrt(rows.variance)]
+
+
+def best_bandwidth(choices: list[float], errors: list[float], notes: list[str], log: Log) -> float:
+    best = choices[np.argmin(errors)]
+    notes.append(f"It chose bandwidth := {best:g}, by leaving rows out in turn. training_log has the others.")
+    for step, (choice, error) in enumerate(zip(choices, errors, strict=True), 1):
+        log += [(step, "bandwidth", choice), (step, "left_out_error", error)]
+    return best
