@@ -199,7 +199,7 @@ def test_growth_resumes_after_a_pause(con, monkeypatch):
     made_up(con, 60_000, 2)
     train(con, "t", algorithm="tree", target="y", max_depth=7)
     whole = outputs(con, 2)
-    monkeypatch.setattr("sqlmine.learners.trees.grower.CALL_WORK", 1)
+    monkeypatch.setattr("sqlmine.learners.trees.resident.CALL_WORK", 1)
     train(con, "t", algorithm="tree", target="y", max_depth=7)
     assert (outputs(con, 2) == whole).all()
 

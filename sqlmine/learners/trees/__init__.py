@@ -24,7 +24,7 @@ TREE = Algorithm(
             "What cart's splits reduce. By default gini for classes, squared for numbers.",
         ),
         Option("max_depth", _DEPTH, f"The most splits on the way to a leaf. By default {MAX_DEPTH}."),
-        Option("min_leaf", _ROWS, "The fewest rows in a leaf. By default 1, 2 for c45, or what fits in memory."),
+        Option("min_leaf", _ROWS, "The fewest rows in a leaf. By default 1, 2 for c45, or 1 for each 500,000 rows."),
         Option(
             "prune",
             FLAG | NOT_NEGATIVE,

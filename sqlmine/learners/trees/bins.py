@@ -11,13 +11,12 @@ import numpy as np
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import helper, kernel
-from sqlmine.data.memory import give_back
 from sqlmine.forms.trees.ruler import BINS, RUN, Ruler, bin_codes, bin_numbers
 
 MAX_LEVELS = 8 * BINS  # the commonest values of a category that splits tell apart
 
 _NUMBER = -1
-_TILE = 256  # rows
+_TILE = 256
 
 
 class Bins(NamedTuple):
@@ -31,7 +30,7 @@ class Bins(NamedTuple):
 
 
 def make_bins(data: Dataset, most: int) -> Bins:
-    """Cut each number into at most `most` bins of about equal rows. The bins replace the rows' blocks."""
+    """Cut each number into at most `most` bins of about equal rows. They hold no rows yet."""
     summary, numbers = data.summary, data.encoding.numbers
 
     def edges_of(number: int) -> list[np.ndarray]:
@@ -49,19 +48,13 @@ def make_bins(data: Dataset, most: int) -> Bins:
     inputs, sizes, first_codes = np.array(columns, np.int64).T.copy()
     ruler = Ruler.of([run for each in runs for run in each])
     starts = np.searchsorted(inputs, np.arange(inputs[-1] + 2))
-    by_column, by_row = np.empty((len(columns), len(data)), np.uint8), np.empty((len(data), len(columns)), np.uint8)
-    bins = Bins(by_column, by_row, inputs, starts, sizes, first_codes, ruler)
+    by_column, by_row = np.empty((len(columns), 0), np.uint8), np.empty((0, len(columns)), np.uint8)
+    return Bins(by_column, by_row, inputs, starts, sizes, first_codes, ruler)
 
-    def fill(piece: Inputs, rows: slice) -> None:
-        _fill_bins(bins, *piece, rows.start, np.empty(RUN, np.uint64))
 
-    give_back(len(data))
-    data.map(fill)
-    _ = data.target
-    data.release()
-    step = max(_TILE, (1 << 20) // len(columns))
-    data.executor.map(lambda at: _transpose(by_column, at, by_row[at : at + step]), range(0, len(data), step))
-    return bins
+def fill_bins(bins: Bins, piece: Inputs, first: int) -> None:
+    """Write some rows into `by_column`."""
+    _fill_bins(bins, *piece, first, np.empty(RUN, np.uint64))
 
 
 @kernel
@@ -118,10 +111,12 @@ def _fill_bins(bins: Bins, numbers: np.ndarray, codes: np.ndarray, first: int, p
 
 
 @kernel
-def _transpose(by_column: np.ndarray, first: int, by_row: np.ndarray) -> None:
-    for at in range(0, len(by_row), _TILE):
-        tile = by_row[at : at + _TILE]
-        for column in range(len(by_column)):
-            source = by_column[column][first + at :]
-            for r in range(len(tile)):
-                tile[r, column] = source[r]
+def transpose(source: np.ndarray, first: int, out: np.ndarray) -> None:
+    """Fill `out` with the source's columns from `first` on, a tile at a time."""
+    for band in range(0, len(source), _TILE):
+        for at in range(0, len(out), _TILE):
+            tile = out[at : at + _TILE]
+            for line in range(band, min(band + _TILE, len(source))):
+                values = source[line][first + at :]
+                for r in range(len(tile)):
+                    tile[r, np.uint64(line)] = values[r]

@@ -1,5 +1,6 @@
 """train_boost: each tree takes a Newton step on the squared error or the log loss."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,14 @@ from sqlmine.data.kernels import kernel, pointer
 from sqlmine.forms.network.activations import exp
 from sqlmine.forms.trees.nodes import Nodes
 from sqlmine.learners.base import Fit
-from sqlmine.learners.trees.grower import Grower
+from sqlmine.learners.trees.grower import Plan, Team
+from sqlmine.learners.trees.growers import growers
 from sqlmine.learners.trees.histograms import Units, mass_of
-from sqlmine.learners.trees.limits import ENSEMBLE_EXACT_ROWS, check_scores, checked_bins, weights_of
+from sqlmine.learners.trees.limits import ENSEMBLE_EXACT_ROWS, check_scores, checked_bins
 from sqlmine.learners.trees.rounds import Rounds
+from sqlmine.learners.trees.sheets import Sheet, Start
 from sqlmine.learners.trees.splits import Criterion
-from sqlmine.learners.trees.targets import Target, sum_upwards
+from sqlmine.learners.trees.targets import Target
 from sqlmine.learners.trees.workspace import STRIPE
 from sqlmine.options import Options
 
@@ -46,46 +49,58 @@ def fit(data: Dataset, options: Options) -> Fit:
     min_leaf = options["min_leaf"] or max(1, min(20, rows // 20))
     units = Units.of(rows, rows)
     criterion = Criterion(units, min_leaf, gradients=True, l2=options["l2"], smoothing=_SMOOTHING)
-    grower = Grower(data, bins, criterion, options["max_depth"], np.empty(0))
-    base, spread = _start(data)
-    log_sums, room = np.empty(rows * (data.classes > 2)), np.empty((grower.parts, 2, STRIPE))
-    loss = Loss(data.target, weights_of(data), rounds.repeats, rounds.scores, log_sums, room, data.classes, spread)
-    sampled = np.random.default_rng([data.seed, 2]).choice(rows, min(rows, _NOISE_ROWS), replace=False)
+    target = Target.of(data)
+    # In these units the weighted errors stay within bounds, since no round raises the sum of their squares.
+    base, spread = _base(data, target), target.deviation
+    start = Start(rounds.aside, np.append(base, np.logaddexp.reduce(base)) if data.classes > 2 else base)
+    [grower] = growers(data, Plan(bins, criterion, options["max_depth"], data.classes), start)
+    sampled = np.sort(np.random.default_rng([data.seed, 2]).choice(rows, min(rows, _NOISE_ROWS), replace=False))
 
     def next_tree(output: int) -> Nodes:
-        grower.together(lambda part: _write_gradients(loss, output, units, part, grower.parts, grower.examples))
+        write = partial(_write, data.classes, spread, output, units)
         if data.encoding.vocabularies:
-            grower.criterion = criterion._replace(noise=_noise(grower.examples[sampled], units))
-        records = grower.grow()
+            write(grower.picked(sampled), examples := np.empty((len(sampled), 2), np.int64), Team())
+            grower.plan = grower.plan._replace(criterion=criterion._replace(noise=_noise(examples, units)))
+        records = grower.grow(write)
         steps = records["total"] / units.total / ((records["mass"] >> units.count_bits) / units.weight + criterion.l2)
         steps = options["learning_rate"] * (
             steps.clip(-_LARGEST_STEP, _LARGEST_STEP) if data.classes else spread * steps
         )
-        _take_steps(steps, grower.leaves, rounds.scores[output])
+        grower.update(partial(_advance, data.classes, output, steps))
         tree, counts = grower.nodes_of(records), records["mass"] & ((1 << units.count_bits) - 1)
-        weights = counts.astype(np.float64)
-        if data.weights is not None:
-            weights = np.bincount(grower.leaves, data.weights * rounds.repeats, len(counts))
-            sum_upwards(tree.parent, weights.reshape(-1, 1))
+        weights = target.tally(tree, grower)[:, 1].copy() if data.weighted else counts.astype(np.float64)
         return tree._replace(rows=counts, weight=weights, outputs=steps.reshape(-1, 1))
 
     def next_round() -> list[tuple[Nodes, int]]:
-        if len(log_sums):
-            grower.together(lambda part: _write_log_sums(rounds.scores, part, grower.parts, log_sums))
         return [(next_tree(output), output) for output in range(len(base))]
 
     notes.append(f"Its trees have max_depth := {options['max_depth']} and min_leaf := {min_leaf}.")
-    return rounds.run(next_round, options["trees"] or (_STOPPED_ROUNDS if stopping else _ROUNDS), base, notes)
+    return rounds.run(grower, next_round, options["trees"] or (_STOPPED_ROUNDS if stopping else _ROUNDS), base, notes)
 
 
-def _start(data: Dataset) -> tuple[np.ndarray, float]:
-    """The outputs of a model without trees, and the unit of its gradients."""
+def _base(data: Dataset, target: Target) -> np.ndarray:
+    """The outputs of a model without trees."""
     if not data.classes:
-        center = Target.of(data).center
-        # The weighted errors never add up to more than this, since no round raises the sum of their squares.
-        return np.array([center]), float(np.average((data.target - center) ** 2, weights=data.weights)) ** 0.5 or 1.0
-    logs = np.log(np.maximum(np.bincount(data.target, data.weights, data.classes) / len(data), 1e-12))
-    return (logs if data.classes > 2 else np.diff(logs)), 1.0
+        return np.array([target.center])
+    weigh = partial(np.bincount, minlength=data.classes)
+    weights = data.reduce_labels(weigh, np.add) if data.weighted else data.labels.counts
+    logs = np.log(np.maximum(weights / len(data), 1e-12))
+    return logs if data.classes > 2 else np.diff(logs)
+
+
+def _write(
+    classes: int, spread: float, output: int, units: Units, sheet: Sheet, examples: np.ndarray, team: Team
+) -> None:
+    room = np.empty((team.parts, 2, STRIPE))
+    loss = Loss(sheet.target, sheet.weights, sheet.repeats, sheet.scores, sheet.scores[-1], room, classes, spread)
+    team.together(lambda part: _write_gradients(loss, output, units, part, team.parts, examples))
+
+
+def _advance(classes: int, output: int, steps: np.ndarray, sheet: Sheet, leaves: np.ndarray, team: Team) -> None:
+    """With many classes, a last row of scores holds the log sums, which change when a round ends."""
+    _take_steps(steps, leaves, sheet.scores[output])
+    if output + 1 == classes > 2:
+        team.together(lambda part: _write_log_sums(sheet.scores[:-1], part, team.parts, sheet.scores[-1]))
 
 
 def _noise(examples: np.ndarray, units: Units) -> float:

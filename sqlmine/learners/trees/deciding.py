@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlmine.data.kernels import helper
+from sqlmine.data.kernels import helper, scramble
 from sqlmine.forms.trees.nodes import NONE
 from sqlmine.learners.trees.bins import Bins
 from sqlmine.learners.trees.histograms import count_in
@@ -24,8 +24,6 @@ from sqlmine.learners.trees.workspace import (
     WINNER,
     WORK,
     Growth,
-    row_count,
-    span,
 )
 
 _FEW_ROWS = 4096  # see BY_PARTS
@@ -43,11 +41,8 @@ def _best_gain(criterion: Criterion, found: np.ndarray) -> int:
 @helper
 def _best_gain_ratio(bins: Bins, criterion: Criterion, growth: Growth) -> int:
     """C4.5's choice: a number pays for its choice of thresholds, and only an input of at least average gain can win."""
-    found, node = growth.found, growth.state[CURRENT]
-    rows, weight = row_count(growth, node), 0.0
-    for part in range(len(growth.counters)):
-        for row in growth.order[span(growth, node, part)]:
-            weight += growth.examples[row, 0] >> criterion.units.count_bits
+    found, mass = growth.found, growth.nodes[growth.state[CURRENT]].mass
+    rows, weight = count_in(mass, criterion.units), mass >> criterion.units.count_bits
     row_weight, total, count = weight / criterion.units.weight / rows, 0.0, 0
     for slot in range(len(bins.starts) - 1):
         first, last = bins.starts[slot], bins.starts[slot + 1]
@@ -102,6 +97,7 @@ def decide(bins: Bins, criterion: Criterion, growth: Growth, turn: int) -> None:
         child = children[way]
         child.parent, child.column, child.depth, child.gain = state[CURRENT], NONE, node.depth + 1, 0.0
         child.takes_unknown, child.keeps_histograms, child.at_most = way == branches[0], keep, np.inf
+        child.seed = np.int64(scramble(np.uint64(node.seed - 1 - way)))
         for byte in range(32):
             child.listed[byte] = 0
         # The smaller of two goes on top, so that few nodes wait with their histograms.

@@ -1,25 +1,25 @@
 """train_forest."""
 
 import math
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future
 from itertools import accumulate
 from queue import SimpleQueue
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
-from sqlmine.data.kernels import kernel, scramble
+from sqlmine.data.kernels import helper, kernel, scramble
 from sqlmine.data.memory import give_back
 from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import Nodes
 from sqlmine.forms.trees.tables import MAX_DEPTH
 from sqlmine.learners.base import Fit
-from sqlmine.learners.trees.bins import Bins
-from sqlmine.learners.trees.grower import Grower
+from sqlmine.learners.trees.grower import Grower, Plan
+from sqlmine.learners.trees.growers import growers
 from sqlmine.learners.trees.histograms import Units
-from sqlmine.learners.trees.limits import ENSEMBLE_EXACT_ROWS, check_size, checked_bins, leaf_that_fits, weights_of
+from sqlmine.learners.trees.limits import ENSEMBLE_EXACT_ROWS, check_size, checked_bins, leaf_that_fits
+from sqlmine.learners.trees.sheets import Sheet
 from sqlmine.learners.trees.splits import Criterion
 from sqlmine.learners.trees.targets import Target
 from sqlmine.options import Options
@@ -39,12 +39,12 @@ def fit(data: Dataset, options: Options) -> Fit:
     modest = max(math.ceil(rows / _MOST_LEAVES), leaf_that_fits(rows, options["trees"], target.width))
     min_leaf = options["min_leaf"] or (1 if options["max_depth"] else modest)
     criterion = Criterion(Units.of(rows, _MOST_REPEATS * rows), min_leaf)
-    judged = np.arange(rows)
-    if rows > _JUDGED_ROWS:
-        judged = np.sort(np.random.default_rng([data.seed, 2]).choice(rows, _JUDGED_ROWS, replace=False))
+    judged = np.sort(np.random.default_rng([data.seed, 2]).choice(rows, min(rows, _JUDGED_ROWS), replace=False))
+    plan = Plan(bins, criterion, options["max_depth"] or MAX_DEPTH, data.classes, tried)
+    team = growers(data, plan, most=min(data.executor.threads, options["trees"]))
 
     trees, nodes, votes = [], 0, np.zeros((len(judged), 1 + target.width))
-    for tree, leaves, repeats in _grown(data, bins, target, criterion, tried, judged, options):
+    for tree, leaves, repeats in _grown(data, team, target, judged, options["trees"]):
         trees.append(tree)
         nodes += len(tree.parent)
         check_size(nodes, len(trees), options["trees"], target.width)
@@ -54,60 +54,77 @@ def fit(data: Dataset, options: Options) -> Fit:
         f"The forest has {len(trees):,} trees and {nodes:,} nodes, with min_leaf := {min_leaf}. "
         f"Each split tried {tried} of {inputs} inputs."
     )
-    del bins
+    metrics = _out_of_bag(team[0].picked(judged), data.classes, votes)
+    del team
     give_back(rows)
     form = Trees.mean_of(Nodes.joined(trees), data.encoding.shape(target.width))
     trees.clear()
     give_back(rows)
-    metrics = _out_of_bag(data, judged, votes)
     return Fit(form, target.link, notes, [(options["trees"], *metric) for metric in metrics.items()], metrics)
 
 
+class _Bootstrap(NamedTuple):
+    seed: int
+    least: int = 0  # repeats: 1 where no row of a tiny table would be drawn
+
+    def __call__(self, sheet: Sheet) -> Sheet:
+        repeats = np.empty(len(sheet.target), np.uint8)
+        _draw(self.seed + sheet.first, self.least, repeats)
+        return sheet._replace(repeats=repeats)
+
+    def of(self, rows: np.ndarray) -> np.ndarray:
+        repeats = np.empty(len(rows), np.uint8)
+        _draw_some(self.seed, self.least, rows, repeats)
+        return repeats
+
+
 def _grown(
-    data: Dataset, bins: Bins, target: Target, criterion: Criterion, tried: int, judged: np.ndarray, options: Options
+    data: Dataset, team: list[Grower], target: Target, judged: np.ndarray, trees: int
 ) -> Iterator[tuple[Nodes, np.ndarray, np.ndarray]]:
-    """Each tree in turn, with the leaves and repeats of the judged rows. Every thread grows trees of its own."""
+    """Each tree in turn, with the leaves and repeats of the judged rows. Each of several growers takes a thread."""
     idle: SimpleQueue[Grower] = SimpleQueue()
-    for _ in range(min(data.executor.threads, options["trees"])):
-        idle.put(Grower(data, bins, criterion, options["max_depth"] or MAX_DEPTH, target.values, tried))
+    for grower in team:
+        idle.put(grower)
 
     def grow(seed: int) -> tuple[Nodes, np.ndarray, np.ndarray]:
-        repeats = np.empty(len(data), np.uint8)
-        _draw(seed, repeats)
-        if not repeats.any():
-            repeats[:] = 1
-        grower = idle.get()
+        bootstrap, grower = _Bootstrap(seed, int(not _Bootstrap(seed).of(judged[:64]).any())), idle.get()
         try:
-            return target.grow(grower, weights_of(data), repeats, ~seed), grower.leaves[judged], repeats[judged]
+            return target.grow(grower, bootstrap, ~seed), grower.leaves_of(judged), bootstrap.of(judged)
         finally:
             idle.put(grower)
 
-    waiting: deque[Future[tuple[Nodes, np.ndarray, np.ndarray]]] = deque()
-    for seed in np.random.default_rng([data.seed, 1]).integers(2**62, size=int(options["trees"])).tolist():
-        waiting.append(data.executor.submit(grow, seed))
-        if len(waiting) > 2 * data.executor.threads:
-            yield waiting.popleft().result()
-    yield from (tree.result() for tree in waiting)
+    seeds = np.random.default_rng([data.seed, 1]).integers(2**62, size=trees).tolist()
+    return data.executor.each(grow, seeds, ahead=2 * len(team)) if len(team) > 1 else map(grow, seeds)
 
 
-def _out_of_bag(data: Dataset, judged: np.ndarray, votes: np.ndarray) -> dict[str, float]:
+def _out_of_bag(judged: Sheet, classes: int, votes: np.ndarray) -> dict[str, float]:
     """The error on each row of the trees that did not draw it: the share misclassified, or the mean squared error."""
     voted = votes[:, 0] > 0
     if not voted.any():
         return {}
-    rows, votes = judged[voted], votes[voted]
-    actual = data.target[rows]
-    errors = votes[:, 1:].argmax(axis=1) != actual if data.classes else (votes[:, 1] / votes[:, 0] - actual) ** 2
-    return {"oob_error": float(np.average(errors, weights=None if data.weights is None else data.weights[rows]))}
+    actual, votes = judged.target[voted], votes[voted]
+    errors = votes[:, 1:].argmax(axis=1) != actual if classes else (votes[:, 1] / votes[:, 0] - actual) ** 2
+    return {"oob_error": float(np.average(errors, weights=judged.weights[voted] if len(judged.weights) else None))}
+
+
+@helper
+def _repeats(lot: int) -> int:
+    luck, count = int(scramble(np.uint64(lot)) >> np.uint64(33)), 0
+    for bound in _BOUNDS:
+        count += luck >= bound
+    return count
 
 
 @kernel
-def _draw(seed: int, repeats: np.ndarray) -> None:
+def _draw(seed: int, least: int, repeats: np.ndarray) -> None:
     for row in range(len(repeats)):
-        luck, count = int(scramble(np.uint64(seed + row)) >> np.uint64(33)), 0
-        for bound in _BOUNDS:
-            count += luck >= bound
-        repeats[row] = count
+        repeats[row] = max(least, _repeats(seed + row))
+
+
+@kernel
+def _draw_some(seed: int, least: int, rows: np.ndarray, repeats: np.ndarray) -> None:
+    for i in range(len(rows)):
+        repeats[i] = max(least, _repeats(seed + rows[i]))
 
 
 @kernel

@@ -28,6 +28,7 @@ from sqlmine.learners.trees.workspace import (
     SMALLER,
     STATUS,
     STOP,
+    WINNER,
     WORK,
     Growth,
     row_count,
@@ -57,6 +58,18 @@ def grow(bins: Bins, criterion: Criterion, growth: Growth, board: np.ndarray, ow
         await_turn(board, turn)
 
 
+@kernel
+def split_root(bins: Bins, criterion: Criterion, growth: Growth) -> None:
+    """Make the children of a root whose histograms are given, and whose rows are elsewhere."""
+    state = growth.state
+    state[CURRENT], state[FRESH], growth.nodes[0].keeps_histograms = 0, NONE, True
+    while state[HEIGHT] and state[WINNER] == NONE:
+        state[CHOSEN] = 0
+        _choose_columns(bins, growth)
+        _search(bins, criterion, growth, np.int64(0))
+        decide(bins, criterion, growth, np.int64(0))
+
+
 @helper
 def _is_pure(growth: Growth, node: int) -> bool:
     seen = np.nan
@@ -71,7 +84,7 @@ def _is_pure(growth: Growth, node: int) -> bool:
 @helper
 def _pick(bins: Bins, criterion: Criterion, growth: Growth, turn: int) -> None:
     """Take leaves off the stack until a node can be split, and choose its columns."""
-    state, inputs = growth.state, growth.inputs
+    state = growth.state
     state[CHOSEN] = 0
     if state[STATUS] == LABELLING:
         state[STATUS], state[STOP] = GROWN, turn + 1
@@ -90,6 +103,21 @@ def _pick(bins: Bins, criterion: Criterion, growth: Growth, turn: int) -> None:
     else:
         state[STATUS], state[FRESH] = LABELLING, NONE
         return
+    for part in range(len(growth.counters) * criterion.gain_ratio):  # which needs the mass after any split
+        growth.nodes[node].mass *= part > 0
+        for row in growth.order[span(growth, node, part)]:
+            growth.nodes[node].mass += growth.examples[row, 0]
+    _choose_columns(bins, growth)
+    state[WORK] -= (rows + 500 * growth.passing.shape[3]) * state[CHOSEN]
+
+
+@helper
+def _choose_columns(bins: Bins, growth: Growth) -> None:
+    state, inputs = growth.state, growth.inputs
+    if growth.inputs_tried < len(inputs) and not state[DRAWN]:
+        state[SEED] = growth.nodes[state[CURRENT]].seed
+        for i in range(len(inputs)):
+            inputs[i] = i
     for i in range(state[DRAWN], min(len(inputs), state[DRAWN] + growth.inputs_tried)):
         if growth.inputs_tried < len(inputs):
             state[SEED] += 1
@@ -98,7 +126,6 @@ def _pick(bins: Bins, criterion: Criterion, growth: Growth, turn: int) -> None:
         for column in range(bins.starts[inputs[i]], bins.starts[inputs[i] + 1]):
             growth.chosen[state[CHOSEN]] = column
             state[CHOSEN] += 1
-    state[WORK] -= (rows + 500 * growth.passing.shape[3]) * state[CHOSEN]
 
 
 @helper

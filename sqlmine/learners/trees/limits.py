@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from sqlmine.data.dataset import Dataset
 from sqlmine.errors import SqlmineError, listed
 from sqlmine.forms.trees.ruler import BINS
@@ -54,10 +52,6 @@ def checked_bins(data: Dataset, options: Options, exact_rows: int, notes: list[s
     """By default, a table of up to `exact_rows` gets a bin for every value."""
     if len(data) > MAX_ROWS:
         raise SqlmineError(f"the source has {len(data):,} rows, and the limit is {MAX_ROWS:,}. Train on a sample.")
-    if not data.classes and max(data.target.max(), -data.target.min()) > MAX_TARGET:
-        raise SqlmineError(f"the target has values past {MAX_TARGET:g}. Divide it by a constant, or take its log.")
-    if not data.classes and 0 < np.ptp(data.target) < MIN_TARGET_RANGE:
-        raise SqlmineError(f"the target's values differ by less than {MIN_TARGET_RANGE:g}. Multiply it by a constant.")
     finest = min(options["bins"] or BINS, len(data.summary.sample_rows))
     if len(data) * data.encoding.numbers * ((finest - 1) // BINS) > MAX_FINE_CELLS:
         raise SqlmineError(
@@ -71,8 +65,3 @@ def checked_bins(data: Dataset, options: Options, exact_rows: int, notes: list[s
     if options["bins"] is None and not exact and data.encoding.numbers:
         notes.append(f"Thresholds are chosen among up to {BINS} bins of each number.")
     return make_bins(data, most)
-
-
-def weights_of(data: Dataset) -> np.ndarray:
-    """For kernels, which take no weights to mean 1 for every row."""
-    return np.empty(0) if data.weights is None else data.weights

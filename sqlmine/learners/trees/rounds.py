@@ -5,12 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
-from sqlmine.data.validation import validation_rows
+from sqlmine.data.validation import set_aside
 from sqlmine.forms.base import Link
 from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import Nodes
 from sqlmine.learners.base import Fit
+from sqlmine.learners.trees.grower import Grower
 from sqlmine.learners.trees.limits import check_size
+from sqlmine.learners.trees.sheets import Sheet
 
 PATIENCE = 20  # rounds without a better validation loss
 
@@ -23,23 +25,19 @@ Round = Callable[[], list[tuple[Nodes, int]]]
 
 
 class Rounds:
-    """`scores` holds the outputs of the trees so far for every row. Rows with 0 `repeats` are set aside."""
+    """A sheet's first scores are the outputs of the trees so far."""
 
     def __init__(self, data: Dataset, early_stopping: bool) -> None:
         self._data, random = data, np.random.default_rng([data.seed, 1])
         self.link: Link = "softmax" if data.classes > 2 else "logistic" if data.classes else "identity"
-        self.scores = np.zeros((data.classes if self.link == "softmax" else 1, len(data)))
-        self.repeats = np.ones(len(data), np.uint8)
-        self._judged = {}
-        if early_stopping:
-            self._judged["validation_loss"] = np.flatnonzero(validation_rows(data, random))
-            self.repeats[self._judged["validation_loss"]] = 0
-        logged = np.sort(random.choice(len(data), min(len(data), _LOGGED_ROWS), replace=False))
-        self._judged["loss"] = logged[self.repeats[logged] > 0]
+        self.outputs = data.classes if self.link == "softmax" else 1
+        self.aside = set_aside(data, random) if early_stopping else np.empty(0, np.int64)
+        logged = random.choice(len(data), min(len(data), _LOGGED_ROWS), replace=False)
+        self._judged = {"validation_loss": self.aside} if early_stopping else {}
+        self._judged["loss"] = np.setdiff1d(logged, self.aside)
 
-    def run(self, next_round: Round, most: int, base: np.ndarray, notes: list[str]) -> Fit:
+    def run(self, grower: Grower, next_round: Round, most: int, base: np.ndarray, notes: list[str]) -> Fit:
         data, stopping = self._data, "validation_loss" in self._judged
-        self.scores[:] = base[:, None]
         rounds: list[list[tuple[Nodes, int]]] = []
         log, nodes, best, least, margin = [], 0, 0, np.inf, 0.0
         while len(rounds) < min(most, best + PATIENCE) and (trees := next_round()):
@@ -47,7 +45,7 @@ class Rounds:
             nodes += sum(len(tree.parent) for tree, _ in trees)
             planned = min(most, max(len(rounds), _SURE_ROUNDS)) if stopping else most
             check_size(nodes, len(rounds), planned, trees[0][0].outputs.shape[1])
-            losses = {name: self._loss(rows) for name, rows in self._judged.items()}
+            losses = {name: self._loss(grower.picked(rows)) for name, rows in self._judged.items()}
             log += [(len(rounds), *loss) for loss in losses.items()]
             if not stopping or not best or losses["validation_loss"] < least - margin:
                 best, least = len(rounds), losses.get("validation_loss", least)
@@ -67,9 +65,9 @@ class Rounds:
         form = Trees(shape, Nodes.joined(kept), base, np.array(outputs, np.int32), np.ones(len(kept)))
         return Fit(form, self.link, notes, log)
 
-    def _loss(self, rows: np.ndarray) -> float:
+    def _loss(self, sheet: Sheet) -> float:
         """The mean log loss or squared error."""
-        scores, actual = self.scores.take(rows, axis=1), self._data.target[rows]
+        scores, actual = sheet.scores[: self.outputs], sheet.target
         if self.link == "identity":
             losses = (scores[0] - actual) ** 2
         elif self.link == "logistic":
@@ -77,6 +75,5 @@ class Rounds:
             losses = np.maximum(wrongness, 0) + np.log1p(np.exp(-np.abs(wrongness)))
         else:
             scores -= scores.max(axis=0)
-            losses = np.log(np.exp(scores).sum(axis=0)) - scores[actual, np.arange(len(rows))]
-        weights = self._data.weights
-        return float(losses.mean() if weights is None else np.average(losses, weights=weights[rows]))
+            losses = np.log(np.exp(scores).sum(axis=0)) - scores[actual.astype(np.intp), np.arange(len(actual))]
+        return float(np.average(losses, weights=sheet.weights) if len(sheet.weights) else losses.mean())

@@ -44,7 +44,7 @@ def search(
     for bin_ in range(1, size):
         order[np.uint64(1 + known)] = bin_
         known += cells[np.uint64(bin_), 0] != 0
-    order[0], order[1 + known], unknown = 0, 0, np.int64(cells[0, 0] != 0)
+    order[0], order[1 + known], unknown = 0, 0, int(cells[0, 0] != 0)
     if known + unknown < 2:
         return NO_SPLIT, 0.0
     _sum_bins(cells, order[: 1 + known], total)

@@ -1,5 +1,7 @@
 """train_tree."""
 
+from functools import partial
+
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
@@ -9,15 +11,18 @@ from sqlmine.forms.trees.nodes import NONE, Nodes
 from sqlmine.forms.trees.tables import MAX_DEPTH
 from sqlmine.learners.base import Fit
 from sqlmine.learners.trees import pruning
-from sqlmine.learners.trees.grower import Grower
+from sqlmine.learners.trees.grower import Grower, Plan
+from sqlmine.learners.trees.growers import growers
 from sqlmine.learners.trees.histograms import Units
-from sqlmine.learners.trees.limits import checked_bins, leaf_that_fits, weights_of
+from sqlmine.learners.trees.limits import checked_bins, leaf_that_fits
+from sqlmine.learners.trees.sheets import Sheet
 from sqlmine.learners.trees.splits import Criterion
-from sqlmine.learners.trees.targets import Target
+from sqlmine.learners.trees.targets import Target, described
 from sqlmine.options import Options, sql_text
 
 _EXACT_ROWS = 10_000
 _ID3_BINS = 5
+_LEAF_ROWS = 500_000  # a tree whose size the user left open has one row in a leaf for each so many
 _PRUNED_FROM = 100  # rows: with fewer, cross-validation cannot tell a good split from luck
 _FOLDS, _FOLDS_UP_TO = 5, 20_000  # rows
 _HELD_SHARE, _MOST_HELD = 0.1, 50_000
@@ -32,7 +37,8 @@ def fit(data: Dataset, options: Options) -> Fit:
     if method == "id3":
         options = {**options, "bins": options["bins"] or _ID3_BINS}
     bins, target = checked_bins(data, options, _EXACT_ROWS, notes), Target.of(data)
-    min_leaf, fitting = options["min_leaf"] or (2 if method == "c45" else 1), leaf_that_fits(len(data), 1, target.width)
+    min_leaf = options["min_leaf"] or (2 if method == "c45" else 1)
+    fitting = max(len(data) // _LEAF_ROWS, leaf_that_fits(len(data), 1, target.width))
     if not (options["min_leaf"] or options["max_depth"]) and fitting > min_leaf:
         min_leaf = fitting
         notes.append(f"It has min_leaf := {min_leaf}, so that the tree is sure to fit in memory.")
@@ -44,12 +50,12 @@ def fit(data: Dataset, options: Options) -> Fit:
         many_ways_for_numbers=method == "id3",
         gain_ratio=method == "c45",
     )
-    grower = Grower(data, bins, criterion, options["max_depth"] or MAX_DEPTH, target.values)
+    [grower] = growers(data, Plan(bins, criterion, options["max_depth"] or MAX_DEPTH, data.classes))
     if method == "cart" and prune is True:
         grown, alpha = _validated(data, target, grower, notes)
         tree = pruning.by_cost_complexity(grown, alpha)
     else:
-        tree = grown = target.grow(grower, weights_of(data), np.ones(len(data), np.uint8))
+        tree = grown = target.grow(grower)
         if prune is True:
             tree = pruning.by_estimated_errors(grown)
         elif prune:
@@ -78,26 +84,28 @@ def _check(data: Dataset, options: Options) -> None:
 
 def _validated(data: Dataset, target: Target, grower: Grower, notes: list[str]) -> tuple[Nodes, float]:
     """A grown tree, and the price of a leaf that does best on rows that did not shape the tree."""
-    random, weights, rows = np.random.default_rng([data.seed, 1]), weights_of(data), len(data)
-
-    def losses(tree: Nodes, held: np.ndarray, alphas: np.ndarray) -> np.ndarray:
-        return pruning.losses_by_alpha(tree, target.tally(tree.parent, grower.leaves, weights, held), alphas)
-
+    random, rows = np.random.default_rng([data.seed, 1]), len(data)
     if rows > _FOLDS_UP_TO:
-        held = np.zeros(rows, np.uint8)
-        held[random.integers(rows, size=min(_MOST_HELD, round(_HELD_SHARE * rows)))] = 1
-        tree = target.grow(grower, weights, 1 - held)
-        alphas = float(tree.gain.sum()) * _ALPHAS
-        total, judge = losses(tree, held, alphas), f"{np.count_nonzero(held):,} training rows set aside"
-        tree = target.described(tree, grower.leaves, weights, np.ones_like(held))
+        held = np.unique(random.integers(rows, size=min(_MOST_HELD, round(_HELD_SHARE * rows))))
+        tree = target.splits(grower, partial(_without, held))
+        sums, held_sums = target.tally(tree, grower, partial(_without, held)), target.tally_of(tree, grower, held)
+        alphas, judge = float(tree.gain.sum()) * _ALPHAS, f"{len(held):,} training rows set aside"
+        total = pruning.losses_by_alpha(described(tree, sums), held_sums, alphas)
+        tree = described(tree, sums + held_sums)
     else:
-        tree, folds = target.grow(grower, weights, np.ones(rows, np.uint8)), random.permutation(rows) % _FOLDS
+        tree, folds = target.grow(grower), random.permutation(rows) % _FOLDS
         alphas, total, judge = float(tree.gain.sum()) * _ALPHAS, np.zeros(len(_ALPHAS)), "cross-validation"
         for fold in range(min(_FOLDS, rows)):
-            held = (folds == fold).view(np.uint8)
-            total += losses(target.grow(grower, weights, 1 - held), held, alphas)
+            trial = target.grow(grower, partial(_without, held := np.flatnonzero(folds == fold)))
+            total += pruning.losses_by_alpha(trial, target.tally_of(trial, grower, held), alphas)
             data.executor.report((fold + 1) / _FOLDS, f"fold {fold + 1}")
     best = np.flatnonzero(total == total.min())
     alpha = float(f"{alphas[best[len(best) // 2]] * target.spread**2:.3g}")
     notes.append(f"The price of a leaf is prune := {alpha:g}, chosen by {judge}.")
     return tree, alpha / target.spread / target.spread
+
+
+def _without(rows: np.ndarray, sheet: Sheet) -> Sheet:
+    repeats = sheet.repeats.copy()
+    repeats[sheet.own(rows)] = 0
+    return sheet._replace(repeats=repeats)

@@ -15,6 +15,7 @@ NODE = np.dtype(
         *((name, np.bool_) for name in ("takes_unknown", "keeps_histograms")),
         *((name, np.float64) for name in ("at_most", "gain")),
         *((name, np.int64) for name in ("mass", "total")),  # of a root, or after a split in two
+        ("seed", np.int64),  # for its draw of inputs, which so depends on no order of growth
         ("listed", np.uint8, 32),  # a bit for each bin of a category that leads here
     ],
     align=True,
