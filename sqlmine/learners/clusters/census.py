@@ -21,6 +21,7 @@ Form = TypeVar("Form", bound=Segments)
 NO_CENSUS = Census._make(np.empty(0) for _ in Census._fields)
 
 _PASSES = 10
+_NEARLY_ALL, _MUCH_NOISE = 0.99, 0.5
 _NO_DISTANCE = 1e-6  # of the rows' distance from the mean of all: a centre is no more exact than this
 
 
@@ -39,6 +40,23 @@ def census_of(form: Segments, data: Dataset) -> Census:
     return _Count(form, data).census()
 
 
+def census_notes(form: Segments, k: int) -> list[str]:
+    """What is odd about the sizes of the clusters, of which k were fitted."""
+    sizes, found, notes = form.census.size, form.node_count - 1, []
+    if found < k:
+        notes.append(f"Only {found} of the {k} clusters won any rows. The others are dropped.")
+    if found > 1 and sizes[0] > _NEARLY_ALL * sizes.sum():
+        notes.append(
+            f"Cluster 1 holds all but {sizes[1:].sum():,} of the rows. If those are outliers, leave them out of the "
+            "source to find segments among the rest."
+        )
+    if form.noisy and sizes[-1] > _MUCH_NOISE * sizes.sum():
+        notes.append(f"{sizes[-1] / sizes.sum():.0%} of the rows are noise. Raise eps, or use fewer features.")
+    elif form.noisy and found == 1:
+        notes.append("The dense rows form a single cluster. A lower eps, or fewer features, may part them.")
+    return notes
+
+
 class _Count:
     def __init__(self, form: Segments, data: Dataset) -> None:
         self._form, self._data = form, data
@@ -53,6 +71,7 @@ class _Count:
 
     def _add(self, inputs: Inputs, rows: slice) -> None:
         form, sums = self._form, self._new_sums()
+        self._data.executor.report(rows.start / len(self._data), "assigning rows")
         nodes, squares = form.place(inputs, np.zeros_like(BATON))  # a baton of its own, so that it never waits
         self._nodes[rows], self._squares[rows] = nodes, squares[0]
         _tally(form.space, form.ruler.places, *inputs, weights_of(self._data, rows), nodes, squares, *sums)

@@ -1,18 +1,19 @@
 """train_kmeans, and k-modes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
+from sqlmine.errors import listed
 from sqlmine.forms.centroids.form import Centroids
-from sqlmine.forms.segments import Centres, Segments
+from sqlmine.forms.segments import Centres
 from sqlmine.learners.base import Fit
-from sqlmine.learners.clusters.census import NO_CENSUS, with_census
+from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_census
 from sqlmine.learners.clusters.points import Points
 from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import Search
 from sqlmine.options import Options
-
-_NEARLY_ALL = 0.99
 
 
 def fit(data: Dataset, options: Options, modes: bool = False) -> Fit:
@@ -20,19 +21,20 @@ def fit(data: Dataset, options: Options, modes: bool = False) -> Fit:
     search = Search(
         data.executor, random, options["starts"], options["max_iterations"], options.get("tolerance"), modes
     )
-    space = learn_space(data, search.notes, options.get("standardize", True))
+    space = learn_space(data, search.notes, options["standardize"])
     lloyd = search.run(Points.of(data, space), options["k"])
     centres, sizes, rounds = Centres.at(space, lloyd.places), lloyd.sizes, len(lloyd.moves)
     del lloyd  # it holds all the points
     form = with_census(Centroids(space, centres, NO_CENSUS, detector=False), sizes, data)
-    notes = search.notes + lost_clusters(form, len(sizes))
-    if form.clusters > 1 and form.census.size[0] > _NEARLY_ALL * len(data):
-        notes.append(
-            f"Cluster 1 holds all but {len(data) - form.census.size[0]:,} of the rows. If those are outliers, leave "
-            "them out of the source to find segments among the rest."
-        )
+    notes = search.notes + census_notes(form, len(sizes))
     return Fit(form, "probability", notes, search.log, {"k": form.clusters, "iterations": rounds})
 
 
-def lost_clusters(form: Segments, k: int) -> list[str]:
-    return [f"Only {form.clusters} of the {k} clusters won any rows. The others are dropped."] * (form.clusters < k)
+def fit_modes(
+    data: Dataset, k: int | None = None, starts: int = 10, max_iterations: int = 300, standardize: bool = True
+) -> Fit:
+    found = fit(data, {"k": k, "starts": starts, "max_iterations": max_iterations, "standardize": standardize}, True)
+    if numeric := [feature.name for feature in data.encoding.features if feature.kind != "category"]:
+        note = f"Centres hold the means of {listed(numeric)}, as in k-prototypes. For modes, list them in categorical."
+        return replace(found, notes=[note, *found.notes])
+    return found

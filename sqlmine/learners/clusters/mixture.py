@@ -7,15 +7,13 @@ from sqlmine.errors import SqlmineError
 from sqlmine.forms.mixture.form import Mixture
 from sqlmine.forms.segments import Centres
 from sqlmine.learners.base import Fit
-from sqlmine.learners.clusters.census import NO_CENSUS, with_census
+from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_census
 from sqlmine.learners.clusters.em import Em
-from sqlmine.learners.clusters.kmeans import lost_clusters
 from sqlmine.learners.clusters.lloyd import Lloyd, Mapper
 from sqlmine.learners.clusters.points import Points, sampled_inputs
 from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import checked_k, try_each_k
 from sqlmine.learners.clusters.seeding import Seeder
-from sqlmine.options import Options
 
 MAX_ROWS, MAX_NUMBERS, MAX_COVARIANCES = 200_000, 256, 1 << 23
 
@@ -26,11 +24,11 @@ _ROUGH, _SETTLED, _FINE = 1e-3, 2e-4, 1e-5
 _LEAST_VARIANCE = 1e-6
 
 
-def fit(data: Dataset, options: Options) -> Fit:
-    fitting = MixtureFit(data, options["starts"], options["max_iterations"])
-    found = fitting.run(options["k"], detector=False)
+def fit_mixture(data: Dataset, k: int | None = None, starts: int = 10, max_iterations: int = 300) -> Fit:
+    fitting = MixtureFit(data, starts, max_iterations)
+    found = fitting.run(k, detector=False)
     form = with_census(found, found.weights, data)
-    notes = fitting.notes + lost_clusters(form, found.clusters)
+    notes = fitting.notes + census_notes(form, found.clusters)
     return Fit(form, "softmax", notes, fitting.log, {"k": form.clusters} | fitting.metrics)
 
 

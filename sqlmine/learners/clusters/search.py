@@ -13,10 +13,11 @@ from sqlmine.learners.clusters.points import Points
 from sqlmine.learners.clusters.seeding import Seeder
 
 MAX_CLUSTERS = 10_000
+JUDGED_ROWS = 2000  # for the silhouette that chooses k
 
 _SAMPLE_ROWS, _SAMPLE_ROWS_EACH = 10_000, 40  # the starts' rows: at least so many in all, and for each cluster
 _EXACT_ROWS, _TOLERANCE = 100_000, 0.001
-_TRIAL_STARTS, _JUDGED_ROWS = 3, 2000
+_TRIAL_STARTS = 3
 _ALWAYS_TRIED, _PATIENCE, _MOST_TRIED = 10, 4, 50
 _WEAK_SILHOUETTE = 0.45  # a shapeless cloud in two columns, cut in pieces, reaches about 0.4
 
@@ -80,26 +81,34 @@ class Search:
     def _choose_k(self, points: Points) -> int:
         if points.size > _SAMPLE_ROWS:
             points = points.take(np.sort(self.random.choice(points.size, _SAMPLE_ROWS, replace=False)))
-        judged = self.random.permutation(points.size)[:_JUDGED_ROWS]
+        judged = self.random.permutation(points.size)[:JUDGED_ROWS]
         located = points.rows(judged).T.astype(np.float64)
 
-        def merit(k: int) -> float:
+        def width(k: int) -> float:
             lloyd = self.best_start(points, k, min(self.starts, _TRIAL_STARTS))
-            width = np.nan_to_num(silhouette(points.space, located, lloyd.clusters[judged], self.executor))
-            self.log += [(k, "silhouette", width), (k, "sse", lloyd.sse())]
-            return width
+            self.log.append((k, "sse", lloyd.sse()))
+            return silhouette(points.space, located, lloyd.clusters[judged], self.executor)
 
-        if not (merits := try_each_k(points, range(2, _MOST_TRIED + 1), _ALWAYS_TRIED, merit)):
-            self.notes.append("It chose k := 1, since the rows that it tried are all alike.")
-            return 1
-        k = max(merits, key=merits.__getitem__)
-        self.notes.append(
-            f"It chose k := {k}, whose silhouette of {merits[k]:.2f} is the highest of k from 2 to {max(merits)}. "
-            "training_log has the others."
-        )
-        if merits[k] < _WEAK_SILHOUETTE:
-            self.notes.append(f"With a silhouette under {_WEAK_SILHOUETTE}, the rows may have no natural clusters.")
-        return k
+        return clearest_k(points, width, self.notes, self.log)
+
+
+def clearest_k(
+    points: Points, width: Callable[[int], float], notes: list[str], log: list[tuple[int, str, float]]
+) -> int:
+    """The k whose silhouette, which `width` gives, is highest."""
+    merits = try_each_k(points, range(2, _MOST_TRIED + 1), _ALWAYS_TRIED, lambda k: np.nan_to_num(width(k)))
+    if not merits:
+        notes.append("It chose k := 1, since the rows that it tried are all alike.")
+        return 1
+    log += [(k, "silhouette", merit) for k, merit in merits.items()]
+    k = max(merits, key=merits.__getitem__)
+    notes.append(
+        f"It chose k := {k}, whose silhouette of {merits[k]:.2f} is the highest of k from 2 to {max(merits)}. "
+        "training_log has the others."
+    )
+    if merits[k] < _WEAK_SILHOUETTE:
+        notes.append(f"With a silhouette under {_WEAK_SILHOUETTE}, the rows may have no natural clusters.")
+    return k
 
 
 def try_each_k(points: Points, values: range, always: int, merit: Callable[[int], float]) -> dict[int, float]:
