@@ -14,6 +14,7 @@ from support import column, one, records, refused, rows, said, shared, train
 
 import sqlmine
 from sqlmine.data.inputs import Inputs
+from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import descend_rows
 from sqlmine.hosts.python import _sessions
 from sqlmine.learners.outliers import METHODS
@@ -86,7 +87,7 @@ def test_sweeping_a_forest_reaches_the_leaves_that_walking_does(con, scale):
     for root, part in zip(forest.links.roots, forest.scales, strict=False):
         descend_rows(forest.stored, forest.links, int(root), 99, *inputs, leaves)
         expected += part * forest.stored.outputs[leaves, 0]
-    assert forest.score(inputs)[0] == pytest.approx(expected, rel=1e-12)
+    assert Trees.score(forest, inputs)[0] == pytest.approx(expected, rel=1e-12)
 
 
 def test_parzen_is_the_density_of_the_other_rows(con):
@@ -201,6 +202,36 @@ def test_the_forest_isolates_a_boolean_that_its_samples_miss(con, usual):
     assert scored(con, "predict")[0]
     assert blamed(con, f"{{x0: 0, x1: 0, x2: 0, flag: {not usual}}}") == "flag"
     assert not one(con, "SELECT predict('m', {x0: 0, x1: 0, x2: 0, flag: NULL})")
+
+
+@pytest.mark.parametrize(("count", "columns"), [(60, 40), (400, 40), (60_000, 4), (60_000, 40)])
+@pytest.mark.parametrize("zeros", [0, 0.999], ids=["dense", "sparse"])
+def test_one_absurd_value_in_a_usual_row_is_the_forests_strangest(con, count, columns, zeros):
+    random = np.random.default_rng(0)
+    x = random.standard_normal((count, columns))
+    x[:, 1] *= random.random(count) >= zeros
+    x[7] = 0
+    x[7, 1] = 1e6
+    create(con, x)
+    detect(con, "iforest")
+    [first] = records(con, "FROM predict('m', 't') ORDER BY score DESC LIMIT 1")
+    assert first["x1"] == 1e6 and first["prediction"]
+    assert one(con, "SELECT explain_prediction('m', t)[1].feature FROM t WHERE x1 = 1e6") == "x1"
+
+
+def test_beyond_the_fences_a_score_rises_towards_1_and_is_explained(con):
+    create(con, np.random.default_rng(0).random((5000, 10)))
+    detect(con, "iforest")
+    probes = np.full((9, 10), 0.5)
+    probes[:, 3] = [-1e300, -100, -2, 0.5, 3, 10, 1e9, 10, np.nan]
+    probes[7, 5] = 10
+    create(con, probes, "new")
+    scores = scored(con, "outlier_score", "new")
+    assert scores[3] < scores[2] < scores[1] < scores[0] < 1 and scores[4] < scores[5] < scores[7] < scores[6] < 1
+    assert np.log(scores[4]) / np.log(scores[5]) == pytest.approx(10 / 3, rel=0.02)  # the column spans about 0 to 1
+    assert np.flatnonzero(~scored(con, "predict", "new")).tolist() == [3, 8]
+    parts = column(con, "SELECT [e.contribution FOR e IN explain_prediction('m', r, top := 10)] FROM new r")
+    assert np.ptp(np.log(scores) - np.sum(parts, axis=1)) < 1e-9
 
 
 @every_method

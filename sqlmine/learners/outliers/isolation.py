@@ -13,10 +13,10 @@ import numpy as np
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.kernels import helper, kernel, scramble
 from sqlmine.errors import SqlmineError
-from sqlmine.forms.trees.form import Trees
+from sqlmine.forms.isolation.form import Isolation
 from sqlmine.forms.trees.nodes import NONE, Nodes
 from sqlmine.learners.base import Fit
-from sqlmine.learners.clusters.points import sampled_inputs
+from sqlmine.learners.outliers.fences import FENCE_ROWS, fences_of
 
 MAX_SAMPLED_ROWS = 1 << 22  # in all trees together
 
@@ -38,13 +38,17 @@ class _Growth(NamedTuple):
 
 
 def fit(data: Dataset, trees: int = 100, sample_size: int = 256) -> Fit:
-    random, shape, size = np.random.default_rng([data.seed, 1]), data.encoding.shape(1), min(sample_size, len(data))
+    random, shape, size = np.random.default_rng([data.seed, 2]), data.encoding.shape(1), min(sample_size, len(data))
     if trees * size > MAX_SAMPLED_ROWS:
         raise SqlmineError(f"trees times sample_size is {trees * size:,}, and the limit is {MAX_SAMPLED_ROWS:,}.")
     width = shape.numbers + len(shape.categories)
-    pool, weights = sampled_inputs(data, min(trees * size, max(8 * size, _POOL_CELLS // width)), random)
-    odds = None if data.weights is None else weights / weights.sum()
-    samples = [random.choice(pool.rows, size, replace=odds is not None, p=odds) for _ in range(trees)]
+    pool, _, weights = data.sample(min(max(trees * size, FENCE_ROWS), max(8 * size, _POOL_CELLS // width)))
+    odds = None if weights is None else weights / weights.sum()
+
+    def drawn(count: int) -> np.ndarray:
+        return random.choice(pool.rows, min(count, pool.rows), replace=odds is not None, p=odds)
+
+    samples, fences = [drawn(size) for _ in range(trees)], fences_of(pool.numbers[:, drawn(FENCE_ROWS)], data.summary)
     states, depth = random.integers(2**64, size=(trees, 1), dtype=np.uint64), math.ceil(math.log2(max(2, size)))
     flags = np.array([f.kind == "boolean" for f in data.encoding.features for _ in range(f.width)], bool)
 
@@ -72,7 +76,8 @@ def fit(data: Dataset, trees: int = 100, sample_size: int = 256) -> Fit:
     nodes.weight[:] = nodes.rows
     nodes.outputs[:, 0] += _path_lengths(nodes.rows)
     scale = -math.log(2) / (trees * max(1.0, _path_lengths(np.array([size]))[0]))
-    return Fit(Trees(shape, nodes, np.zeros(1), np.zeros(trees, np.int32), np.full(trees, scale)), "exponential")
+    form = Isolation(shape, nodes, np.zeros(1), np.zeros(trees, np.int32), np.full(trees, scale), fences=fences)
+    return Fit(form, "exponential")
 
 
 def _path_lengths(rows: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ from sqlmine.forms.lof.form import Lof, reach_densities
 from sqlmine.forms.neighbours import Neighbours
 from sqlmine.forms.parzen.form import Parzen
 from sqlmine.learners.base import Fit
-from sqlmine.learners.clusters.points import sampled_inputs
 from sqlmine.learners.clusters.scaling import learn_space
 
 MAX_LOF_ROWS, MAX_PARZEN_ROWS, MAX_NEIGHBOURS = 50_000, 10_000, 1000
@@ -28,7 +27,7 @@ def fit_lof(data: Dataset, k: int | None = None, standardize: bool = True) -> Fi
     count = k or min(_NEIGHBOURS, len(neighbours) // 2)  # with all rows as neighbours, all are equally dense
     if not k and count < _NEIGHBOURS:
         notes.append(f"There are only {len(neighbours)} rows, so k is {count}.")
-    if data.weights is not None:
+    if data.weighted:
         notes.append("lof counts each row once. The weights only affect the numbers' scales and the values' rarity.")
 
     def nearest(first: int) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +62,7 @@ def _keep_rows(
         raise SqlmineError(f"{method} compares rows with each other, so it needs at least two.")
     space = learn_space(data, notes, standardize, rarity=True, pooled=False)
     limit = max(_FEWEST_KEPT, min(limit, limit * _FULL_WIDTH // (space.numbers + space.categories)))
-    inputs, weights = sampled_inputs(data, limit, np.random.default_rng([data.seed, 1]))
+    inputs, _, weights = data.sample(limit)
     if inputs.rows < len(data):
         notes.append(f"The row limit of {method} is {limit:,}, so it keeps a random sample of the {len(data):,} rows.")
-    return Neighbours(space, filled(space, space.located(inputs))), weights
+    return Neighbours(space, filled(space, space.located(inputs))), np.ones(inputs.rows) if weights is None else weights
