@@ -107,7 +107,7 @@ class Search:
 
     def _candidates(self) -> Iterator[Candidate]:
         """Each algorithm as it comes, and then the best of them with one option changed at a time."""
-        yield from (Candidate(algorithm, {}) for algorithm in self._algorithms)
+        yield from (Candidate(algorithm.name, {}) for algorithm in self._algorithms)
         ranked = self._ranked()
         for first, standing in ranked[:_FINALISTS]:
             algorithm, error = first.algorithm, self._criterion.error(ranked[0][1].merit)
@@ -115,8 +115,8 @@ class Search:
                 continue
             defaults = {option.name: option.default for option in algorithm.options}
             for name, values in GRIDS.get(algorithm.name, {}).items():
-                own = next(candidate for candidate, _ in self._ranked() if candidate.algorithm is algorithm)
-                yield from (Candidate(algorithm, {**own.changes, name: v}) for v in values if v != defaults[name])
+                own = next(candidate for candidate, _ in self._ranked() if candidate.name == first.name)
+                yield from (Candidate(first.name, {**own.changes, name: v}) for v in values if v != defaults[name])
 
     def _ranked(self) -> list[tuple[Candidate, _Standing]]:
         return sorted((each for each in self._standings if each[1].judged), key=lambda each: each[1], reverse=True)

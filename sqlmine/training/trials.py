@@ -16,6 +16,7 @@ from sqlmine.data.blocks import Blocks
 from sqlmine.data.executor import Executor
 from sqlmine.data.labels import Labels, Tally
 from sqlmine.errors import SqlmineError
+from sqlmine.learners import ALGORITHMS
 from sqlmine.learners.base import Algorithm
 from sqlmine.model.head import NO_CLASS
 from sqlmine.model.model import Model
@@ -32,15 +33,19 @@ _SIDE_BY_SIDE_CELLS = 100_000_000  # trials that run at once each hold a copy of
 
 
 class Candidate(NamedTuple):
-    algorithm: Algorithm
+    name: str  # of the algorithm
     changes: Options  # to the options that the rows were read with
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return ALGORITHMS[self.name]
 
     @property
     def settings(self) -> str:
         return ", ".join(f"{name} := {'NULL' if v is None else sql_text(v)}" for name, v in self.changes.items())
 
     def __str__(self) -> str:
-        return f"{self.algorithm.name}({self.settings})" if self.changes else self.algorithm.name
+        return f"{self.name}({self.settings})" if self.changes else self.name
 
 
 @dataclass(frozen=True)

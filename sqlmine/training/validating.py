@@ -15,7 +15,7 @@ NO_SKILL = "It shows no skill: on rows that had no part in choosing it, luck cou
 Row = dict[str, Any]
 
 
-def fold_rows(material: Material, candidate: Candidate, count: int, executor: Executor) -> list[Row]:
+def fold_rows(candidate: Candidate, count: int, material: Material, executor: Executor) -> list[Row]:
     """Each fold's metrics."""
     folds = material.folds(count, executor)
     verdicts = attempt_all([Trial(material, candidate, folds, fold) for fold in range(count)], executor)
@@ -28,7 +28,7 @@ def fold_rows(material: Material, candidate: Candidate, count: int, executor: Ex
 
 
 def tuned_rows(
-    material: Material, candidates: Sequence[Candidate], criterion: Criterion, count: int, executor: Executor
+    candidates: Sequence[Candidate], descriptions: Sequence[Row], criterion: Criterion, count: int, material: Material, executor: Executor
 ) -> list[Row]:
     """Candidates are ranked by folds of the training rows, and their metrics are those of the holdout."""
     material = material.with_holdout(executor)
@@ -36,8 +36,8 @@ def tuned_rows(
     parts = [*((folds, fold) for fold in range(count)), (None, 0)]
     verdicts = attempt_all([Trial(material, each, *part) for each in candidates for part in parts], executor)
     rows = [
-        {"candidate": index, **_standing(verdicts[at : at + len(parts)], criterion.metric)}
-        for index, at in enumerate(range(0, len(verdicts), len(parts)))
+        description | _standing(verdicts[at : at + len(parts)], criterion.metric)
+        for description, at in zip(descriptions, range(0, len(verdicts), len(parts)), strict=True)
     ]
     if not any("cv_value" in row for row in rows):
         raise SqlmineError(f"no candidate can be trained. With {candidates[0].settings}, {rows[0]['note']}")

@@ -50,5 +50,4 @@ class _AutoTraining:
         results = [each if isinstance(each, str) else next(trained) for each in read]
         outcome = combined(groups, results, notes) if groups else results[0]
         assert isinstance(outcome, Outcome)
-        algorithm, changes = choice.candidate
-        return replace(outcome, notes=[*said, *outcome.notes], choice=(algorithm.name, changes))
+        return replace(outcome, notes=[*said, *outcome.notes], choice=choice.candidate)

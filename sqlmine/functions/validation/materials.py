@@ -1,6 +1,7 @@
 """Reads a source as training would, to train on it many times."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 from sqlmine.data.executor import Executor, Result
@@ -15,10 +16,11 @@ def for_each_group(
     training: Training, work: Callable[[Material, Executor], Result], executor: Executor
 ) -> tuple[Groups | None, list[Result | str], list[str]]:
     """As `GroupedTraining.each`. Without groups there is one result, and a fault is raised."""
-
-    def prepared(own: Training, executor: Executor) -> Result:
-        return work(Material.of(*cast(RowTraining, own).lesson(), executor), executor)
-
+    prepared = partial(_prepared, work)
     if isinstance(training, GroupedTraining):
         return training.each(prepared)
     return None, [prepared(training, executor)], []
+
+
+def _prepared(work: Callable[[Material, Executor], Result], training: Training, executor: Executor) -> Result:
+    return work(Material.of(*cast(RowTraining, training).lesson(), executor), executor)

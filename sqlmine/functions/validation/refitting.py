@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -49,10 +50,7 @@ def cross_validate(statement: Statement, model: object, **given: Any) -> str:
     """Planner."""
     options = with_defaults(CROSSING, checked(CROSSING, given))
     recipe, source = _recipe(statement, model, options)
-
-    def work(material: Material, executor: Executor) -> list[Row]:
-        return fold_rows(material, Candidate(recipe.algorithm, {}), options["folds"], executor)
-
+    work = partial(fold_rows, Candidate(recipe.algorithm.name, {}), options["folds"])
     return _refitting(statement, model, recipe, source, {"label": options["label"], "holdout": 0}, _FOLDS, work)
 
 
@@ -63,18 +61,16 @@ def tune(statement: Statement, model: object, **given: Any) -> str:
     criterion = Criterion.of(statement.members(model, Model)[0].head, options["metric"], options["label"] is not None)
     grid = _checked_grid(recipe.algorithm, options["grid"])
     candidates = [
-        Candidate(recipe.algorithm, dict(zip(grid, values, strict=True))) for values in product(*grid.values())
+        Candidate(recipe.algorithm.name, dict(zip(grid, values, strict=True))) for values in product(*grid.values())
     ]
     columns = {name: _column([each.changes[name] for each in candidates]) for name in grid if name not in _TUNED}
     schema = pa.schema({"rank": pa.int32()} | {name: column.type for name, column in columns.items()} | _TUNED)
-
-    def work(material: Material, executor: Executor) -> list[Row]:
-        rows = tuned_rows(material, candidates, criterion, options["folds"], executor)
-        for row in rows:
-            row |= {name: column[row["candidate"]].as_py() for name, column in columns.items()}
-            row["options"] = json.dumps(candidates[row["candidate"]].changes, ensure_ascii=False)
-        return rows
-
+    descriptions = [
+        {name: column[index].as_py() for name, column in columns.items()}
+        | {"options": json.dumps(candidate.changes, ensure_ascii=False)}
+        for index, candidate in enumerate(candidates)
+    ]
+    work = partial(tuned_rows, candidates, descriptions, criterion, options["folds"])
     return _refitting(statement, model, recipe, source, {"label": options["label"]}, schema, work)
 
 
