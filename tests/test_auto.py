@@ -69,7 +69,7 @@ def test_the_model_in_hand_is_kept_when_a_fit_will_not_stop(people, monkeypatch)
     assert row["algorithm"] == "tree" and said(row, "Time cut the search short")
 
 
-def test_an_algorithm_that_fails_is_named_and_passed_over(people):
+def test_a_search_in_which_every_algorithm_fails_names_the_fault(people):
     source = "SELECT age, spend * 1e200 AS spend FROM people"
     with refused("no algorithm", "tree", "past 1e+150"):
         search(people, source, target="spend")
@@ -91,6 +91,7 @@ def test_the_repertoire_agrees_with_the_registry():
         ({"algorithms": ["kmeans"]}, ["algorithms"]),
         ({"algorithms": []}, ["algorithms"]),
         ({"algorithms": ["adaboost"], "task": "regression", "target": "age"}, ["train_adaboost", "regression"]),
+        ({"source": f"{BUYS} LIMIT 4"}, ["at least 5 rows"]),
         ({"metric": "r2"}, ["metric cannot be 'r2'"]),
         ({"source": "SELECT age, true AS buys FROM people"}, ["only one class"]),
     ],

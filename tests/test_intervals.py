@@ -37,7 +37,7 @@ def test_the_level_may_differ_by_row_and_bounds_surround_the_prediction(people):
     train(people, SPEND, "m", "tree", target="spend")
     found = rows(
         people,
-        """SELECT predict('m', p), unnest(predict_interval('m', p, level := level))
+        """SELECT predict('m', p), unnest(predict_interval('m', p, level))
            FROM people p, unnest([0.5, 0.9, 0.999]) l(level) WHERE id = 1 ORDER BY level""",
     )
     (middle, *half), (_, *most), (_, *beyond) = found

@@ -49,7 +49,9 @@ def test_mailing_models_share_one_holdout(mailing):
 def test_mailing_models_find_that_people_without_a_car_buy(mailing):
     mailing.execute("""CALL train_tree('first_split', 'mailing', target := 'BikeBuyer', method := 'id3',
                                        max_depth := 1)""").fetchall()
-    assert one(mailing, "SELECT arg_max(feature, importance) FROM feature_importance('first_split')") == "NumberCarsOwned"
+    assert (
+        one(mailing, "SELECT arg_max(feature, importance) FROM feature_importance('first_split')") == "NumberCarsOwned"
+    )
     for model in ("tm_tree", "tm_bayes", "tm_network"):
         carless = "SELECT favors FROM discrimination(?, 1, 0) WHERE feature = 'NumberCarsOwned' AND value = '0'"
         assert one(mailing, carless, model) == 1

@@ -1,11 +1,14 @@
 """cross_validate, tune and compare_models."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
 from support import column, one, records, refused, rows, train
 
+from sqlmine.data.spill import Spill
+from sqlmine.training import folds, trials
 from sqlmine.training.validating import NO_SKILL
 
 SHOP = "SELECT id, age, income, region, band, buys <> (hash(id, 9) % 8 = 0) AS buys FROM people"
@@ -52,6 +55,33 @@ def test_copies_of_a_row_help_only_without_a_key(con):
         train(con, "t", name, "tree", target="y", features=["a", "b"], key=key, prune=False)
     assert np.mean(values(con, "cross_validate('loose')", "auc")) > 0.9
     assert np.mean(values(con, "cross_validate('keyed')", "auc")) < 0.62
+
+
+def test_folds_by_lot_keep_keys_together_and_thin_the_judged_rows(con, monkeypatch):
+    monkeypatch.setattr(folds, "MOST_DEALT", 100)
+    con.execute(f"CREATE TABLE t AS SELECT a * 100 + b AS person, * FROM ({NOISE.format(0, 600)}), range(5)")
+    train(con, "t", "m", "tree", target="y", features=["a", "b"], key="person", prune=False)
+    judged = "SELECT sum(rows), min(rows), avg(value) FROM cross_validate('m') WHERE metric = 'auc'"
+    [(total, fewest, auc)] = rows(con, judged)
+    assert total == 3000 and fewest > 450 and auc < 0.58
+    monkeypatch.setattr(folds, "MOST_JUDGED", 200)
+    assert rows(con, judged)[0][0] == pytest.approx(1000, abs=5)
+
+
+def test_rows_on_disk_give_the_same_folds(shop, monkeypatch, tmp_path):
+    calls = "FROM cross_validate('m')", "SELECT * EXCLUDE seconds FROM tune('m', grid := {max_depth: [1, 3]})"
+    expected = [rows(shop, call) for call in calls]
+    monkeypatch.setattr(Spill, "fits", lambda _, size, share=1.0: share == 1.0)  # no rows do; a learner's arrays may
+    shop.execute("SET temp_directory = ?", [str(tmp_path)])
+    assert [rows(shop, call) for call in calls] == expected
+    with refused("spill"):  # so they did go to disk
+        rows(shop.execute("SET temp_directory = ''"), calls[0])
+
+
+def test_trials_can_be_sent_to_another_process(shop, monkeypatch):
+    expected, separately = rows(shop, "FROM cross_validate('m')"), trials.separately
+    monkeypatch.setattr(trials, "separately", lambda *a: separately(*pickle.loads(pickle.dumps(a[:2])), *a[2:]))
+    assert rows(shop, "FROM cross_validate('m')") == expected
 
 
 def test_a_structure_lends_its_key_and_holdout(shop):

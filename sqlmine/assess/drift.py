@@ -58,7 +58,8 @@ class NumberTally:
 
     def finding(self) -> Finding:
         (below, up_to), known = np.split(self._counts[:, :-1], 2, axis=1), self._counts[:, -1]
-        unknown, outside = 1 - known / self._rows, (below[:, -2] + known - up_to[:, -1])[self._ranged] / self._rows
+        unknown = (self._rows - known) / self._rows
+        outside = (below[:, -2] + known - up_to[:, -1])[self._ranged] / self._rows
         # A quantile is the middle of its share of the rows, so training's own shares are known to half of one.
         gaps = np.zeros(len(known))
         for number in np.flatnonzero((known > 0) & ~np.isnan(self._quantiles[:, 0])):

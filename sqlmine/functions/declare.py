@@ -21,7 +21,8 @@ class Function:
 
     @property
     def all_options(self) -> tuple[Option, ...]:
-        return (*self.options, *self.per_row)
+        """In the order of positional arguments, where those that match columns come last."""
+        return tuple(sorted((*self.options, *self.per_row), key=lambda option: option.name in ("partial", "strict")))
 
 
 def table_function(name: str, parameters: tuple[str, ...], module: str, help: str, *options: Option) -> Function:

@@ -74,7 +74,7 @@ class Recipe:
             "exclude": [*(options["exclude"] or []), *unused, *([] if options["features"] else [HELD])],
             "categorical": [*(options["categorical"] or []), *(name for name in discrete if folded(name) != target)],
         }
-        if "task" in options and target in map(folded, discrete) and not numeric:
+        if "task" in options and target in map(folded, structure.named("discrete", "discretized")) and not numeric:
             options["task"] = "classification"
         raw = {folded(options["weight"] or ""), target if numeric else ""}
         cut = {c["name"]: c["edges"] for c in structure.columns if c["edges"] and folded(c["name"]) not in raw}

@@ -162,8 +162,8 @@ class Search:
         notes = [f"It chose {choice.candidate}."]
         if ranked:
             notes.append(
-                f"Of {len(ranked)} candidates, the best by {metric} on folds of {self._trial_rows:,} training rows "
-                f"were {best}. Choosing flatters these figures; the metrics come from other rows."
+                f"The best candidates of {len(ranked)}, by {metric} on folds of {self._trial_rows:,} training rows: "
+                f"{best}. Choosing flatters these figures; the metrics come from other rows."
             )
         notes += [f"{name} could not be trained: {fault}" for name, fault in faults.items() if fault][:_NAMED]
         if not ended or not all(faults.values()) or choice.share < 1:

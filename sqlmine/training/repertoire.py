@@ -37,5 +37,5 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
 def suitable(task: Task, rows: int, numbers: int) -> list[Algorithm]:
     names = [name for name, most in _USUAL.items() if name in ALGORITHMS and rows <= most]
     if numbers >= _WIDE:
-        names.sort(key=lambda name: name != "nn")
+        names.sort(key=lambda name: (name != "nn", name in ("boost", "forest", "tree")))
     return [ALGORITHMS[name] for name in names if task in ALGORITHMS[name].tasks]

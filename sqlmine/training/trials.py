@@ -98,6 +98,8 @@ class Material:
         """With a fifth of the rows held out, if none are: a choice cannot be judged on the rows that made it."""
         if self.division.holdout.rows:
             return self
+        if self.rows < _SPARED_FOLDS:
+            raise SqlmineError(f"choosing among models takes at least {_SPARED_FOLDS} rows, and there are {self.rows}.")
         folds = self.folds(max(_SPARED_FOLDS, self.rows // _MOST_SPARED), executor)
         notes = [note for note in self.notes if not note.endswith("those of the training rows.")]
         return replace(self.holding_out(folds, 0, executor), notes=notes, whole=self.division)

@@ -28,7 +28,12 @@ def fold_rows(candidate: Candidate, count: int, material: Material, executor: Ex
 
 
 def tuned_rows(
-    candidates: Sequence[Candidate], descriptions: Sequence[Row], criterion: Criterion, count: int, material: Material, executor: Executor
+    candidates: Sequence[Candidate],
+    descriptions: Sequence[Row],
+    criterion: Criterion,
+    count: int,
+    material: Material,
+    executor: Executor,
 ) -> list[Row]:
     """Candidates are ranked by folds of the training rows, and their metrics are those of the holdout."""
     material = material.with_holdout(executor)
