@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from sqlmine.catalog.cache import ModelCache
@@ -12,9 +12,6 @@ from sqlmine.catalog.cursor import OpenCursor
 from sqlmine.catalog.names import Version, pick
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.model.base import StoredModel
-
-if TYPE_CHECKING:  # it brings the kernels with it
-    from sqlmine.model.grouped import GroupedModel
 
 Value = TypeVar("Value")
 Kind = TypeVar("Kind", bound=StoredModel)
@@ -102,8 +99,7 @@ class Statement:
 
     def members(self, model: object, kind: type[Kind]) -> list[Kind]:
         """The model, or with `per` each group's, if it is of the kind that the function works on."""
-        version, stored = self.version(model), self.stored(model)
-        members: list[Any] = cast("GroupedModel", stored).members if version.members else [stored]
+        members: list[Any] = self.stored(model).each_member
         if isinstance(members[0], kind):
             return members
         raise self.refusal(model, members[0].advice)

@@ -24,6 +24,11 @@ class StoredModel(ABC):
     def sql_types(self) -> list[str]:
         """The stored texts that functions write into SQL as types."""
 
+    @property
+    def each_member(self) -> "list[StoredModel]":
+        """With `per`, each group's model; otherwise just this one."""
+        return [self]
+
     @abstractmethod
     def content(self) -> pa.Table:
         """The rows of model_content, as `forms.content.CONTENT`."""

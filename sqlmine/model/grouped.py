@@ -33,6 +33,10 @@ class GroupedModel(StoredModel):
     def sql_types(self) -> list[str]:
         return [*self.groups.types.values(), *{name for member in self.members for name in member.sql_types}]
 
+    @property
+    def each_member(self) -> list[StoredModel]:
+        return self.members
+
     def content(self) -> pa.Table:
         return self.led([member.content() for member in self.members], range(len(self.members)))
 
