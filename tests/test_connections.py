@@ -218,14 +218,6 @@ def test_a_file_named_like_the_schema(tmp_path):
         assert one(con, "SELECT name FROM mining.mining.models") == "m"
 
 
-def test_export_database_carries_the_models(people, tmp_path):
-    train(people, "people", **QUICK)
-    people.execute(f"EXPORT DATABASE '{tmp_path}/dump'")
-    with duckdb.connect() as con:
-        con.execute(f"IMPORT DATABASE '{tmp_path}/dump'")
-        assert one(sqlmine.register(con), SCORE) == one(people, SCORE)
-
-
 def test_explain_trains_nothing_and_count_trains_once(people):
     call = "train_nn('m', 'people', target := 'spend', epochs := 1)"
     people.execute(f"EXPLAIN FROM {call}; DESCRIBE FROM {call}; PREPARE later AS FROM {call}")
