@@ -1,106 +1,18 @@
 """train_nn: its mathematics against a plain NumPy twin, and what its defaults reach."""
 
 from itertools import product
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nn_support import FUNCTIONS, Problem, flat
 from support import column, one, rows, said, shared, train
 
-from sqlmine.data.executor import Executor
-from sqlmine.data.inputs import Inputs
 from sqlmine.forms.network.form import Network, OutputScale
-from sqlmine.forms.network.layers import Layers
-from sqlmine.forms.network.scaling import Scaling
 from sqlmine.forms.network.tables import ACTIVATIONS
-from sqlmine.learners.nn.descent import Descent
-from sqlmine.learners.nn.examples import write_examples
 from sqlmine.learners.nn.losses import CODES
-from sqlmine.learners.nn.workspace import Rule
-
-FUNCTIONS = {
-    "relu": lambda z: np.maximum(z, 0),
-    "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
-    "tanh": np.tanh,
-    "softplus": lambda z: np.logaddexp(z, 0),
-    "hard_sigmoid": lambda z: np.clip(z / 6 + 0.5, 0, 1),
-}
-
-
-class Problem:
-    """A random network and rows for it, with the same sums in float64 NumPy over one-hot columns."""
-
-    def __init__(self, seed, activation, hidden, link="identity", count=23, numbers=3, levels=(2, 3)):
-        random = np.random.default_rng(seed)
-        self.link, self.activation, outputs = link, activation, 3 if link == "softmax" else 1
-        line = np.tile([-10.0, 10.0], numbers)
-        self.scaling = Scaling(
-            np.arange(numbers), np.arange(numbers + 1) * 2, line, line, np.zeros(numbers), np.array(levels, int)
-        )
-        self.layers = Layers.of_zeros(self.scaling, [*hidden, outputs], ACTIVATIONS.index(activation))
-        self.parameters = [part for layer in range(self.layers.depth) for part in self.layers.parts(layer)]
-        for part in self.parameters:
-            part[:] = random.standard_normal(part.shape) * 1.5 / np.sqrt(max(2, len(part)))
-        codes = np.array([random.integers(-1, n + 3, count) for n in levels], np.int32).reshape(len(levels), count)
-        self.inputs = Inputs(random.standard_normal((numbers, count)), codes)
-        self.one_hot = np.hstack(
-            [np.zeros((count, 0)), *(np.eye(n + 2)[np.minimum(c, n) + 1] for c, n in zip(codes, levels, strict=True))]
-        )
-        self.target = (
-            random.integers(max(2, outputs), size=count) if link != "identity" else random.standard_normal(count)
-        )
-        self.weights = random.uniform(0.2, 2, count)
-
-    def values(self):
-        return [part.astype(np.float64) for part in self.parameters]
-
-    def outputs(self, values):
-        z = self.inputs.numbers.T @ values[0] + values[1] + self.one_hot @ values[2]
-        for weights, biases in zip(values[3::3], values[4::3], strict=True):
-            z = FUNCTIONS[self.activation](z) @ weights + biases
-        return z
-
-    def loss(self, values, loss, l2=0.0):
-        z = self.outputs(values)
-        if self.link == "identity":
-            losses = (z[:, 0] - self.target) ** 2 / 2
-        else:
-            odds = np.exp(z if self.link == "softmax" else np.hstack([0 * z, z]))
-            p, actual = odds / odds.sum(axis=1, keepdims=True), np.eye(odds.shape[1])[self.target]
-            squares = ((p - actual)[:, -z.shape[1] :] ** 2).sum(axis=1) / 2
-            losses = squares if loss == "squared" else -np.log((p * actual).sum(axis=1))
-        return np.mean(self.weights * losses) + l2 / 2 * sum((v**2).sum() for i, v in enumerate(values) if i % 3 != 1)
-
-    def numerical_gradients(self, values, loss, l2=0.0):
-        gradients = [np.zeros_like(value) for value in values]
-        for value, gradient in zip(values, gradients, strict=True):
-            for index in np.ndindex(value.shape):
-                for sign in (1, -1):
-                    value[index] += sign * 1e-6
-                    gradient[index] += sign * self.loss(values, loss, l2) / 2e-6
-                    value[index] -= sign * 1e-6
-        return gradients
-
-    def descend(self, loss, rate, steps=1, adam=False, momentum=0.0, l2=0.0, dropout=0.0, threads=1, seed=0):
-        """Take whole-batch steps with the real kernels, and return the first loss."""
-        count = len(self.target)
-        examples = np.zeros((count + 8, len(self.scaling.numbers) + len(self.scaling.levels) + 2), np.float32)
-        labels = np.column_stack([self.target, self.weights]).astype(np.float32)
-        write_examples(self.scaling, self.inputs, labels, np.arange(count), examples)
-        executor = Executor(threads, SimpleNamespace(check=lambda: None, report=None))
-        rule = Rule(CODES[self.link, loss], adam, *map(np.float32, (momentum, l2, dropout)))
-        descent, random = Descent(self.layers, rule, examples, count, count, executor), np.random.default_rng(seed)
-        losses = [
-            descent.run_epoch(lambda steps: np.full(len(steps), rate), random, lambda: None) for _ in range(steps)
-        ]
-        return losses[0]
-
-
-def flat(values):
-    return np.concatenate([value.ravel() for value in values])
 
 
 @pytest.mark.parametrize(("link", "loss"), CODES)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -104,7 +104,7 @@ class Blocks(ABC):
     def release(self) -> None:
         """Let go of the rows, which cannot be walked again."""
 
-    def column(self, name: str) -> Any:
+    def column(self, name: str) -> "Values":
         return Values(self, name)
 
 

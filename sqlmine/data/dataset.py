@@ -168,10 +168,6 @@ class Dataset(Rows):
         encoding = Encoding([f for f in self.encoding.features if f.name in features])
         return replace(self, encoding=encoding, summary=summary)
 
-    def clipped(self, lowest: float, highest: float) -> "Dataset":
-        """The same rows with their numeric target drawn in to a range."""
-        return replace(self, labels=replace(self.labels, decode=partial(_clipped, self.labels.decode, lowest, highest)))
-
     def release(self) -> None:
         """Let go of the rows, once a learner has its own copy. `target` and `weights` stay only if they were read."""
         self.blocks.release()
@@ -218,10 +214,6 @@ def _itself(cases: Cases) -> Cases:
 
 def _of_run(work: Callable[[Iterator[Cases], range], Page], of_piece: Work[Cases], size: int, run: Run) -> Page:
     return work(run.blocks.each(of_piece, size=size), range(run.first, run.first + run.blocks.rows))
-
-
-def _clipped(decode: Callable[[pa.Array], np.ndarray], lowest: float, highest: float, values: pa.Array) -> np.ndarray:
-    return np.clip(decode(values), lowest, highest)
 
 
 def _extremes(read: _Reading, rows: pa.StructArray, _: int) -> _Extremes:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
-from sqlmine.data.sampling import choose_rows, strata_of, stratified
+from sqlmine.data.sampling import choose_rows
 from sqlmine.errors import SqlmineError
 
 _MOST = 50_000
@@ -13,13 +13,5 @@ def set_aside(data: Dataset, random: np.random.Generator) -> np.ndarray:
     """Their numbers, in rising order."""
     count = max(1, min(len(data) // 5, 200), min(len(data) // 10, _MOST))  # a fifth of few, a tenth of many
     if not len(chosen := choose_rows(data.blocks, data.labels, len(data), count, random, data.executor)):
-        raise SqlmineError("no class has a row to spare for early stopping. Use early_stopping := false.")
-    return chosen
-
-
-def validation_rows(data: Dataset, random: np.random.Generator) -> np.ndarray:
-    count = max(1, min(len(data) // 5, 200), min(len(data) // 10, _MOST))  # a fifth of few, a tenth of many
-    chosen = stratified(strata_of(data.target, data.classes), count, random.random(len(data)))
-    if not chosen.any():
         raise SqlmineError("no class has a row to spare for early stopping. Use early_stopping := false.")
     return chosen

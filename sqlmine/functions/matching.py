@@ -93,4 +93,6 @@ def _wire_type(feature: Feature, column: Column) -> str:
         )
     if feature.kind == "category" and feature.type == "DATE" and column.kind == "timestamp":
         return "DATE"
+    if feature.vocabulary is not None and feature.vocabulary.bands and column.kind in ("integer", "number"):
+        return "DOUBLE"
     return wire_type(column, as_text=feature.kind == "category")

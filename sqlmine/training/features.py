@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.data import text
-from sqlmine.data.blocks import Blocks
+from sqlmine.data.blocks import Blocks, Values
 from sqlmine.data.columns import Column
 from sqlmine.data.dataset import Rows, Summary
 from sqlmine.data.encoding import Encoding, Feature, FeatureKind
@@ -117,12 +117,13 @@ def _describe(column: Column, blocks: Blocks, categorical: bool, keep_unique: bo
         return _Candidate(column, objection=_UNUSABLE)
     if categorical or column.kind in ("text", "label"):
         return _describe_text(column, blocks.column(column.name), categorical, keep_unique or categorical)
-    return _Candidate(column, Feature(column.name, column.type, "number" if column.kind == "integer" else column.kind))
+    kind = cast(FeatureKind, "number" if column.kind == "integer" else column.kind)
+    return _Candidate(column, Feature(column.name, column.type, kind))
 
 
-def _describe_text(column: Column, arrays: list[pa.Array], categorical: bool, keep_unique: bool) -> _Candidate:
+def _describe_text(column: Column, values: Values, categorical: bool, keep_unique: bool) -> _Candidate:
     name = column.name
-    spellings, counts = count_spellings(arrays)
+    spellings, counts = count_spellings(values)
     kind: FeatureKind = "category"
     if column.kind == "text" and not categorical:
         kind = kind_of_text(name, spellings, f"categorical := [{shown(name)}]")
@@ -135,7 +136,7 @@ def _describe_text(column: Column, arrays: list[pa.Array], categorical: bool, ke
             )
         return _Candidate(column, Feature(name, column.type, kind, tolerant=bool(stray.any())), notes=(note,))
 
-    known, rows = counts.sum(), sum(map(len, arrays))
+    known, rows = counts.sum(), values.blocks.rows
     if not keep_unique and len(spellings) > max(1, _NEAR_UNIQUE * known) and known >= min(rows, 20):
         return _Candidate(column, objection="near-unique text")
     vocabulary = learn_vocabulary(spellings, counts)
@@ -146,8 +147,8 @@ def _describe_text(column: Column, arrays: list[pa.Array], categorical: bool, ke
     return _Candidate(column, Feature(name, column.type, "category", 0, vocabulary), notes=tuple(notes))
 
 
-def _describe_list(column: Column, arrays: list[pa.Array], chosen: bool, any_length: bool) -> _Candidate:
-    lengths = np.setdiff1d(np.concatenate([np.unique(list_lengths(array)) for array in arrays]), [0])
+def _describe_list(column: Column, values: Values, chosen: bool, any_length: bool) -> _Candidate:
+    lengths = np.setdiff1d(values.reduce(_lengths_among, np.union1d), [0])
     if len(lengths) == 1 or (len(lengths) and any_length):
         feature = Feature(column.name, column.type, "list", int(lengths[-1]), tolerant=len(lengths) > 1)
         return _Candidate(column, feature)
@@ -158,6 +159,10 @@ def _describe_list(column: Column, arrays: list[pa.Array], chosen: bool, any_len
             f"Use list_resize() in the source, or exclude := [{shown(column.name)}]."
         )
     return _Candidate(column, objection=_CONSTANT)
+
+
+def _lengths_among(lists: pa.Array) -> np.ndarray:
+    return np.unique(list_lengths(lists))
 
 
 def _varying(encoding: Encoding, summary: Summary, rows: int) -> np.ndarray:

@@ -25,9 +25,10 @@ class Layers(NamedTuple):
     activation: int
 
     @classmethod
-    def of_zeros(cls, scaling: Scaling, units: Sequence[int], activation: int) -> "Layers":
+    def of_zeros(cls, scaling: Scaling, units: Sequence[int], activation: int, fed: int = 0) -> "Layers":
+        """`fed` inputs, from a front, come before those of the scaling."""
         plan = np.zeros((len(units) + 1, 6), np.int64)
-        plan[:, INPUTS] = [len(scaling.numbers), *units]
+        plan[:, INPUTS] = [fed + len(scaling.numbers), *units]
         plan[:-1, UNITS], plan[:-1, WIDTH] = units, [padded(count) for count in units]
         input_rows = np.array([padded(count, ROW_MULTIPLE) for count in plan[:, INPUTS]])
         rows = input_rows[:-1] + 1
@@ -85,6 +86,7 @@ def forward(layers: Layers, source: int, rows: int, row_step: int, input_step: i
 def score_rows(
     scaling: Scaling,
     layers: Layers,
+    layer: int,
     numbers: np.ndarray,
     codes: np.ndarray,
     tile: np.ndarray,
@@ -94,13 +96,13 @@ def score_rows(
     baton: np.ndarray,
 ) -> None:
     pass_baton(baton)
-    width = layers.plan[-2, WIDTH]
+    found, width = units[TILE_ROWS * layers.plan[layer, BEFORE] :], layers.plan[layer, WIDTH]
     center, scale, lowest, highest = output_scale
     for first in range(0, outputs.shape[1], TILE_ROWS):
         rows = min(TILE_ROWS, outputs.shape[1] - first)
         fill_tile(scaling, numbers, codes, first, rows, tile)
-        last = units[forward(layers, address(tile, 0), rows, np.int64(1), np.int64(TILE_STEP), units) :]
+        forward(layers, address(tile, 0), rows, np.int64(1), np.int64(TILE_STEP), units)
         for output in range(len(outputs)):
             for r in range(rows):
-                outputs[output, first + r] = min(highest, max(lowest, center + scale * last[r * width + output]))
+                outputs[output, first + r] = min(highest, max(lowest, center + scale * found[r * width + output]))
     await_baton(baton)

@@ -20,7 +20,7 @@ ROW_MULTIPLE = 8  # and so are row counts, of this
 # Only AVX-512 has the registers for a tile of 8 x 32 sums.
 _WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
 _TILE_ROWS = 8 if _WIDE else 4
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 def padded(count: int, multiple: int = LANES) -> int:
@@ -39,30 +39,42 @@ def _place(builder: Any, address: Any, offset: Any, item: Any) -> Any:
     return builder.bitcast(builder.gep(floats, [offset]), item.as_pointer())
 
 
-def _tile(vectors: int) -> Any:
-    """An instruction that computes _TILE_ROWS x (`vectors` * LANES) entries of a product."""
+def spread(builder: Any, value: Any) -> Any:
+    """A float in every lane."""
+    lane = builder.insert_element(VECTOR(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _tile(vectors: int, adds: bool = False) -> Any:
+    """An instruction that computes _TILE_ROWS x (`vectors` * LANES) entries of a product.
+
+    Each row's sums begin as the row at `start`, or if it `adds`, as its own row of the matrix there.
+    """
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         left, row_step, depth_step, depth, right, width, start, out = arguments
         index = depth.type
         fused = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_VECTOR, [_VECTOR] * 3), f"llvm.fmuladd.v{LANES}f32"
+            builder.module, ir.FunctionType(VECTOR, [VECTOR] * 3), f"llvm.fmuladd.v{LANES}f32"
         )
 
         def vectors_at(address: Any, offset: Any) -> list[Any]:
-            return [_place(builder, address, builder.add(offset, index(v * LANES)), _VECTOR) for v in range(vectors)]
+            return [_place(builder, address, builder.add(offset, index(v * LANES)), VECTOR) for v in range(vectors)]
 
-        first = [builder.load(place, align=4) for place in vectors_at(start, index(0))]
-        sums = [[cgutils.alloca_once_value(builder, vector) for vector in first] for _ in range(_TILE_ROWS)]
+        def loaded(address: Any, row: Any) -> list[Any]:
+            return [builder.load(place, align=4) for place in vectors_at(address, builder.mul(row, width))]
+
+        firsts = (
+            [loaded(start, index(r)) for r in range(_TILE_ROWS)] if adds else [loaded(start, index(0))] * _TILE_ROWS
+        )
+        sums = [[cgutils.alloca_once_value(builder, vector) for vector in first] for first in firsts]
         with cgutils.for_range(builder, depth) as loop:
-            factors = [builder.load(place, align=4) for place in vectors_at(right, builder.mul(loop.index, width))]
+            factors = loaded(right, loop.index)
             for r, row in enumerate(sums):
                 offset = builder.add(builder.mul(row_step, index(r)), builder.mul(depth_step, loop.index))
-                value = builder.load(_place(builder, left, offset, ir.FloatType()))
-                lane = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
-                spread = builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), LANES)(None))
+                value = spread(builder, builder.load(_place(builder, left, offset, ir.FloatType())))
                 for total, factor in zip(row, factors, strict=True):
-                    builder.store(builder.call(fused, [spread, factor, builder.load(total)]), total)
+                    builder.store(builder.call(fused, [value, factor, builder.load(total)]), total)
         for r, row in enumerate(sums):
             for total, place in zip(row, vectors_at(out, builder.mul(width, index(r))), strict=True):
                 builder.store(builder.load(total), place, align=4)
@@ -77,12 +89,13 @@ def _tile(vectors: int) -> Any:
 
 
 _single_tile, _double_tile = _tile(1), _tile(2)
+_single_sum, _double_sum = _tile(1, adds=True), _tile(2, adds=True)
 
 
 @intrinsic
 def _add_vector(_: Any, target: Any, source: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        target, source = (builder.inttoptr(address, _VECTOR.as_pointer()) for address in arguments)
+        target, source = (builder.inttoptr(address, VECTOR.as_pointer()) for address in arguments)
         builder.store(builder.fadd(builder.load(target, align=4), builder.load(source, align=4)), target, align=4)
 
     return types.void(types.intp, types.intp), emit
@@ -132,3 +145,17 @@ def multiply(
             else:
                 _single_tile(a, row_step, depth_step, depth, b, width, start + 4 * column, c)
         column += 2 * LANES if double else LANES
+
+
+@helper
+def add_product(
+    left: int, rows: int, row_step: int, depth_step: int, depth: int, right: int, width: int, out: int
+) -> None:
+    """Like `multiply`, but added to what `out` holds."""
+    doubled = width // (2 * LANES) * 2 * LANES if _WIDE else 0
+    for row in range(0, rows, _TILE_ROWS):
+        a, c = left + 4 * row * row_step, out + 4 * row * width
+        for at in range(0, 4 * doubled, 8 * LANES):
+            _double_sum(a, row_step, depth_step, depth, right + at, width, c + at, c + at)
+        for at in range(4 * doubled, 4 * width, 4 * LANES):
+            _single_sum(a, row_step, depth_step, depth, right + at, width, c + at, c + at)

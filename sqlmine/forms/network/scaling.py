@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlmine.data.arrow import UNKNOWN
 from sqlmine.data.kernels import helper
 
 TILE_ROWS = 128  # rows that go through the network together, within the processor's cache
@@ -24,6 +25,14 @@ class Scaling(NamedTuple):
     def level_starts(self) -> np.ndarray:
         """Each category's first row among the level weights, then their total. See `tables.WEIGHTS`."""
         return np.concatenate([[0], np.cumsum(self.levels + 2)])
+
+    @property
+    def one_hot_width(self) -> int:
+        return len(self.numbers) + int(self.level_starts[-1])
+
+    @property
+    def example_width(self) -> int:
+        return len(self.numbers) + len(self.levels) + 2
 
     def new_tile(self) -> np.ndarray:
         return np.zeros((len(self.numbers) + len(self.levels), TILE_STEP), np.float32)
@@ -50,5 +59,5 @@ def fill_tile(
     for c in range(len(scaling.levels)):
         found, out, levels = codes[c][first : first + rows], tile[inputs + c], scaling.levels[c]
         for r in range(rows):
-            out[r] = start + 1 + (found[r] if found[r] < levels else levels)
+            out[r] = start + 1 + (found[r] if UNKNOWN <= found[r] < levels else levels)
         start += levels + 2

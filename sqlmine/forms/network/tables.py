@@ -13,16 +13,10 @@ NETWORKS = Table(
     keys=0,
 )
 # An input is a piecewise-linear function of one of the model's numbers: flat outside its knots.
-INPUTS = Table(
-    "network_inputs",
-    {
-        "input": pa.int32(),
-        "number": pa.int32(),
-        "knots": pa.list_(pa.float64()),
-        "heights": pa.list_(pa.float64()),
-        "if_unknown": pa.float64(),
-    },
-)
+_CURVE = {"knots": pa.list_(pa.float64()), "heights": pa.list_(pa.float64()), "if_unknown": pa.float64()}
+INPUTS = Table("network_inputs", {"input": pa.int32(), "number": pa.int32()} | _CURVE)
+# In an image or a sequence, all the values of a channel share one such function.
+CHANNELS = Table("network_channels", {"channel": pa.int32()} | _CURVE)
 # The commonest `levels` values of a category have weights of their own; the rest share one row.
 CATEGORIES = Table("network_categories", {"category": pa.int32(), "levels": pa.int32()})
 LAYERS = Table("network_layers", {"layer": pa.int32(), "biases": pa.list_(pa.float32())})

@@ -1,104 +1,144 @@
-"""train_nn."""
+"""train_nn, and the steps of it that the other networks share."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.data.dataset import Dataset
-from sqlmine.data.inputs import Inputs
-from sqlmine.data.validation import validation_rows
-from sqlmine.forms.base import Link
+from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.validation import set_aside
+from sqlmine.forms.base import Form, Link
+from sqlmine.forms.network.channels import Channels
+from sqlmine.forms.network.examples import TARGET, WEIGHT, examples_of
 from sqlmine.forms.network.form import Network, OutputScale
-from sqlmine.forms.network.layers import Layers
-from sqlmine.forms.network.product import ROW_MULTIPLE
+from sqlmine.forms.network.front import Front, Samples
+from sqlmine.forms.network.layers import START, Layers
+from sqlmine.forms.network.product import aligned_zeros
 from sqlmine.forms.network.scaling import Scaling
 from sqlmine.forms.network.tables import ACTIVATIONS
 from sqlmine.learners.base import Fit
 from sqlmine.learners.nn import losses
+from sqlmine.learners.nn.chunks import Chunk, Part, Pile, gathered
 from sqlmine.learners.nn.descent import Descent
-from sqlmine.learners.nn.examples import WEIGHT, write_examples
+from sqlmine.learners.nn.optimizer import Optimizer
 from sqlmine.learners.nn.scaling import learn_scaling, least_rows
 from sqlmine.learners.nn.schedule import Schedule
 from sqlmine.learners.nn.settings import Settings, choose_settings
+from sqlmine.learners.nn.target import learn_output_scale, standardized
 from sqlmine.learners.nn.workspace import Rule
 from sqlmine.options import Options
 
-_SLIP_SHARE, _SLIP_SPANS = 0.001, 10
+Filter = Callable[[np.ndarray], np.ndarray]  # of examples
+
+
+class Opening(NamedTuple):
+    """A front, with its first weights. Training leaves its last ones there."""
+
+    channels: Channels
+    front: Front
+    weights: np.ndarray
+
+
+class Trained(NamedTuple):
+    network: Network
+    link: Link
+    notes: list[str]
+    log: list[tuple[int, str, float]]
+
+    def within(self, form: Form, *notes: str) -> Fit:
+        return Fit(form, self.link, [*notes, *self.notes], self.log)
 
 
 def fit(data: Dataset, options: Options) -> Fit:
-    random = np.random.default_rng([data.seed, 1])
-    scaling = learn_scaling(data)
-    settings = choose_settings(data, scaling, options)
+    scaling = learn_scaling(data, data.encoding.numbers)
+    return Fit(*fit_network(data, scaling, choose_settings(data, scaling, options)))
+
+
+def fit_network(
+    data: Dataset, scaling: Scaling, settings: Settings, opening: Opening | None = None, usual: Filter | None = None
+) -> Trained:
+    """The dense network. Without a target, it learns to rebuild the inputs of the `usual` rows."""
+    random, notes, supervised = np.random.default_rng([data.seed, 1]), list[str](), data.labels.target is not None
     link: Link = "softmax" if data.classes > 2 else "logistic" if data.classes else "identity"
-    notes: list[str] = []
-    data = data if data.classes else _without_slips(data, notes)
-    output = OutputScale() if data.classes else _output_scale(data.target)
+    loss = losses.CODES[link, settings.loss] if supervised else losses.RECONSTRUCTION
+    output = learn_output_scale(data, notes) if supervised and not data.classes else OutputScale()
 
-    validating = validation_rows(data, random) if settings.early_stopping else np.zeros(len(data), bool)
-    count = len(data) - int(validating.sum())
-    examples = _examples(data, scaling, output, validating, random)
-    layers = _initial_layers(scaling, settings, data.classes if link == "softmax" else 1, random)
-    rates = map(np.float32, (settings.momentum, settings.l2, settings.dropout))
-    rule = Rule(losses.CODES[link, settings.loss], settings.optimizer == "adam", *rates)
-    descent = Descent(layers, rule, examples, count, min(count, settings.batch_size), data.executor)
+    validating = set_aside(data, random) if settings.early_stopping else np.empty(0, np.int64)
+    pile, validation = _read(data, scaling, opening and opening.channels, usual, output, validating, random)
+    if supervised:  # an outlier model is judged on its training rows afterwards
+        data.release()
+    batch_size = min(len(data) - len(validating), settings.batch_size)
+    chunks, layers = pile.chunks(batch_size), _initial_layers(scaling, settings, random, opening)
+    optimizer: Optimizer
+    if settings.optimizer == "lm":
+        from sqlmine.learners.nn.marquardt import Marquardt  # SciPy is slow to import
 
-    validation_weight = examples[count : len(data), WEIGHT].sum(dtype=np.float64)
-    validate = (lambda: descent.loss_of(count, len(data)) / validation_weight) if settings.early_stopping else None
-    schedule = Schedule(descent, settings, validate)
+        optimizer = Marquardt(layers, loss, settings.l2, chunks, data.executor)
+    else:
+        rates = np.array([settings.momentum, settings.l2, settings.dropout], np.float32)
+        rule = Rule(loss, settings.optimizer == "adam", *rates)
+        optimizer = Descent(layers, rule, chunks, batch_size, data.executor, opening and opening.front)
+
+    weight = sum(chunk.weight for chunk in validation) or 1.0
+    schedule = Schedule(optimizer, settings, (lambda: optimizer.loss_of(validation) / weight) if validation else None)
     schedule.run(random, data.executor.report)
     _fill_unused_levels(data, scaling, layers)
-    return Fit(
-        Network(scaling, layers, output), link, notes + _notes(settings, schedule, len(data) - count), schedule.log
-    )
+    if opening:
+        opening.weights[:] = layers.weights[layers.plan[-1, START] :]
+    notes += [settings.note, *schedule.notes(len(validating))]
+    return Trained(Network(scaling, layers, output), link, notes, schedule.log)
 
 
-def _without_slips(data: Dataset, notes: list[str]) -> Dataset:
-    """One 999999 would outweigh every other row. A few values many times the others' range away are drawn in to it."""
-    target, few = data.target, max(1, int(_SLIP_SHARE * len(data)))
-    if len(target) < 20:
-        return data
-    low, high = np.partition(target, [few, -1 - few])[[few, -1 - few]]
-    slips = (target < low - _SLIP_SPANS * (high - low)) | (target > high + _SLIP_SPANS * (high - low))
-    if low == high or not slips.any():
-        return data
-    notes.append(
-        f"The target is far outside its usual range in {slips.sum():,} rows, such as {target[slips][0]:g}. "
-        "They were trained on as the nearest usual value."
-    )
-    return data.clipped(target[~slips].min(), target[~slips].max())
+def _read(
+    data: Dataset,
+    scaling: Scaling,
+    channels: Channels | None,
+    usual: Filter | None,
+    output: OutputScale,
+    validating: np.ndarray,
+    random: np.random.Generator,
+) -> tuple[Pile, list[Chunk]]:
+    """The rows to fit, and those to validate on."""
+    size, nothing = channels.size if channels else 0, (np.empty(0, np.float32), np.empty((0, 2), np.int64))
+
+    def encode(cases: Cases, rows: slice) -> tuple[Samples, np.ndarray, Samples, np.ndarray]:
+        examples = examples_of(scaling, cases.inputs)
+        if len(cases.target):
+            examples[:, TARGET] = cases.target if data.classes else standardized(cases.target, output)
+        if cases.weights is not None:
+            examples[:, WEIGHT] = cases.weights
+        if usual:
+            examples[:, WEIGHT] *= usual(examples)
+        samples = Samples(examples, *(channels.read(cases.inputs) if channels else nothing))
+        aside = validating[slice(*np.searchsorted(validating, [rows.start, rows.stop]))] - rows.start
+        copied = np.arange(len(aside))  # a few rows must not keep their whole piece in memory
+        fitted = np.delete(np.arange(len(examples)), aside)
+        return samples, fitted, gathered([Part(lambda: samples, aside)], copied, size), copied
+
+    floats = len(data) * (scaling.example_width + (data.encoding.numbers - channels.first if channels else 0))
+    training, validation = Pile(size, floats, random, data.executor), Pile(size, 0, random.spawn(1)[0], data.executor)
+    for piece in data.each_piece(encode):
+        training.add(*piece[:2])
+        validation.add(*piece[2:])
+    return training, validation.runs()
 
 
-def _output_scale(target: np.ndarray) -> OutputScale:
-    """The network learns the standardized target, and never predicts outside the range that it has seen."""
-    lowest, highest = target.min(), target.max()
-    span = highest - lowest or 1.0
-    shares = (target - lowest) / span
-    return OutputScale(*map(float, (lowest + span * shares.mean(), span * (shares.std() or 1.0), lowest, highest)))
+def gain_of(activation: str) -> float:
+    """By how much random weights must exceed one over the root of their inputs, to make up for the activation."""
+    return {"tanh": 1.0, "relu": 1.4, "softplus": 1.4}.get(activation, 3.0)
 
 
-def _examples(
-    data: Dataset, scaling: Scaling, output: OutputScale, validating: np.ndarray, random: np.random.Generator
-) -> np.ndarray:
-    """The rows to fit in random order, then the rows to validate on."""
-    count = len(data) - int(validating.sum())
-    places = np.empty(len(data), np.int64)
-    places[~validating], places[validating] = random.permutation(count), np.arange(count, len(data))
-    examples = np.zeros((len(data) + ROW_MULTIPLE, len(scaling.numbers) + len(scaling.levels) + 2), np.float32)
-
-    def write(inputs: Inputs, rows: slice) -> None:
-        labels = np.empty((inputs.rows, 2), np.float32)
-        labels[:, 0] = (data.target[rows] - output.center) / output.scale
-        labels[:, 1] = 1 if data.weights is None else data.weights[rows]
-        write_examples(scaling, inputs, labels, places[rows], examples)
-
-    data.map(write)
-    data.release()
-    return examples
-
-
-def _initial_layers(scaling: Scaling, settings: Settings, outputs: int, random: np.random.Generator) -> Layers:
+def _initial_layers(
+    scaling: Scaling, settings: Settings, random: np.random.Generator, opening: Opening | None
+) -> Layers:
     """Random weights, scaled so that each layer's sums vary about as much as its inputs."""
-    layers = Layers.of_zeros(scaling, [*settings.hidden, outputs], ACTIVATIONS.index(settings.activation))
-    gain = {"tanh": 1.0, "relu": 1.4, "softplus": 1.4}.get(settings.activation, 3.0)
+    units, gain = [*settings.hidden, settings.outputs], gain_of(settings.activation)
+    layers = Layers.of_zeros(
+        scaling, units, ACTIVATIONS.index(settings.activation), opening.front.outputs if opening else 0
+    )
+    if opening:
+        layers = layers._replace(weights=aligned_zeros(len(layers.weights) + len(opening.weights)))
+        layers.weights[layers.plan[-1, START] :] = opening.weights
     for layer in range(layers.depth):
         inputs, biases, levels = layers.parts(layer)
         fan_in = len(inputs) + (len(scaling.levels) if layer == 0 else 0)
@@ -122,23 +162,3 @@ def _fill_unused_levels(data: Dataset, scaling: Scaling, layers: Layers) -> None
         counts = np.append(vocabulary.counts[:levels], vocabulary.counts[levels:].sum())
         if 0 <= len(data) - counts.sum() < least_rows(data) and counts.any():
             weights[start] = np.average(weights[start + 1 : start + levels + 2], axis=0, weights=counts)
-
-
-def _notes(settings: Settings, schedule: Schedule, validation_rows: int) -> list[str]:
-    notes = [
-        f"The network has hidden := {settings.hidden}, batch_size := {settings.batch_size}, "
-        f"learning_rate := {settings.learning_rate:g}, l2 := {settings.l2:.2g} and dropout := {settings.dropout:g}."
-    ]
-    if not validation_rows:
-        losses = [value for _, metric, value in schedule.log if metric == "loss"]
-        falling = len(losses) > 1 and losses[len(losses) * 2 // 3 - 1] - losses[-1] > 0.05 * losses[0]
-        notes.append(f"It ran {schedule.epoch} epochs, without early stopping.")
-    else:
-        falling = not schedule.stopped_early and schedule.best_epoch == schedule.epoch
-        notes.append(
-            f"It keeps the weights of epoch {schedule.best_epoch} of {schedule.epoch}, "
-            f"the best on {validation_rows:,} training rows set aside for early stopping."
-        )
-    if falling:
-        notes.append(f"The fit did not converge: the loss was still falling at epoch {schedule.epoch}. Raise epochs.")
-    return notes

@@ -5,7 +5,7 @@ import numpy as np
 from sqlmine.data.kernels import helper
 from sqlmine.forms.network.activations import HALF, ONE, ZERO, exp, sigmoid, softplus
 
-SQUARED, LOGISTIC_ENTROPY, LOGISTIC_SQUARED, SOFTMAX_ENTROPY, SOFTMAX_SQUARED = range(5)
+RECONSTRUCTION, SQUARED, LOGISTIC_ENTROPY, LOGISTIC_SQUARED, SOFTMAX_ENTROPY, SOFTMAX_SQUARED = range(6)
 
 CODES = {
     ("identity", "squared"): SQUARED,

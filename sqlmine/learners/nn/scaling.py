@@ -1,5 +1,7 @@
 """Chooses how each number and category enters the network."""
 
+from collections.abc import Callable
+from functools import partial
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -14,41 +16,73 @@ _NORMAL_SCORES = np.array([NormalDist().inv_cdf(share) for share in _SHARES])
 _END_SCORE = 3.5
 _HIGHEST = 4.0  # a rare flag would otherwise stand far out
 _MAX_LEVELS = 131_072
+_LARGEST, _HEADROOM, _FAINT = np.finfo(np.float64).max, 2.0**16, 1e-280
 
 
-class _Input(NamedTuple):
+class Curve(NamedTuple):
     knots: np.ndarray
     heights: np.ndarray
     if_unknown: float = 0.0
 
 
-_UNKNOWN_FLAG = _Input(np.zeros(1), np.zeros(1), 1.0)
+Draw = Callable[[np.ndarray, float, float], Curve]  # given a sorted sample of a number, its lowest and its highest
+
+_UNKNOWN_FLAG = Curve(np.zeros(1), np.zeros(1), 1.0)
 
 
-def learn_scaling(data: Dataset) -> Scaling:
+def learn_scaling(data: Dataset, numbers: int) -> Scaling:
+    """Of the first `numbers`, and all categories."""
     summary = data.summary
-    inputs: list[tuple[int, _Input]] = []
-    for number, sample in enumerate(np.sort(summary.sample.numbers, axis=1)):
+    inputs: list[tuple[int, Curve]] = []
+    for number, sample in enumerate(np.sort(summary.sample.numbers[:numbers], axis=1)):
         known = sample[: np.searchsorted(sample, np.nan)]
-        inputs.append((number, _scaled(known, summary.lowest[number], summary.highest[number])))
+        inputs.append((number, _curve(_scaled, known, summary.lowest[number], summary.highest[number])))
         if summary.has_unknown[number]:
             inputs.append((number, _UNKNOWN_FLAG))
+    return _joined(inputs, own_levels(data, _MAX_LEVELS))
 
-    levels = [min(_MAX_LEVELS, np.count_nonzero(v.counts >= least_rows(data))) for v in data.encoding.vocabularies]
+
+def learn_curves(
+    samples: list[np.ndarray], lowest: np.ndarray, highest: np.ndarray, draw: Draw | None = None
+) -> Scaling:
+    """An input for each sorted sample of known values."""
+    curves = map(partial(_curve, draw or _scaled), samples, lowest, highest)
+    return _joined(list(enumerate(curves)), np.zeros(0, np.int64))
+
+
+def own_levels(data: Dataset, most: int) -> np.ndarray:
+    counts = [np.count_nonzero(vocabulary.counts >= least_rows(data)) for vocabulary in data.encoding.vocabularies]
+    return np.minimum(most, np.array(counts, np.int64))
+
+
+def _joined(inputs: list[tuple[int, Curve]], levels: np.ndarray) -> Scaling:
     return Scaling(
         numbers=np.array([number for number, _ in inputs], np.int64),
         starts=np.cumsum([0, *(len(each.knots) for _, each in inputs)]),
         knots=np.concatenate([[], *(each.knots for _, each in inputs)]),
         heights=np.concatenate([[], *(each.heights for _, each in inputs)]),
         if_unknown=np.array([each.if_unknown for _, each in inputs], np.float64),
-        levels=np.array(levels, np.int64),
+        levels=levels,
     )
 
 
-def _scaled(known: np.ndarray, lowest: float, highest: float) -> _Input:
+def _curve(draw: Draw, known: np.ndarray, lowest: float, highest: float) -> Curve:
+    """At either end of what a double holds, no difference between knots may overflow, nor the slope between them."""
+    unit = _HEADROOM if max(-lowest, highest) > _LARGEST / _HEADROOM else 1.0
+    known, ends = (
+        np.where(np.abs(values) < _FAINT, 0, values / unit) for values in (known, np.array([lowest, highest]))
+    )
+    curve = draw(known, *ends)
+    if unit == 1:
+        return curve
+    knots = np.unique(np.clip([*curve.knots, np.clip(0, *curve.knots[[0, -1]])], -_LARGEST / unit, _LARGEST / unit))
+    return Curve(knots * unit, np.interp(knots, curve.knots, curve.heights))
+
+
+def _scaled(known: np.ndarray, lowest: float, highest: float) -> Curve:
     """Standardize an even column, and bend a skewed one towards a bell. `known` is a sorted sample."""
     if not lowest < highest:
-        return _Input(np.zeros(1), np.zeros(1))
+        return Curve(np.zeros(1), np.zeros(1))
     known = known if len(known) else np.array([lowest, highest])
     quantiles = known[(_SHARES * len(known)).astype(int)]
     if spread := _even_spread(known, quantiles, highest - lowest):
@@ -56,10 +90,10 @@ def _scaled(known: np.ndarray, lowest: float, highest: float) -> _Input:
         knots = np.clip([lowest, highest], median - _FENCE * spread, median + _FENCE * spread)
         body = (np.clip(known, *knots) - median) / spread
         ends = (knots - median) / spread - body.mean()
-        return _Input(knots, ends / max(body.std(), np.abs(ends).max() / _HIGHEST))
+        return Curve(knots, ends / max(body.std(), np.abs(ends).max() / _HIGHEST))
     knots, groups = np.unique([lowest, *quantiles, highest], return_inverse=True)
     scores = np.concatenate([[-_END_SCORE], _NORMAL_SCORES, [_END_SCORE]])
-    return _Input(knots, np.array([min(scores[groups == group], key=abs) for group in range(len(knots))]))
+    return Curve(knots, np.array([min(scores[groups == group], key=abs) for group in range(len(knots))]))
 
 
 def _even_spread(known: np.ndarray, quantiles: np.ndarray, span: float) -> float:

@@ -4,6 +4,7 @@ import numpy as np
 
 from sqlmine.data.kernels import helper, kernel, pointer
 from sqlmine.forms.network.activations import ONE, ZERO, f32
+from sqlmine.forms.network.blocks import AT, COLUMNS, IS_BIAS, ROWS
 from sqlmine.forms.network.layers import BIASES, INPUTS, START, UNITS, WIDTH, Layers
 from sqlmine.forms.network.product import LANES, address
 from sqlmine.learners.nn.workspace import Rule, Workspace, share
@@ -14,15 +15,7 @@ _TINY = f32(1e-25)  # smaller numbers become zero before they turn subnormal, wh
 
 @helper
 def update(
-    layers: Layers,
-    rule: Rule,
-    work: Workspace,
-    example_width: int,
-    rows: int,
-    part: int,
-    parts: int,
-    rate: np.float32,
-    step: int,
+    layers: Layers, rule: Rule, work: Workspace, rows: int, part: int, parts: int, rate: np.float32, step: int
 ) -> None:
     """Update one part of the weights. Of the levels, only those that the batch used move, however many there are."""
     plan = layers.plan
@@ -40,10 +33,19 @@ def update(
     for c in range(part, layers.categories, parts):
         levels = pointer(address(work.batch, plan[0, INPUTS] + c), np.float32)
         for r in range(rows):
-            level = int(levels[r * example_width])
+            level = int(levels[r * work.example_width])
             if work.touched[level] != step:
                 work.touched[level] = step
                 _step(layers.weights, rule, work, plan[0, BIASES] + (1 + level) * width, width, rate, rule.l2)
+
+
+@helper
+def update_front(
+    layers: Layers, blocks: np.ndarray, rule: Rule, work: Workspace, part: int, parts: int, rate: np.float32
+) -> None:
+    for b in range(part, len(blocks), parts):
+        at, width = layers.plan[-1, START] + blocks[b, AT], -(-blocks[b, COLUMNS] // LANES) * LANES
+        _step(layers.weights, rule, work, at, blocks[b, ROWS] * width, rate, ZERO if blocks[b, IS_BIAS] else rule.l2)
 
 
 @helper

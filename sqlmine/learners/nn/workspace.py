@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.kernels import helper
-from sqlmine.forms.network.layers import UNITS, WIDTH, Layers
+from sqlmine.forms.network.layers import INPUTS, UNITS, WIDTH, Layers
 from sqlmine.forms.network.product import LANES, aligned_zeros, padded
 from sqlmine.forms.network.scaling import TILE_ROWS
 
@@ -19,13 +19,12 @@ class Rule(NamedTuple):
 
 
 class Walk(NamedTuple):
-    """A stretch of an epoch, whose i-th example is number (offset + i * stride) % examples."""
+    """A stretch of the way through a chunk, whose i-th example is number (offset + i * stride) % examples."""
 
     examples: int
     offset: int
     stride: int
     first: int
-    last: int
     batch_size: int
     first_step: int  # counted over the whole training
     seed: int
@@ -33,7 +32,8 @@ class Walk(NamedTuple):
 
 class Workspace(NamedTuple):
     capacity: int  # rows
-    batch: np.ndarray  # the examples of one step, end to end
+    example_width: int
+    batch: np.ndarray  # the examples of one step end to end, each after its front's outputs
     units: np.ndarray
     slopes: np.ndarray  # of each unit, dropout included
     errors: np.ndarray  # the loss's derivative by each unit's sum
@@ -49,11 +49,13 @@ class Workspace(NamedTuple):
     zeros: np.ndarray
 
     @classmethod
-    def of(cls, layers: Layers, example_width: int, batch_size: int, shards: int) -> "Workspace":
+    def of(cls, layers: Layers, batch_size: int, shards: int) -> "Workspace":
         rows, plan, size = padded(max(batch_size, TILE_ROWS)), layers.plan, len(layers.weights)
         starts = np.cumsum([0, 0, *(plan[1:-1, UNITS] * plan[:-2, WIDTH])])
+        example_width = int(plan[0, INPUTS]) + layers.categories + 2
         return cls(
             capacity=rows,
+            example_width=example_width,
             batch=aligned_zeros(rows * example_width + LANES),
             units=layers.new_units(rows),
             slopes=layers.new_units(rows),

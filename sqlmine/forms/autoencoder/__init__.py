@@ -1,0 +1,1 @@
+"""A network that rebuilds its inputs from a narrow code."""

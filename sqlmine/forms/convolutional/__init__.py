@@ -1,0 +1,1 @@
+"""A network whose first layers are convolutions over an image."""

@@ -1,0 +1,1 @@
+"""A network whose first layer is a GRU over a sequence."""

@@ -1,0 +1,74 @@
+"""train_autoencoder."""
+
+import math
+
+import numpy as np
+
+from sqlmine.data.dataset import Dataset
+from sqlmine.errors import SqlmineError
+from sqlmine.forms.autoencoder.form import Autoencoder
+from sqlmine.forms.network.examples import examples_of
+from sqlmine.forms.network.scaling import Scaling
+from sqlmine.learners.base import Fit
+from sqlmine.learners.nn.fit import fit_network
+from sqlmine.learners.nn.scaling import Curve, learn_curves, own_levels
+from sqlmine.learners.nn.settings import choose_settings
+from sqlmine.options import Options
+
+_REACH = 1000.0  # deviations from the mean, at which an input is held
+_SLIP_SHARE = 0.001  # at each end, which does not widen the deviation
+_MOST_LEVELS = 200  # of a category, since each is an output
+
+
+def fit(data: Dataset, options: Options) -> Fit:
+    summary = data.summary
+    samples = [values[~np.isnan(values)] for values in np.sort(summary.sample.numbers)]
+    scaling = learn_curves(samples, summary.lowest, summary.highest, _standardizing)
+    scaling = scaling._replace(levels=own_levels(data, _MOST_LEVELS))
+    hidden = _mirrored(options["hidden"], len(scaling.numbers) + len(scaling.levels))
+    settings = choose_settings(
+        data,
+        scaling,
+        {**options, "hidden": hidden},
+        outputs=scaling.one_hot_width,
+        activation="tanh",
+        dropout=0.0,
+        most_epochs=max(20, 500_000 // len(data)),
+    )
+    notes = [f"The code has {min(hidden)} unit{'s' * (min(hidden) > 1)}."]
+    distances = np.sort(_distances(scaling, examples_of(scaling, summary.sample)))
+    farthest = distances[-1 - trimmed] if (trimmed := int(options["trim"] * len(distances))) else np.inf
+    if share := np.mean(distances > farthest):
+        notes.append(
+            f"With trim := {options['trim']:g}, it does not learn to rebuild the {share:.1%} of the rows "
+            "that lie farthest from the mean."
+        )
+    dense = fit_network(data, scaling, settings, usual=lambda examples: _distances(scaling, examples) <= farthest)
+    return dense.within(Autoencoder(dense.network), *notes)
+
+
+def _mirrored(hidden: list[int] | None, inputs: int) -> list[int]:
+    """Layers that end at their narrowest are the encoder alone, and get their mirror image."""
+    if hidden is None:
+        code = max(1, min(32, inputs // 3, round(math.sqrt(inputs))))
+        hidden = [min(256, max(16, 4 * code)), code]
+    if not hidden:
+        raise SqlmineError("hidden cannot be [] in train_autoencoder, which needs a layer for its code. Use [16, 2].")
+    return hidden + hidden[-2::-1] if hidden[-1] == min(hidden) else hidden
+
+
+def _standardizing(known: np.ndarray, lowest: float, highest: float) -> Curve:
+    """Unlike train_nn's inputs, these go on past the range of training, where the strangest rows lie."""
+    mean, deviation = np.nan_to_num(lowest), 0.0
+    if len(known):
+        few = int(_SLIP_SHARE * len(known))
+        low, high = known[few], known[-1 - few]
+        shares = (np.clip(known, low, high) - low) / (high - low or 1.0)
+        mean, deviation = low + (high - low) * shares.mean(), (high - low) * shares.std()
+    deviation = max(deviation or np.nan_to_num(highest - lowest) / 10 or 1.0, abs(mean) * 1e-15)
+    ends = np.array([-_REACH, _REACH])
+    return Curve(mean + ends * deviation, ends)
+
+
+def _distances(scaling: Scaling, examples: np.ndarray) -> np.ndarray:
+    return np.square(examples[:, : len(scaling.numbers)]).sum(axis=1)
