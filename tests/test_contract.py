@@ -55,12 +55,17 @@ class Case:
     def recipe(self):
         return GUIDED.get((self.algorithm.name, self.method), TASKS[self.task])
 
+    @property
+    def columns(self):
+        """The options that name columns."""
+        return self.recipe[1] | ({"features": "age"} if self.algorithm.one_feature else {})
+
     def prepare(self, con):
         con.execute(f"CREATE TABLE people AS {PEOPLE}; CREATE TABLE source AS {self.recipe[0]}")
         return con
 
     def train(self, con, source="source", name="m", **options):
-        options = self.recipe[1] | ({"method": self.method} if self.method else {}) | options
+        options = self.columns | ({"method": self.method} if self.method else {}) | options
         if self.algorithm.reads:  # age and income are the image's pixels, or the sequence's steps
             options = {"shape": [2]} | options
         return train(con, source, name, self.algorithm.name, **options)
@@ -104,6 +109,7 @@ def stores_its_own_way(case):
 every_algorithm = contract()
 every_form = contract(stores_its_own_way)  # for the slow tests of storage
 row_algorithms = contract(lambda case: case.algorithm.family == "rows")
+several_features = contract(lambda case: case.algorithm.family == "rows" and not case.algorithm.one_feature)
 classifiers = contract(lambda case: case.task == "classification")
 
 
@@ -150,7 +156,7 @@ def test_one_class_is_refused(con, case):
         case.train(case.prepare(con), "FROM source WHERE buys")
 
 
-@row_algorithms
+@several_features
 def test_constant_and_null_columns_are_left_out(con, case):
     case.train(case.prepare(con), name="clean")
     row = case.train(con, "SELECT 7 AS seven, NULL::DOUBLE AS void, *, 'x' AS ex, NULL::VARCHAR AS blank FROM source")
@@ -172,7 +178,7 @@ def test_unknown_values_train_and_score(con, case):
     assert unseen == unknown or case.task == "outliers"  # to an outlier model, a new value is itself strange
 
 
-@row_algorithms
+@several_features
 def test_contributions_add_up_to_the_same_baseline_and_importance_to_one(con, case):
     case.train(case.prepare(con))
     explained = column(con, "SELECT explain_prediction('m', t, top := 2) FROM source t LIMIT 20")
@@ -195,7 +201,7 @@ def test_quotes_and_chinese_in_names_and_values(con, case):
     table = con.sql("FROM source").to_arrow_table().rename_columns(names)
     odd = [pa.array([f"""{text}'s "值" \\""" for text in c.to_pylist()]) if c.type == pa.string() else c for c in table]
     con.from_arrow(pa.table(odd, table.column_names)).create("odd")
-    options = {option: names[name] for option, name in case.recipe[1].items()}
+    options = {option: names[name] for option, name in case.columns.items()}
     model = """it's "模型" """.strip()
     assert case.train(con, "odd", model, **options)["model"] == model
     ours, clean = case.behaviour(con, model, "odd"), case.behaviour(con, "clean")

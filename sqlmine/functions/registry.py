@@ -46,6 +46,7 @@ FUNCTIONS: tuple[Function, ...] = (
     table_function("model_content", _MODEL, "explaining", "The model's nodes, in one shape for every algorithm."),
     table_function("model_cases", ("model", "source", "node"), "explaining", "The source's rows in a node.", *MATCHING),
     table_function("cluster_profiles", _MODEL, "surveying", "Each cluster's means and shares, in the source's units."),
+    table_function("coefficients", _MODEL, "coefficients", "A model's terms, with standard errors and p-values."),
     table_function("feature_importance", _MODEL, "explaining", "Each feature's share of what moves the predictions."),
     table_function(
         "retrain",

@@ -40,10 +40,14 @@ def importance(model: "Model") -> np.ndarray:
     return effects / (effects.sum() or 1.0)
 
 
+def terms_of(model: "Model") -> Terms:
+    head = model.head
+    return Terms(model.encoding, head.target, head.classes.values.to_pylist(), head.positive, head.link)
+
+
 def content(model: "Model") -> pa.Table:
     """A form may leave out the root. With no nodes of its own, it has one for each feature, scored by importance."""
-    head = model.head
-    terms = Terms(model.encoding, head.target, head.classes.values.to_pylist(), head.positive, head.link)
+    head, terms = model.head, terms_of(model)
     own = model.form.content(terms)
     if own is not None and 0 in own["node"][:1].to_pylist():
         return own

@@ -1,5 +1,6 @@
 """A Bayes classifier's nodes: under the root each feature, and under that its edge and the rows of its table."""
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,8 @@ from sqlmine.forms.linear.names import input_kinds, input_names
 
 if TYPE_CHECKING:
     from sqlmine.forms.bayes.form import Bayes
+
+_SECONDS = re.compile(r"-?\d[\d.e+-]*")
 
 
 def content(form: "Bayes", terms: Terms) -> pa.Table:
@@ -56,5 +59,11 @@ def _state_labels(nodes: Nodes, encoding: Encoding) -> list[list[str]]:
         elif kinds[source] == "boolean" and np.array_equal(nodes.cuts_of(node), [0.5]):
             labels.append(["false", "true"])
         else:
-            labels.append(Bands.between(nodes.cuts_of(node)).labels if states > 1 else ["(any value)"])
+            bands = Bands.between(nodes.cuts_of(node)).labels if states > 1 else ["(any value)"]
+            labels.append([_SECONDS.sub(_date, band) for band in bands] if kinds[source] == "timestamp" else bands)
     return labels
+
+
+def _date(seconds: re.Match[str]) -> str:
+    moment = np.datetime64(round(np.clip(float(seconds[0]) * 1e6, -9e18, 9e18)), "us")
+    return str(np.datetime_as_string(moment, "auto")).replace("T", " ")

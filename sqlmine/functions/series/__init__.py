@@ -32,7 +32,6 @@ FUNCTIONS = (
     ),
     table_function("series_summary", _MODEL, _USING, "Each series' status, frequency, orders and fit."),
     table_function("series_anomalies", _MODEL, _USING, "The observations outside their one-step interval.", LEVEL),
-    table_function("coefficients", _MODEL, _USING, "A model's terms, with standard errors and p-values."),
     table_function("series_tests", _SOURCE, _EXPLORING, "The ADF, KPSS and Ljung-Box tests.", *TESTS),
     table_function("series_acf", _SOURCE, _EXPLORING, "Autocorrelations and partial autocorrelations.", *ACF),
     table_function("series_decompose", _SOURCE, _EXPLORING, "Trend, season and remainder.", *DECOMPOSE),

@@ -12,11 +12,11 @@ from sqlmine.forms.bayes.likelihood import Gaussians, Nodes, cell_of
 from sqlmine.forms.linear.names import input_names
 from sqlmine.learners.base import Fit
 from sqlmine.learners.bayes.nodes import MAX_CELLS
-from sqlmine.learners.linear.factoring import added
-from sqlmine.learners.linear.moments import weights_of
+from sqlmine.learners.linear.passes import added, weights_of
 from sqlmine.learners.linear.terms import centers_and_scales
 
-_ADDED_VARIANCE, _FLAT, _FLAT_VARIANCE = 1e-9, 1e-12, 0.01  # shares of a number's variance over all classes
+_FLAT = 1e-12  # a variance that is so small a share of the mean square is rounding
+_FLAT_VARIANCE = 0.01  # the share of a number's variance over all classes that takes its place
 _TRUST = 5.0  # rows: how strongly a table leans towards the one that ignores the parent, after Friedman and others
 _TOGETHER = 8  # numbers that are summed side by side, since each sum must wait for its last addition
 
@@ -59,8 +59,8 @@ def _bell_curves(weights: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> 
     variances = squares / weights - means**2
     overall = np.sum(shares * (variances + (means - np.sum(shares * means, axis=1)[:, None]) ** 2), axis=1)[:, None]
     constant = overall <= _FLAT * np.sum(shares * means**2, axis=1)[:, None]
-    flat = (variances <= _FLAT * overall) & ~constant
-    variances = np.where(flat, _FLAT_VARIANCE * overall, variances + _ADDED_VARIANCE * overall)
+    flat = (variances <= _FLAT * means**2) & ~constant
+    variances = np.where(flat, _FLAT_VARIANCE * overall, variances)
     return np.where(constant, means[:, :1], means), np.where(constant, 1.0, variances), flat.any(axis=1)
 
 

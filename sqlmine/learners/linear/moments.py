@@ -8,9 +8,11 @@ import numpy as np
 
 from sqlmine.data.dataset import Cases
 from sqlmine.forms.linear.design import Design
-from sqlmine.learners.linear.factoring import Piece, Reducible, factors
+from sqlmine.learners.linear.factoring import Piece, factor_of
+from sqlmine.learners.linear.passes import Reducible, weights_of
 
 _ROUNDING = 1e-12  # a deviation this far below a column's size is none
+_FEW_CLASSES = 16  # as columns they cost less than the second pass that a category needs
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Moments:
     """Columns are the design's terms, in its units, and then the target if it was asked for."""
 
     design: Design
-    factor: np.ndarray  # a few rows that stand for them all: see `factors`
+    factor: np.ndarray  # a few rows that stand for them all: see `factor_of`
 
     @cached_property
     def total(self) -> float:
@@ -43,10 +45,7 @@ class Moments:
 
     @cached_property
     def units(self) -> np.ndarray:
-        """What standardizes each term: its deviation, but 1 for an indicator or a constant."""
-        units, numeric = np.ones(self.design.size), self.design.dense - len(self.design.flags)
-        units[:numeric] = np.where(self.deviations > 0, self.deviations, 1.0)[:numeric]
-        return units
+        return units_of(self.design, self.deviations)
 
 
 class ClassMoments(NamedTuple):
@@ -56,34 +55,45 @@ class ClassMoments(NamedTuple):
     within: np.ndarray  # C with C'C the covariance about the class means, whose divisor is the total weight
 
 
+def units_of(design: Design, deviations: np.ndarray, standardize: bool = True) -> np.ndarray:
+    """What to divide each term by: its deviation, or the user's own unit; but 1 for an indicator or a constant."""
+    units, numeric = np.ones(design.size), design.dense - len(design.flags)
+    own = deviations if standardize else [np.prod(1 / design.scales[list(each)]) for each in design.monomials]
+    units[:numeric] = np.where(deviations[:numeric] > 0, np.clip(own[:numeric], 1e-100, 1e100), 1.0)
+    return units
+
+
 def moments(rows: Reducible, design: Design) -> Moments:
-    return Moments(design, factors(rows, design, plain_piece)[0])
+    return Moments(design, factor_of(rows, design, plain_piece))
 
 
 def target_moments(rows: Reducible, design: Design, origin: float, scale: float) -> Moments:
     """With `(target - origin) / scale` as the last column."""
-    return Moments(design, factors(rows, design, partial(_with_target, origin, scale))[0])
+    return Moments(design, factor_of(rows, design, partial(_with_target, origin, scale)))
 
 
 def class_moments(rows: Reducible, design: Design, classes: int) -> ClassMoments:
-    [factor] = factors(rows, design._replace(levels=np.append(design.levels, classes)), _with_class)
-    overall, members = Moments(design, factor[:, : design.size]), factor[:, design.size + 1 : -1]
+    if len(design.levels) or classes > _FEW_CLASSES:
+        factor = factor_of(rows, design._replace(levels=np.append(design.levels, classes)), _with_class)[:, :-1]
+    else:
+        factor = factor_of(rows, design, partial(_with_members, classes))
+    overall, members = Moments(design, factor[:, : design.size]), factor[:, -classes:]
     weights = np.sum(members**2, axis=0)
     means = members.T @ overall.factor / np.where(weights > 0, weights, 1.0)[:, None]
     within = (overall.factor - members @ means) / np.sqrt(overall.total)
     return ClassMoments(overall, weights / overall.total, means, within)
 
 
-def weights_of(cases: Cases) -> np.ndarray:
-    return np.ones(cases.inputs.rows) if cases.weights is None else cases.weights
-
-
 def plain_piece(cases: Cases) -> Piece:
-    return Piece(*cases.inputs, np.empty((0, cases.inputs.rows)), weights_of(cases)[None])
+    return Piece(*cases.inputs, np.empty((0, cases.inputs.rows)), weights_of(cases))
 
 
 def _with_target(origin: float, scale: float, cases: Cases) -> Piece:
     return plain_piece(cases)._replace(targets=(cases.target[None] - origin) / scale)
+
+
+def _with_members(classes: int, cases: Cases) -> Piece:
+    return plain_piece(cases)._replace(targets=1.0 * (cases.target == np.arange(classes)[:, None]))
 
 
 def _with_class(cases: Cases) -> Piece:

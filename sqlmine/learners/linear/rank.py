@@ -3,16 +3,16 @@
 import numpy as np
 from scipy import linalg
 
-from sqlmine.data.encoding import Encoding
 from sqlmine.data.executor import Executor
 from sqlmine.errors import listed, shown
 from sqlmine.forms.linear.design import Design
-from sqlmine.forms.linear.names import term_names
+from sqlmine.forms.linear.names import INTERCEPT
 from sqlmine.forms.linear.vectors import TILE_ROWS
 from sqlmine.learners.linear.householder import absorbed
 
-_COLLINEAR = 1e-7  # the share of a column's length that earlier ones leave, below which they determine it
+COLLINEAR = 1e-7  # the share of a column's length that earlier ones leave, below which they determine it
 _NUDGE = 1e-11  # gives a determined column a direction of its own, or its rounding would take one from a later column
+_STEADY = 0.01  # the share below which a column's sums of products would lose over four digits
 _NAMED = 10
 
 
@@ -37,26 +37,42 @@ def candidate_terms(design: Design, means: np.ndarray, intercept: bool = True) -
 
 
 def collinear(columns: np.ndarray, executor: Executor) -> dict[int, np.ndarray]:
-    """Each column that earlier ones determine. The first few come with those that do."""
+    """Each column that earlier ones determine, with those that do."""
+    weak, _, fits, _ = _weak_columns(columns, COLLINEAR, executor)
+    return {column: np.flatnonzero(np.abs(fit) > 1e-5) for column, fit in zip(weak.tolist(), fits.T, strict=True)}
+
+
+def steadying_basis(columns: np.ndarray, executor: Executor) -> tuple[np.ndarray, np.ndarray]:
+    """An upper triangular matrix that replaces each nearly collinear column by what the earlier ones leave of it.
+
+    Sums of products of the new columns are as exact as QR of the old. Also returns which were replaced, last first.
+    """
+    weak, shares, fits, lengths = _weak_columns(columns, _STEADY, executor)
+    basis = np.eye(len(lengths))
+    basis[:, weak] -= fits * lengths[weak] / lengths[:, None]
+    basis[:, weak] /= np.where(shares > COLLINEAR, shares, 1.0)
+    return basis, weak[::-1].copy()
+
+
+def _weak_columns(columns: np.ndarray, least: float, executor: Executor) -> tuple[np.ndarray, ...]:
+    """Those with under `least` of their length to themselves, that share, their fits at length 1, and all lengths."""
     lengths = np.linalg.norm(columns, axis=0)
-    triangle = triangle_of(columns / np.where(lengths > 0, lengths, 1.0), executor, _NUDGE)
-    own = np.abs(np.diag(triangle)) > _COLLINEAR
-    found = dict.fromkeys(np.flatnonzero(~own).tolist(), np.empty(0, np.int64))
-    for column in list(found)[:_NAMED]:
-        earlier = np.flatnonzero(own[:column])
-        shares = linalg.solve_triangular(triangle[np.ix_(earlier, earlier)], triangle[earlier, column])
-        found[column] = earlier[np.abs(shares) > 1e-5]
-    return found
+    lengths[lengths == 0] = 1.0
+    triangle = triangle_of(columns / lengths, executor, _NUDGE)
+    shares = np.abs(np.diag(triangle))
+    weak, own = np.flatnonzero(shares <= least), np.flatnonzero(shares > COLLINEAR)
+    fits = np.zeros((len(lengths), len(weak)))
+    fits[own] = linalg.solve_triangular(triangle[np.ix_(own, own)], np.triu(triangle, 1)[np.ix_(own, weak)])
+    return weak, shares[weak], fits, lengths
 
 
-def collinear_notes(design: Design, encoding: Encoding, terms: np.ndarray, found: dict[int, np.ndarray]) -> list[str]:
-    """`found` counts among `terms`."""
-    names = np.array(term_names(design, encoding), object)[terms]
-    notes = [
-        f"{shown(names[column])} is {f'collinear with {listed(names[others])}' if len(others) else 'constant'}, "
-        "so it is left out, with a coefficient of 0."
-        for column, others in list(found.items())[:_NAMED]
-    ]
+def collinear_notes(names: np.ndarray, found: dict[int, np.ndarray], left_out: bool) -> list[str]:
+    notes = []
+    for column, others in list(found.items())[:_NAMED]:
+        others = others[names[others] != INTERCEPT]
+        fault = f"collinear with {listed(names[others])}" if len(others) else "constant"
+        outcome = "they share one effect" if len(others) and not left_out else "it is left out, with a coefficient of 0"
+        notes.append(f"{shown(names[column])} is {fault}, so {outcome}.")
     if rest := list(found)[_NAMED:]:
-        notes.append(f"Also left out as collinear: {listed(names[rest], 50)}.")
+        notes.append(f"Also collinear: {listed(names[rest], 50)}.")
     return notes

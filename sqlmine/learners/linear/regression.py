@@ -1,31 +1,76 @@
-"""train_linear."""
+"""train_linear. One factor stands for all the rows, and each method solves the small problem that it poses."""
 
 import numpy as np
 from scipy import linalg, sparse
 
 from sqlmine.data.dataset import Dataset
-from sqlmine.forms.linear.estimates import Estimates
+from sqlmine.errors import SqlmineError
 from sqlmine.forms.linear.form import Linear
+from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
-from sqlmine.learners.linear.moments import target_moments
+from sqlmine.learners.linear import METHODS, solvers
+from sqlmine.learners.linear.moments import target_moments, units_of
 from sqlmine.learners.linear.rank import candidate_terms, collinear, collinear_notes, triangle_of
-from sqlmine.learners.linear.terms import learn_design
-from sqlmine.learners.linear.units import from_user, to_user
+from sqlmine.learners.linear.terms import learn_design, target_scaling
+from sqlmine.learners.linear.units import estimates_of, from_user, to_user
 from sqlmine.options import Options
 
 
 def fit(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
+    method, given = _method(options)
     design, intercept = learn_design(data, notes, options["degree"]), options["intercept"]
-    found = target_moments(data, design, 0.0, 1.0)
-    same = sparse.eye_array(design.size, format="csc")
-    to_weights, to_shown = (same, to_user(design)) if intercept else (from_user(design), same)
-    columns, terms = found.factor[:, :-1] @ to_weights, candidate_terms(design, found.means, intercept)
-    left_out = collinear(columns[:, terms], data.executor)
-    notes += collinear_notes(design, data.encoding, terms, left_out)
-    kept = np.delete(terms, list(left_out))
-    triangle = triangle_of(np.column_stack([columns[:, kept], found.factor[:, -1]]), data.executor)
-    solution = linalg.solve_triangular(triangle[:-1, :-1], triangle[:-1, -1:])
-    estimates = Estimates.none(design.size, 1)
-    estimates.estimates[terms] = (to_shown[:, kept] @ solution)[terms]
-    return Fit(Linear.of(design, to_weights[:, kept] @ solution, found.means[:-1], estimates), "identity", notes)
+    origin, scale = target_scaling(data, intercept)
+    with np.errstate(all="ignore"):
+        found = target_moments(data, design, origin, scale)
+        same = sparse.eye_array(design.size, format="csc")
+        to_weights, to_shown = (same, to_user(design)) if intercept else (from_user(design), same)
+        columns, target = found.factor[:, :-1] @ to_weights, found.factor[:, -1]
+        if not np.isfinite(np.sum(columns**2) + target @ target):
+            raise SqlmineError("the squares of some values are too large for a DOUBLE. Rescale them in the source.")
+
+    terms = candidate_terms(design, found.means, intercept)
+    tied = collinear(columns[:, terms], data.executor)
+    left_out = method == "ols" or given.get("l2", given.get("l1")) == 0
+    notes += collinear_notes(np.array(term_names(design, data.encoding), object)[terms], tied, left_out)
+    kept = np.delete(terms, list(tied)) if left_out else terms
+
+    # The first row of the triangle is the intercept's, and the others are those of the centred columns.
+    triangle, at = triangle_of(np.column_stack([columns[:, kept], target]), data.executor), int(intercept)
+    deviations = np.zeros(design.size)
+    deviations[kept] = np.linalg.norm(triangle[at:, :-1], axis=0) / np.sqrt(len(data))
+    deviations *= (found.deviations[:-1] > 0) | (not intercept)
+    standardize = bool(given.pop("standardize", True))
+    units = (units_of(design, deviations, standardize) if intercept or standardize else np.ones(design.size))[kept[at:]]
+    varying = triangle[at:, at:-1] * (deviations[kept[at:]] > 0) / units
+    problem = solvers.Problem(varying, triangle[at:, -1], len(data), at, scale, data.executor, notes)
+    solution = getattr(solvers, method if varying.any() else "nothing")(problem, **given)
+
+    weights, spread = solution.weights / units, None if solution.spread is None else solution.spread / units[:, None]
+    if intercept:
+        means = triangle[0, 1:] / triangle[0, 0]
+        weights = np.append(means[-1] - means[:-1] @ weights, weights)
+        if spread is not None:
+            spread = np.vstack([-means[:-1] @ spread, spread])
+            spread = np.column_stack([spread, np.eye(len(spread), 1) / triangle[0, 0]])
+    weights = scale * weights[:, None]
+    weights[:at] += origin
+    freedom = len(data) - at - solution.freedom
+    noise = scale * linalg.norm(problem.misses(solution.weights)) / np.sqrt(freedom) if freedom > 0.5 else np.nan
+    if not freedom > 0.5:
+        notes.append(
+            f"The model has as many terms as rows, {len(data):,}, so it fits any target. Use method := 'ridge'."
+        )
+    shown = estimates_of(terms, to_shown[:, kept], weights, None if spread is None else noise * spread[None], freedom)
+    form = Linear.of(design, to_weights[:, kept] @ weights, found.means[:-1], shown)
+    return Fit(form, "identity", notes, metrics={"residual_std": noise} if freedom > 0.5 else {})
+
+
+def _method(options: Options) -> tuple[str, dict[str, float]]:
+    """The method, and the options for it that were given. Without one, it is the first that takes them all."""
+    given = {name: options[name] for own in METHODS.values() for name in own if options[name] is not None}
+    implied = (method for method, own in METHODS.items() if set(given) <= set(own))
+    method = options["method"] or next(implied, "ols")
+    if stray := [name for name in given if name not in METHODS[method]]:
+        raise SqlmineError(f"{stray[0]} does not apply to method := '{method}'. Leave it out.")
+    return method, given

@@ -12,6 +12,7 @@ from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.names import input_kinds, input_names
 
 MAX_TERMS = 4000  # solving takes their square in memory, and their cube in time
+_WILD = 1e4  # times the range of most values
 
 
 def learn_design(data: Dataset, notes: list[str], degree: int = 1, most: int = MAX_TERMS) -> Design:
@@ -31,12 +32,30 @@ def learn_design(data: Dataset, notes: list[str], degree: int = 1, most: int = M
 
 
 def centers_and_scales(summary: Summary) -> tuple[np.ndarray, np.ndarray]:
-    """The means of the summary's sample, and powers of two that bring each number within 1 of its mean."""
+    """The means of the summary's sample, and powers of two that bring each number within 1 of its mean.
+
+    A few wild values are drawn in first, or the others would keep a large offset.
+    """
     lowest, highest = np.nan_to_num(summary.lowest), np.nan_to_num(summary.highest)
-    middles = lowest / 2 + highest / 2
     scales = np.ldexp(1.0, np.clip(np.frexp(highest / 2 - lowest / 2)[1] + 1, -1000, 1023))
-    sample = (summary.sample.numbers - middles[:, None]) / scales[:, None]
-    return middles + scales * (np.nansum(sample, axis=1) / np.maximum(1, (sample == sample).sum(axis=1))), scales
+    sample, known = (
+        summary.sample.numbers / scales[:, None],
+        np.count_nonzero(~np.isnan(summary.sample.numbers), axis=1),
+    )
+    few = np.sort(sample[:, :: 1 + sample.shape[1] // 1000], axis=1)
+    ranks = (np.count_nonzero(few == few, axis=1)[:, None] * [0.1, 0.5, 0.9]).astype(np.int64)
+    low, middle, high = np.take_along_axis(few, ranks, axis=1).T
+    middle = np.where(middle == middle, middle, (lowest / 2 + highest / 2) / scales)
+    reach = np.where(high > low, _WILD * (high - low), np.inf)[:, None]
+    offsets = np.nansum(np.clip(sample - middle[:, None], -reach, reach), axis=1) / np.maximum(1, known)
+    return scales * (middle + offsets), scales
+
+
+def target_scaling(data: Dataset, centered: bool = True) -> tuple[float, float]:
+    """An origin and a power of two that bring a sample of the target within 1 of 0."""
+    sample = data.targets_of(data.summary.sample_rows[:: 1 + len(data.summary.sample_rows) // 1000])
+    origin = float(np.sort(sample)[len(sample) // 2]) * centered
+    return origin, float(np.ldexp(1.0, np.clip(np.frexp(np.abs(sample / 2 - origin / 2).max())[1] + 1, -1000, 1023)))
 
 
 def _products(numbers: int, multiplied: list[int], degree: int) -> np.ndarray:

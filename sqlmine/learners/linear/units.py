@@ -3,10 +3,12 @@
 from collections import defaultdict
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
+from sqlmine.forms.base import Link
 from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.estimates import Estimates
+from sqlmine.forms.linear.form import Linear
 
 
 def to_user(design: Design) -> sparse.csc_array:
@@ -19,12 +21,29 @@ def from_user(design: Design) -> sparse.csc_array:
     return _substituted(design, design.scales, design.centers)
 
 
-def plain_estimates(design: Design, weights: np.ndarray, means: np.ndarray) -> Estimates:
-    """Of the terms that training met, without standard errors."""
-    found = Estimates.none(*weights.shape)
-    found.estimates[:] = to_user(design) @ against_first(weights)
-    found.estimates[design.dense :][means[design.dense :] == 0] = np.nan
+def estimates_of(
+    terms: np.ndarray,
+    to_shown: sparse.csc_array,
+    weights: np.ndarray,
+    spreads: np.ndarray | None = None,
+    freedom: float = np.inf,
+) -> Estimates:
+    """Of some terms, from [columns of `to_shown`, outputs] weights. Each equation's spread S has SS' as covariance."""
+    found, to_shown = Estimates.none(to_shown.shape[0], weights.shape[1]), to_shown.tocsr()[terms]
+    with np.errstate(all="ignore"):
+        found.estimates[terms] = to_shown @ against_first(weights)
+        if spreads is not None:
+            errors = np.array([np.hypot.reduce(to_shown @ spread, axis=1, initial=0.0) for spread in spreads]).T
+            found.std_errors[terms] = np.where((errors == 0) & (found.estimates[terms] == 0), np.nan, errors)
+            found.p_values[:] = 2 * special.stdtr(min(freedom, 1e15), -np.abs(found.estimates / found.std_errors))
     return found
+
+
+def classifier(design: Design, weights: np.ndarray, means: np.ndarray, shown: Estimates) -> tuple[Linear, Link]:
+    """The outputs of many classes count from their mean, so that contributions favour none."""
+    if weights.shape[1] == 1:
+        return Linear.of(design, weights, means, shown), "logistic"
+    return Linear.of(design, weights - weights.mean(axis=1, keepdims=True), means, shown), "softmax"
 
 
 def against_first(weights: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""A nonlinear formula in one number."""

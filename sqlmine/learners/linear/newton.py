@@ -1,0 +1,93 @@
+"""Newton's method on the log loss. Each step takes one pass over the rows."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from sqlmine.learners.linear.levels import pivoted_root
+from sqlmine.learners.linear.likelihood import Likelihood, Measures
+from sqlmine.learners.linear.passes import Reducible
+
+_PASSES = 100
+_FLAT = 1e-14  # a direction with so small a share of its curvature to itself is left alone
+_SMALL_STEP = 0.01
+_NO_GAIN = 1e-9  # in log-likelihood
+_FIRST_LEAP = 4.0  # in a level's log-odds. Few rows may have it, so the loss would not show that it went too far.
+
+
+class Point(NamedTuple):
+    weights: np.ndarray  # [terms, outputs]; the first of many outputs stays 0
+    measures: Measures
+
+
+class Descent(NamedTuple):
+    weights: np.ndarray
+    outcome: Literal["converged", "separated", "unfinished"]
+    step: np.ndarray  # the last one, [equations, free terms]
+    root: np.ndarray  # the last curvature, as `pivoted_root` gives it
+    order: np.ndarray
+    losses: list[float]  # at each pass, without the penalty
+    loss: float  # after the last step
+
+    def spread(self) -> np.ndarray:
+        """[equations, free terms, any] S, with SS' the weights' covariance."""
+        rank = len(self.root)
+        spread = np.zeros((len(self.order), rank))
+        spread[self.order[:rank]] = linalg.solve_triangular(self.root[:, :rank], np.eye(rank))
+        return spread.reshape(*self.step.shape, rank)
+
+
+def descend(
+    model: Likelihood, rows: Reducible, start: Point, free: np.ndarray, penalty: np.ndarray, tolerance: float
+) -> Descent:
+    """Moves the `free` terms until what is left to go is within about `tolerance` standard errors.
+
+    Each class's weights w cost w'Pw / 2, with P the `penalty`. Those of many classes count from their mean.
+    """
+    equations, (weights, measures) = model.classes - 1, start
+    penalty = np.kron(np.eye(equations) - (equations > 1) / model.classes, penalty)
+    is_level, leap = np.tile(free >= model.design.dense, equations), _FIRST_LEAP
+    losses, here, last_gain = [measures.loss[0]], weights[free, -equations:].T.ravel(), np.inf
+
+    def placed(values: np.ndarray) -> np.ndarray:
+        whole = np.zeros(weights.shape)
+        whole[free, -equations:] = values.reshape(equations, -1).T
+        return whole
+
+    while True:
+        slopes = measures.slopes[-equations:, free].ravel()
+        root, order = pivoted_root(_curvature(model, measures, free) + penalty, _FLAT)
+        step, pull, kept = np.zeros(len(here)), penalty @ here, order[: len(root)]
+        step[kept] = -linalg.cho_solve((root[:, : len(root)], False), (slopes + pull)[kept])
+        gain, reach = abs((slopes + pull) @ step), np.abs(step).max()
+        # A step leaves about its own length, which is the root of its gain, times how far it moves any log-odds.
+        converged = reach < _SMALL_STEP and reach * np.sqrt(gain) < tolerance
+        separated = last_gain / 10 < gain < _NO_GAIN  # where no optimum exists, each gain is 1/e of the last
+        if converged or separated or len(losses) >= _PASSES:
+            break
+        if (longest := np.abs(step[is_level]).max(initial=0)) > leap:
+            step, leap = step * (leap / longest), 2 * leap
+        cost, last_gain = measures.loss[0] + here @ pull / 2, gain
+        while len(losses) < _PASSES:
+            there = here + step
+            tried = model.measure(rows, placed(there))
+            losses.append(tried.loss[0])
+            if tried.loss[0] + there @ penalty @ there / 2 <= cost * (1 + 1e-11):
+                here, measures = there, tried
+                break
+            step /= 4
+    last, loss = step.reshape(equations, -1), measures.loss[0]
+    if converged:
+        return Descent(placed(here + step), "converged", last, root, order, losses, loss + (slopes - pull) @ step / 2)
+    return Descent(placed(here), "separated" if separated else "unfinished", last, root, order, losses, loss)
+
+
+def _curvature(model: Likelihood, measures: Measures, free: np.ndarray) -> np.ndarray:
+    blocks = np.zeros((model.classes, len(free)) * 2)
+    for pair, (a, b) in enumerate(model.pairs):
+        own = measures.curvature(model.design, pair)[np.ix_(free, free)]
+        blocks[a, :, a] += own
+        blocks[b, :, b] += own
+        blocks[a, :, b] = blocks[b, :, a] = -own
+    return blocks[1:, :, 1:].reshape((model.classes - 1) * len(free), -1)

@@ -1,0 +1,48 @@
+"""What the passes over the rows have in common."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.inputs import Inputs
+
+Result = TypeVar("Result")
+Sums = TypeVar("Sums", bound=tuple[np.ndarray, ...])
+
+_PIECE_ROWS = 8192
+
+
+class Reducible(Protocol):
+    def __len__(self) -> int: ...
+
+    def reduce(self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result: ...
+
+
+class Sample:
+    """About `limit` rows, read once for many passes."""
+
+    def __init__(self, data: Dataset, limit: int) -> None:
+        cases, self._executor = data.sample(limit), data.executor
+        self._rows, arrays = cases.inputs.rows, (*cases.inputs, cases.target, weights_of(cases))
+        parts = (np.array_split(array, -(-self._rows // _PIECE_ROWS), axis=-1) for array in arrays)
+        pieces = (map(np.ascontiguousarray, piece) for piece in zip(*parts, strict=True))
+        self._pieces = [Cases(Inputs(numbers, codes), target, weights) for numbers, codes, target, weights in pieces]
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def reduce(self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        return reduce(merge, self._executor.each(work, self._pieces))
+
+
+def added(totals: Sums, more: Sums) -> Sums:
+    for total, part in zip(totals, more, strict=True):
+        total += part
+    return totals
+
+
+def weights_of(cases: Cases) -> np.ndarray:
+    return np.ones(cases.inputs.rows) if cases.weights is None else cases.weights
