@@ -1,5 +1,6 @@
 """train_svm, train_knn and train_parzen."""
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,6 +17,7 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 from support import column, one, refused, rows, said
 
 from sqlmine.data.inputs import Inputs
+from sqlmine.forms.exponential import exp_minus
 from sqlmine.forms.knn.index import Index, leaf_order
 from sqlmine.forms.space import Space
 from sqlmine.learners.kernels.calibration import calibrated
@@ -192,3 +194,8 @@ def test_the_bandwidth_is_chosen_by_leaving_one_out(con):
     error = np.mean((softmax(-squares / (2 * metrics["bandwidth"] ** 2), axis=1) @ y - y) ** 2) / y.var(ddof=1)
     least = one(con, "SELECT min(value) FROM training_log('m') WHERE metric = 'left_out_error'")
     assert least == pytest.approx(error, rel=1e-4)
+
+
+def test_the_kernels_exponential_is_exact_to_rounding():
+    x, compiled = np.append(0, np.geomspace(1e-20, 700, 5000)), numba.njit(lambda value: exp_minus(value))
+    np.testing.assert_allclose([*map(compiled, x)], np.exp(-x), rtol=1e-15)
