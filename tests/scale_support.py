@@ -32,7 +32,9 @@ def stored(con, name):
 
 
 def assert_same_model(con, one, other, tolerance=0.0):
-    for name, *columns in zip(*((t := stored(con, one)).column_names, t.columns, stored(con, other).columns), strict=True):
+    for name, *columns in zip(
+        *((t := stored(con, one)).column_names, t.columns, stored(con, other).columns), strict=True
+    ):
         ours, theirs = map(_leaves, columns)
         if pa.types.is_floating(ours.type):
             ours, theirs = (each.to_numpy(zero_copy_only=False) for each in (ours, theirs))

@@ -94,6 +94,12 @@ def test_anfis_is_the_sugeno_system_that_its_rules_describe(con):
     assert scored(con, "predict") == pytest.approx(np.average(np.transpose(lines), axis=1, weights=firing))
 
 
+def test_a_rules_sentence_keeps_the_digits_that_an_offset_needs(con):
+    fit(con, "anfis", "SELECT 1e9 + i / 100 AS x, i / 3 AS y FROM range(300) AS t(i)")
+    line = content(con, "rule")[0]["caption"].partition("THEN y = ")[2]
+    assert one(con, f"SELECT {line} FROM (SELECT 1e9 + 0.3 AS x)") == pytest.approx(10, abs=0.1)
+
+
 @pytest.mark.parametrize("common", ["'a'", "['a', 'c', 'd'][1 + i % 3]"])
 def test_a_rules_predicate_selects_the_rows_in_which_it_fires_most(con, common):
     con.execute(f"""CREATE TABLE t AS
@@ -158,7 +164,7 @@ def test_a_chain_unrolls_a_line_and_keeps_its_empty_units(con):
 
 def test_a_maps_shape_is_checked(con):
     create(con, np.eye(3))
-    with refused("3 sizes", "has 2"):
+    with refused("length 3", "needs 2"):
         train(con, "t", algorithm="som", shape=[2, 2, 2])
     with refused("10,000 units", "2,500"):
         train(con, "t", algorithm="som", shape=[100, 100])

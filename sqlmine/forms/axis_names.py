@@ -39,7 +39,7 @@ def output_names(terms: Terms) -> list[str]:
     return [f"score({name})" for name in terms.classes] or [terms.target]
 
 
-def formula(constant: float, products: Iterable[tuple[float, str]]) -> str:
+def formula(constant: float, products: Iterable[tuple[float, str]], digits: int = 4) -> str:
     """A sum of weighted terms."""
-    rest = (f" {'-' if weight < 0 else '+'} {abs(weight):.4g} * {term}" for weight, term in products if weight)
-    return f"{constant:.4g}{''.join(rest)}"
+    rest = (f" {'-' if weight < 0 else '+'} {abs(weight):.{digits}g} * {term}" for weight, term in products if weight)
+    return f"{constant:.{digits}g}{''.join(rest)}"

@@ -26,13 +26,14 @@ def rule_content(form: "Fuzzy", terms: Terms) -> pa.Table:
     conditions = [_conditions(premise, axes[premise.axis], space, terms) for premise in form.premises]
     slopes = form.slopes / np.concatenate([space.scales, 1 / space.heights])
     constants = form.constants - slopes[..., : space.numbers] @ space.origins
+    digits = 4 + int(math.log10(np.abs(space.origins / space.scales).max(initial=1)))  # offsets cancel some
     most, nodes = max(2, _WRITTEN_TERMS // len(names)), []
     for rule, sets in enumerate(rule_sets(form.premises)):
         clauses, coefficients = [], {}
         for output, name in enumerate(names):
             used, prefix = np.flatnonzero(own := slopes[rule, output]), f"{name}: " * (len(names) > 1)
             written = np.sort(used[np.argsort(-np.abs(form.slopes[rule, output, used]), kind="stable")[:most]])
-            line = formula(constants[rule, output], ((own[axis], axes[axis].term) for axis in written))
+            line = formula(constants[rule, output], ((own[axis], axes[axis].term) for axis in written), digits)
             clauses.append(f"{name} = {line}" + " + ..." * (len(used) > most))
             coefficients[f"{prefix}(intercept)"] = constants[rule, output]
             coefficients |= {prefix + axes[axis].term: own[axis] for axis in used}

@@ -11,6 +11,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.forms.axes import Sparse
 from sqlmine.forms.kernel.form import Function, Kernel, lines_of
 from sqlmine.learners.kernels.examples import Examples
+from sqlmine.learners.library import quiet
 
 HARD = 1e10  # a cost that no margin worth having would pay
 
@@ -25,10 +26,13 @@ class Solution(NamedTuple):
 
 @dataclass(frozen=True)
 class Solver:
+    """Each fit silences the library by itself: a fold may still be running when another fit has failed."""
+
     function: Function
     c: float
     primal: bool  # liblinear, whose time is linear in the rows
 
+    @quiet()
     def regress(self, rows: Examples, target: np.ndarray, epsilon: float) -> Solution:
         if self.primal:
             model = LinearSVR(C=self.c, epsilon=epsilon, loss="squared_epsilon_insensitive", dual=False)
@@ -38,6 +42,7 @@ class Solver:
         weights = Sparse.of(model.dual_coef_.T)
         return self._solution(rows, model, "decisions", weights, model.intercept_)
 
+    @quiet()
     def classify(self, rows: Examples) -> Solution:
         """A class without rows is everywhere at the losing edge of the margin."""
         present = np.bincount(rows.target, minlength=rows.classes) > 0

@@ -10,7 +10,6 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.kernels.classifier import calibrated_classifier, plain_classifier
 from sqlmine.learners.kernels.examples import Examples, refuse_classes, within_cells
 from sqlmine.learners.kernels.margins import HARD, Solution, Solver
-from sqlmine.learners.library import quiet
 from sqlmine.options import Options
 
 MAX_ROWS, MAX_LINEAR_ROWS, MAX_CLASSES = 20_000, 200_000, 100
@@ -32,13 +31,12 @@ def fit(data: Dataset, options: Options) -> Fit:
     if primal:
         notes.append(f"Above {_EXACT_LINEAR_ROWS:,} rows a linear machine squares its losses, which is far quicker.")
     data.executor.report(0.0, "finding the margin")
-    with quiet():  # a note tells of a fit that stops early
-        if not data.classes:
-            solution = _regress(rows, solver, options)
-        elif options["calibrate"] is False:
-            solution = plain_classifier(rows, solver, notes)
-        else:
-            solution = calibrated_classifier(data, rows, solver, notes)
+    if not data.classes:
+        solution = _regress(rows, solver, options)
+    elif options["calibrate"] is False:
+        solution = plain_classifier(rows, solver, notes)
+    else:
+        solution = calibrated_classifier(data, rows, solver, notes)
     if not solution.converged:
         notes.append("The fit did not converge. Lower c, or use standardize := true.")
     metrics = {} if primal else {"support_vectors": float(solution.support_vectors)}

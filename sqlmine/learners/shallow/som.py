@@ -49,7 +49,7 @@ def _shape(given: list[int] | None, rows: int, notes: list[str]) -> tuple[int, i
         notes.append(f"It chose shape := [{side}, {side}].")
         return side, side
     if len(given) != 2:
-        raise SqlmineError(f"shape has {len(given)} sizes, but a map has 2: its rows and columns, as in [10, 10].")
+        raise SqlmineError(f"shape has length {len(given)}, but a map needs 2: its rows and columns, as in [10, 10].")
     if (units := given[0] * given[1]) > MAX_UNITS:
         raise SqlmineError(f"shape gives {units:,} units, and the limit is {MAX_UNITS:,}. Use a smaller map.")
     return given[0], given[1]
