@@ -12,6 +12,7 @@ from pathlib import Path
 from harness import header, make_table, row
 
 import sqlmine
+from sqlmine.training.repertoire import suitable
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 FIFTH = "rowid % 5 = 4"
@@ -72,10 +73,11 @@ def timing():
 
 def warm_up():
     """Imports every learner that the search tries, and loads its kernels."""
-    for classes in (2, 0):
+    for task, classes in (("classification", 2), ("classification", 3), ("regression", 0)):
         with sqlmine.connect() as con:
             make_table(con, "cases", 150, 2, 1, classes)
-            search(con, "target := 'y', seconds := 600")
+            for algorithm in suitable(task, 150, 2):
+                con.execute(f"CALL train_{algorithm.name}('m', 'cases', target := 'y')").fetchall()
 
 
 if __name__ == "__main__":
