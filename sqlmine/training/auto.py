@@ -12,6 +12,7 @@ import numpy as np
 
 from sqlmine.assess.assessment import Assessment
 from sqlmine.assess.criteria import Criterion
+from sqlmine.assess.survey import Metric
 from sqlmine.data.executor import Executor
 from sqlmine.data.reader import list_lengths
 from sqlmine.errors import SqlmineError
@@ -28,9 +29,13 @@ from sqlmine.training.validating import NO_SKILL
 # Candidates are tried on a sample of a larger table, and on the largest of many groups.
 _TRIAL_ROWS, _TRIAL_CELLS, _FEWEST_TRIAL_ROWS, _TRIAL_GROUPS = 50_000, 10_000_000, 2000, 20
 _ENOUGH_JUDGED = 12_000  # rows, past which further folds are not run
+_HEAT, _TELLING_ROWS = 2, 800  # the first folds, and the rows that they need to rule a candidate out
 _FINALISTS, _CLOSE = 3, 0.2  # whose options are varied, if their error is within this share of the leader's
 _SAVING = 0.05  # the share of the time that is left for storing the model
 _NAMED = 5  # candidates in the notes
+
+
+_Fold = tuple[Material, Folds, int]
 
 
 class Choice(NamedTuple):
@@ -41,8 +46,9 @@ class Choice(NamedTuple):
 
 
 class _Standing(NamedTuple):
-    judged: int  # trials that gave a value
-    merit: float
+    trained: int  # trials of the heat that did not fail
+    merit: float  # the higher the better
+    early: float  # the merit in the heat
 
 
 class Search:
@@ -67,6 +73,7 @@ class Search:
         self._standings: list[tuple[Candidate, _Standing]] = []
         self._faults: dict[str, str] = {}
         self._choice: Choice | None = None
+        self._cut_short = False
 
     def run(self, executor: Executor) -> tuple[Choice, list[str]]:
         """The best candidate's finished model, and notes on the search."""
@@ -87,21 +94,22 @@ class Search:
         count = 10 if self._trial_rows < _FEWEST_TRIAL_ROWS else 5
         samples = [each.sampled(self._trial_share, executor) for each in self._tried_on]
         parts = [(each, _dealt(each, count, executor)) for each in samples]
-        used = max(2, math.ceil(count * _ENOUGH_JUDGED / self._trial_rows))
-        folds = [(material, dealt, fold) for material, dealt in parts for fold in range(min(used, dealt.count))]
-        best = _Standing(-1, -math.inf)
+        used = math.ceil(count * _ENOUGH_JUDGED / self._trial_rows)
+        heat, rest = (
+            [(material, folds, fold) for material, folds in parts for fold in numbers if fold < folds.count]
+            for numbers in (range(_HEAT), range(_HEAT, used))
+        )
+        best = _Standing(-1, -math.inf, math.nan)
         for candidate in self._candidates():
             if self._choice is None and not self._finish(candidate, self._share, executor):
                 continue
-            try:
-                with allowing((self._deadline - self._growing_time() - time.monotonic()) / 2, executor) as limited:
-                    standing = self._judge(candidate, folds, limited)
-            except OutOfTimeError:
-                self._faults[str(candidate)] = ""
+            with allowing((self._deadline - self._growing_time() - time.monotonic()) / 2, executor) as limited:
+                standing = self._judge(candidate, heat, rest, best, limited)
+            if standing is None:
                 continue
             self._standings.append((candidate, standing))
             chosen = self._choice is not None and self._choice.candidate == candidate
-            if standing > best and (chosen or (standing.judged and self._finish(candidate, self._share, executor))):
+            if standing[:2] > best[:2] and (chosen or self._finish(candidate, self._share, executor)):
                 best = standing
         self._grow(executor)
 
@@ -119,17 +127,36 @@ class Search:
                 yield from (Candidate(first.name, {**own.changes, name: v}) for v in values if v != defaults[name])
 
     def _ranked(self) -> list[tuple[Candidate, _Standing]]:
-        return sorted((each for each in self._standings if each[1].judged), key=lambda each: each[1], reverse=True)
+        return sorted(self._standings, key=lambda each: each[1][:2], reverse=True)
 
-    def _judge(self, candidate: Candidate, folds: list[tuple[Material, Folds, int]], executor: Executor) -> _Standing:
+    def _judge(
+        self, candidate: Candidate, heat: list[_Fold], rest: list[_Fold], leader: _Standing, executor: Executor
+    ) -> _Standing | None:
+        """The first folds are a heat. One that falls far behind there, or runs out of time, is judged by them alone."""
+        metrics: list[Metric] = []
+        trained, early, error = 0, math.nan, self._criterion.error
+        try:
+            metrics = self._tried(candidate, heat, executor)
+            trained, early = len(metrics), self._merit(metrics)
+            telling = sum(metric.rows for metric in metrics) >= _TELLING_ROWS
+            if rest and not (telling and error(early) > (1 + _CLOSE) * error(leader.early)):
+                merit = self._merit(metrics + self._tried(candidate, rest, executor))
+                return None if math.isnan(merit) else _Standing(trained, merit, early)
+        except OutOfTimeError:
+            self._cut_short = True
+        ease = np.nan_to_num(leader.merit - leader.early)  # of all the folds, beside the first
+        return None if math.isnan(early) else _Standing(trained, early + ease, early)
+
+    def _tried(self, candidate: Candidate, folds: list[_Fold], executor: Executor) -> list[Metric]:
         results = attempt_all([Trial(material, candidate, dealt, fold) for material, dealt, fold in folds], executor)
-        metrics = [result.metrics[self._criterion.metric] for result in results if isinstance(result, Verdict)]
-        if not metrics:
+        if all(isinstance(result, str) for result in results):
             self._faults[str(candidate)] = str(results[0])
+        return [result.metrics[self._criterion.metric] for result in results if isinstance(result, Verdict)]
+
+    def _merit(self, metrics: list[Metric]) -> float:
         if not (known := [metric for metric in metrics if math.isfinite(metric.value)]):
-            return _Standing(0, -math.inf)
-        mean = np.average([metric.value for metric in known], weights=[metric.rows for metric in known])
-        return _Standing(len(known), self._criterion.sign * float(mean))
+            return math.nan
+        return self._criterion.sign * float(np.average([m.value for m in known], weights=[m.rows for m in known]))
 
     def _finish(self, candidate: Candidate, share: float, executor: Executor) -> bool:
         """Trains a candidate as the answer, and says whether it could."""
@@ -165,8 +192,8 @@ class Search:
                 f"The best candidates of {len(ranked)}, by {metric} on folds of {self._trial_rows:,} training rows: "
                 f"{best}. Choosing flatters these figures; the metrics come from other rows."
             )
-        notes += [f"{name} could not be trained: {fault}" for name, fault in faults.items() if fault][:_NAMED]
-        if not ended or not all(faults.values()) or choice.share < 1:
+        notes += [f"{name} could not be trained: {fault}" for name, fault in faults.items()][:_NAMED]
+        if not ended or self._cut_short or choice.share < 1:
             notes.append("Time cut the search short, so another run may choose otherwise. Raise seconds to finish it.")
         if choice.share < 1:
             notes.append(f"There was time to train on only {choice.share:.1%} of the rows.")
