@@ -15,6 +15,10 @@ class DamagedError(SqlmineError):
     """Stored rows that do not make up a model."""
 
 
+class ResourceError(SqlmineError):
+    """The disk or the cluster failed. That is no fault of one group or fold, so it ends the whole job."""
+
+
 def shown(value: object) -> str:
     """A name or value as a message quotes it."""
     text = str(value)

@@ -26,7 +26,7 @@ FEATURES = ["a", "b", "c", "d"]
 
 def stored(con, name):
     """Every stored row of a model, but for when and from what it was trained."""
-    table = con.execute("FROM export_model(?)", [name]).to_arrow_table()
+    table = con.sql(f"FROM export_model('{name}')").to_arrow_table()
     varying = [f"{MODELS.name}_{column}" for column in ("trained_at", "seconds", "source", "options", "notes")]
     return table.drop_columns([name for name in varying if name in table.column_names])
 

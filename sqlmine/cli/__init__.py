@@ -34,7 +34,7 @@ def _run(given: argparse.Namespace) -> None:
         script = given.sql
     else:
         script = sys.stdin.read() if given.file == "-" else Path(given.file).read_text("utf-8-sig")
-    with connect(given.database, read_only=given.readonly) as connection:
+    with connect(given.database, read_only=given.readonly, cluster=given.cluster) as connection:
         run_script(connection, script, given.format)
 
 
@@ -52,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     for name in ("csv", "json"):
         run.add_argument(f"--{name}", dest="format", action="store_const", const=name, help=f"same as --format {name}")
     run.add_argument("--readonly", action="store_true", help="open the database read-only")
+    run.add_argument("--cluster", metavar="ADDRESS", help="the Dask scheduler on which distributed := true runs")
 
     demo = commands.add_parser("demo", help="build the demo database and run the tour")
     demo.set_defaults(command=lambda given: run_demo(given.database))

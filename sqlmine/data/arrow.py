@@ -52,6 +52,10 @@ def plain(array: pa.Array) -> pa.Array:
     return array
 
 
+def decoded(array: pa.Array) -> pa.Array:
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
 def spelled(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """Texts among which are all of an array's values, followed by a NULL, and each row's position among them."""
     array = plain(array)

@@ -49,8 +49,10 @@ class Block:
             return self
         rows, left = np.flatnonzero(mask), np.zeros(self.rows if self.left is None else len(self.left), bool)
         left[self.places(rows)] = True
-        stored = self.stored if self.stored.spilled else executor.spill.keep(self.take(rows))
-        return replace(self, stored=stored, rows=len(rows), left=pa.array(left), stale=self.stored.spilled)
+        whole = self.stale or self.left is None  # `stored` has every row that `left` counts
+        stale = whole and self.stored.spilled and 4 * len(rows) > len(left)
+        stored = self.stored if stale else executor.spill.keep(self.take(rows))
+        return replace(self, stored=stored, rows=len(rows), left=pa.array(left), stale=stale)
 
 
 class Run(NamedTuple):
@@ -70,6 +72,16 @@ class Blocks(ABC):
     rows: int
 
     @abstractmethod
+    def each(
+        self,
+        work: Work[Result],
+        executor: Executor | None = None,
+        columns: Sequence[str] | None = None,
+        size: int | None = None,
+    ) -> Iterator[Result]:
+        """The results for each block, or for each piece of up to `size` rows. Pieces do not depend on threads."""
+
+    @abstractmethod
     def reduce(
         self,
         work: Work[Result],
@@ -78,7 +90,7 @@ class Blocks(ABC):
         columns: Sequence[str] | None = None,
         size: int | None = None,
     ) -> Result:
-        """Merge, in order, the results for each block, or for each piece of up to `size` rows. There must be a row."""
+        """Merge `each`'s results in order. There must be a row."""
 
     @abstractmethod
     def take(self, rows: np.ndarray, executor: Executor, columns: Sequence[str] | None = None) -> "LocalBlocks":
@@ -101,6 +113,10 @@ class Blocks(ABC):
         """Raises an error that says so, if the rows are on a cluster."""
 
     @abstractmethod
+    def again(self) -> "Blocks":
+        """The same rows, for a training that may use its blocks up while others still need them."""
+
+    @abstractmethod
     def release(self) -> None:
         """Let go of the rows, which cannot be walked again."""
 
@@ -119,7 +135,7 @@ class Values:
         return self.blocks.reduce(partial(_of_column, work), merge, columns=[self.name])
 
     def __iter__(self) -> Iterator[pa.Array]:
-        return self.blocks.local().each(lambda rows, _: rows.field(0), columns=[self.name])
+        return self.blocks.each(_first_column, columns=[self.name])
 
 
 class LocalBlocks(Blocks):
@@ -129,8 +145,8 @@ class LocalBlocks(Blocks):
         self.rows = int(self.starts[-1])
 
     @classmethod
-    def of(cls, batches: Sequence[Kept[pa.StructArray]], sizes: Sequence[int]) -> "LocalBlocks":
-        return cls(map(Block, batches, sizes, np.cumsum([0, *sizes]).tolist()))
+    def of(cls, batches: Sequence[Kept[pa.StructArray]], sizes: Sequence[int], first: int = 0) -> "LocalBlocks":
+        return cls(map(Block, batches, sizes, np.cumsum([first, *sizes]).tolist()))
 
     def each(
         self,
@@ -139,8 +155,6 @@ class LocalBlocks(Blocks):
         columns: Sequence[str] | None = None,
         size: int | None = None,
     ) -> Iterator[Result]:
-        """The results that `reduce` merges. Pieces do not depend on the thread count."""
-
         def of_piece(piece: tuple[Block, int, int]) -> Result:
             block, start, at = piece
             return work(block.read(columns, at, size), start + at)
@@ -188,7 +202,6 @@ class LocalBlocks(Blocks):
         return self
 
     def again(self) -> "LocalBlocks":
-        """The same rows, for a training that may use its blocks up while others still need them."""
         return LocalBlocks(self.blocks)
 
     def release(self) -> None:
@@ -205,6 +218,10 @@ def _only(rows: pa.StructArray, columns: Sequence[str] | None) -> pa.StructArray
         return rows
     names = list(dict.fromkeys(columns)) or rows.type.names[:1]  # a struct has no length without a field
     return pa.StructArray.from_arrays([rows.field(name) for name in names], names)
+
+
+def _first_column(rows: pa.StructArray, _: int) -> pa.Array:
+    return rows.field(0)
 
 
 def _of_column(work: Callable[[pa.Array], Result], rows: pa.StructArray, _: int) -> Result:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
+from sqlmine.data.cluster import Cluster
 from sqlmine.data.spill import Spill
 
 Item = TypeVar("Item")
@@ -35,14 +36,16 @@ class _Quiet:
 class Executor:
     """A thread pool that returns results in the order of their items, so its size never changes an answer."""
 
-    def __init__(self, threads: int, watcher: Watcher, spill: Spill | None = None) -> None:
-        self.threads, self.spill = threads, spill or Spill()
+    def __init__(
+        self, threads: int, watcher: Watcher, spill: Spill | None = None, cluster: Cluster | None = None
+    ) -> None:
+        self.threads, self.spill, self.cluster = threads, spill or Spill(), cluster
         self.check = watcher.check
         self.report = watcher.report
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="sqlmine")
 
     def inner(self, threads: int) -> "Executor":
-        """A pool of its own for one item of a `map`. It stops with the job, and reports no progress."""
+        """A pool of its own for one item of a `map`. It stops with the job, reports no progress and has no cluster."""
         return Executor(threads, _Quiet(self.check), self.spill)
 
     def submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:

@@ -21,19 +21,27 @@ _BLOCK_CELLS, _FEWEST_ROWS = 1 << 22, 2048  # wide rows make shorter blocks
 class BlockBuilder:
     """Gathers numbered batches into blocks of a fixed size, so that nothing depends on how the batches were cut."""
 
-    def __init__(self, executor: Executor) -> None:
-        self.narrowed: set[str] = set()  # columns that a large table may keep in less memory
-        self._executor = executor
+    def __init__(self, executor: Executor, narrowed: set[str], first: int = 0, cells: int = 0) -> None:
+        """A large table may keep the `narrowed` columns in less memory. A shard of a source gives its `first` row's
+        number, and the `cells` of the source's first row."""
+        self._executor, self._narrowed, self._first, self._cells = executor, narrowed, first, cells
         self._early: dict[int, pa.StructArray] = {}
         self._open: list[pa.StructArray] = []
         self._sealed: list[Future[Kept[pa.StructArray]]] = []
-        self._rows = self._size = 0
+        self._sizes: list[int] = []
+        self._rows = first
+
+    def grain(self, rows: int) -> int:
+        """Shards of a source must start at multiples of this to be narrowed as the whole would be. 0 if it is not."""
+        return NARROW_ROWS if self._narrowed and rows >= NARROW_ROWS else 0
 
     def add(self, first_row: int, batch: pa.StructArray) -> None:
         self._early[first_row] = batch
         while (batch := self._early.pop(self._rows, None)) is not None:
-            self._size = self._size or min(NARROW_ROWS if self.narrowed else BLOCK_ROWS, _most_rows(batch))
-            room = self._size - self._rows % self._size
+            self._cells = self._cells or row_cells(batch)
+            fitting = 1 << max(_FEWEST_ROWS, _BLOCK_CELLS // self._cells).bit_length() - 1
+            size = min(NARROW_ROWS if self._narrowed else BLOCK_ROWS, fitting)
+            room = size - self._rows % size
             if len(batch) > room:
                 batch, self._early[self._rows + room] = batch[:room], batch[room:]
             self._open.append(batch)
@@ -45,9 +53,8 @@ class BlockBuilder:
         if self._open:
             self._seal()
         sealed, self._sealed = self._sealed, []
-        sizes = [min(self._size, self._rows - self._size * i) for i in range(len(sealed))]
-        blocks = LocalBlocks.of([block.result() for block in sealed], sizes)
-        if self.narrowed:
+        blocks = LocalBlocks.of([block.result() for block in sealed], self._sizes, self._first)
+        if self._narrowed:
             give_back(blocks.rows)
         return blocks
 
@@ -55,18 +62,18 @@ class BlockBuilder:
         """Another thread packs the block while DuckDB goes on reading."""
         if len(self._sealed) >= (packers := max(1, self._executor.threads // 2)):
             self._sealed[-packers].result()  # loose batches must not pile up
-        pack = partial(_packed, self._executor.spill, self.narrowed if self._rows >= NARROW_ROWS else set())
+        pack = partial(_packed, self._executor.spill, self._narrowed if self.grain(self._rows) else set())
+        self._sizes.append(sum(map(len, self._open)))
         self._sealed.append(self._executor.submit(pack, self._open))
         self._open = []
 
 
-def _most_rows(batch: pa.StructArray) -> int:
-    """By the width of the first row."""
-    cells = sum(
+def row_cells(batch: pa.StructArray) -> int:
+    """The width of the first row."""
+    return sum(
         len(batch.field(i)[0].values or [0]) if pa.types.is_nested(kind.type) else 1
         for i, kind in enumerate(batch.type)
     )
-    return max(1, _BLOCK_CELLS // cells // _FEWEST_ROWS) * _FEWEST_ROWS
 
 
 def _packed(spill: Spill, narrow: set[str], batches: list[pa.StructArray]) -> Kept[pa.StructArray]:

@@ -16,7 +16,8 @@ Other = TypeVar("Other")
 Result = TypeVar("Result")
 Finish = Callable[[int, Iterable[Other], Executor], Result]  # of a hand's number, and its parts in the pages' order
 
-HAND_SHARE = 0.25  # of the budget: pages leave it free, for the hands that are being finished
+_HAND_SHARE = 0.25  # of the budget: pages leave it free, for the hands that are being finished
+_HAND_BYTES = 1 << 26
 
 
 class Pages(ABC, Generic[Page]):
@@ -84,11 +85,16 @@ class LocalPages(Pages[Page]):
         return self._executor.each(lambda page: work(page.open()), self._pages, ahead=self._executor.threads + 1)
 
 
+def hand_bytes(executor: Executor) -> int:
+    """The memory that finishing one hand should take."""
+    return int(min(_HAND_BYTES, _HAND_SHARE * executor.spill.allowance.memory / executor.threads))
+
+
 def _kept(page: Any, spill: Spill) -> Kept[Any]:
     def keep(member: Any) -> Kept[Any]:
         if isinstance(member, np.ndarray):
-            return spill.keep_array(member, 1 - HAND_SHARE)
-        return spill.keep(member, 1 - HAND_SHARE) if isinstance(member, pa.StructArray) else Kept.as_it_is(member)
+            return spill.keep_array(member, 1 - _HAND_SHARE)
+        return spill.keep(member, 1 - _HAND_SHARE) if isinstance(member, pa.StructArray) else Kept.as_it_is(member)
 
     members, make = list(map(keep, page)), page._make
     return Kept(lambda: make(member.open() for member in members), any(member.spilled for member in members))

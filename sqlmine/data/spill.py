@@ -18,7 +18,7 @@ from typing import IO, Any, Generic, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.errors import SqlmineError, shown
+from sqlmine.errors import ResourceError, shown
 
 Value = TypeVar("Value")
 
@@ -123,14 +123,14 @@ class Spill:
     @contextmanager
     def _disk_errors(self) -> Iterator[None]:
         if not self.allowance.directory:
-            raise SqlmineError(
+            raise ResourceError(
                 "the rows pass half of DuckDB's memory_limit, and there is no temp_directory to spill them to. "
                 "SET temp_directory, or raise memory_limit."
             )
         try:
             yield
         except OSError as error:
-            raise SqlmineError(
+            raise ResourceError(
                 f"the rows do not fit in memory, and cannot be spilled to {shown(self.allowance.directory)}: "
                 f"{error.strerror}. Free some disk space, SET temp_directory to another disk, or raise memory_limit."
             ) from None

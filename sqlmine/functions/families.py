@@ -1,11 +1,9 @@
 """What differs between families of algorithms: those that read rows, baskets or series."""
 
-from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-import pyarrow as pa
-
+from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Columns
 from sqlmine.data.executor import Executor
 from sqlmine.functions.jobs import Feed
@@ -44,7 +42,7 @@ class Family(Protocol):
         algorithm: Algorithm,
         options: Options,
         columns: Columns,
-        batches: Sequence[pa.StructArray],
+        blocks: Blocks,
         executor: Executor,
         notes: list[str],
     ) -> Options:

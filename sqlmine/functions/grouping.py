@@ -2,27 +2,28 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from sqlmine.catalog.schema import TRAINING_LOG
 from sqlmine.data.columns import Columns
 from sqlmine.data.executor import Executor, Result
-from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.stored import Tables
 from sqlmine.functions.families import Training, family_of
-from sqlmine.functions.jobs import Feed
+from sqlmine.functions.intake import Intake
+from sqlmine.functions.sources import KEY
 from sqlmine.functions.types import is_storable
 from sqlmine.learners.base import Algorithm
-from sqlmine.model.grouped import GroupedModel, rows_by_group
+from sqlmine.model.grouped import GroupedModel
 from sqlmine.model.groups import Groups
-from sqlmine.model.members import MAX_MEMBERS, MEMBERS, joined
+from sqlmine.model.members import MEMBERS, joined
 from sqlmine.options import Options
 from sqlmine.training.outcome import Outcome
-from sqlmine.training.separately import separately
+from sqlmine.training.regrouping import by_group
 
 _MOST_NOTES = 20
 
@@ -32,46 +33,26 @@ class GroupedTraining:
 
     def __init__(self, algorithm: Algorithm, source: object, options: Options, executor: Executor) -> None:
         self._algorithm, self._source, self._options, self._executor = algorithm, source, options, executor
-        self._family = family_of(algorithm)
-        self._feed = self._family.training(algorithm, source, options, executor).feed
-        self._types: dict[str, str] = {}
-        self._batches: list[tuple[int, pa.StructArray, tuple[pa.Array, ...]]] = []
-
-    @property
-    def feed(self) -> Feed:
-        return replace(self._feed, bind=self._bind, take=self._take, per=tuple(self._options["per"]))
+        with executor.inner(1) as alone:
+            self._feed = family_of(algorithm).training(algorithm, source, options, alone).feed
+        self._intake, self._types = Intake(executor), dict[str, str]()
+        self.feed = self._intake.feed(replace(self._feed, bind=self._bind, per=tuple(options["per"])))
 
     def fit(self) -> Outcome:
-        return combined(*self.each(lambda training, _: training.fit()))
+        return combined(*self.each(_fit))
 
     def each(self, work: Callable[[Training, Executor], Result]) -> tuple[Groups, list[Result | str], list[str]]:
         """The groups; what `work` makes of each one's fed training, or why it could not; and notes on them all."""
-        if not self._batches:
+        algorithm, executor, blocks, notes = self._algorithm, self._executor, self._intake.blocks(), list[str]()
+        if not blocks.rows:
             raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
-        _, batches, keys = zip(*sorted(self._batches, key=lambda batch: batch[0]), strict=True)
-        self._batches, notes = [], list[str]()
-        shared = self._family.shared_options(
-            self._algorithm, self._options, self._columns[1], batches, self._executor, notes
+        shared = family_of(algorithm).shared_options(
+            algorithm, self._options, self._columns[1], blocks, executor, notes
         )
-        rows, batches = pa.concat_arrays(batches), ()
-        groups, group_of_row = Groups.of(
-            self._types, [pa.concat_arrays(key) for key in zip(*keys, strict=True)], len(rows)
-        )
-        if len(groups) > MAX_MEMBERS:
-            raise SqlmineError(
-                f"per makes {len(groups):,} groups, and the limit is {MAX_MEMBERS:,}. "
-                f"Use {listed(self._types)} as a feature instead."
-            )
-
-        def feed(chosen: np.ndarray, executor: Executor) -> Result:
-            training = self._family.training(self._algorithm, self._source, {**self._options, **shared}, executor)
-            training.feed.bind(*self._columns)
-            training.feed.take(0, rows.take(chosen))
-            return work(training, executor)
-
-        # Many groups share the threads; a few get them all in turn.
-        side_by_side, members = len(groups) >= 2 * self._executor.threads, rows_by_group(group_of_row)
-        return groups, separately(feed, [own for _, own in members], self._executor, side_by_side, "groups"), notes
+        keys = [f"{KEY}{i}" for i in range(len(self._types))]
+        member = partial(_member, algorithm, self._source, {**self._options, **shared}, self._columns, work)
+        groups, results = by_group(blocks, self._types, keys, member, executor)
+        return groups, results, notes
 
     def _bind(self, read: Columns, whole: Columns) -> dict[str, str]:
         columns = [whole.require(name, "per") for name in self._options["per"]]
@@ -83,8 +64,27 @@ class GroupedTraining:
                 raise SqlmineError(f"{shown(column.name)} is a {column.type}, which cannot make groups. Cast it.")
         return self._feed.bind(read, whole)
 
-    def _take(self, first_row: int, batch: pa.StructArray, *keys: pa.Array) -> None:
-        self._batches.append((first_row, batch, keys))
+
+def _fit(training: Training, _: Executor) -> Outcome:
+    return training.fit()
+
+
+def _member(
+    algorithm: Algorithm,
+    source: object,
+    options: Options,
+    columns: tuple[Columns, Columns],
+    work: Callable[[Training, Executor], Result],
+    batches: Iterable[pa.StructArray],
+    executor: Executor,
+) -> Result:
+    training, first = family_of(algorithm).training(algorithm, source, options, executor), 0
+    feed = training.feed
+    feed.bind(*columns)
+    for batch in batches:
+        feed.take(first, batch)
+        first += len(batch)
+    return work(training, executor)
 
 
 def combined(groups: Groups, results: list[Outcome | str], notes: list[str]) -> Outcome:

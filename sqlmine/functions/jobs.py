@@ -40,16 +40,23 @@ class Feed:
     ordered: bool = True  # if not, several threads feed at once and every row number is 0
     group: str = ""  # an expression. If given, each of its values is sent once, as {is_null, members: list(row)}.
     per: tuple[str, ...] = ()  # columns that `take` also gets, as text. A `group`'s parts then share a `number`.
+    facts: tuple[str, ...] = ()  # expressions that `take` gets last, as text
 
 
 class Job:
     """Planning a job changes nothing: EXPLAIN plans too. It starts when its SQL runs."""
 
     def __init__(
-        self, statement: Statement, title: str, schema: pa.Schema, types: dict[str, str] | None = None
+        self,
+        statement: Statement,
+        title: str,
+        schema: pa.Schema,
+        types: dict[str, str] | None = None,
+        distributed: bool | None = False,
     ) -> None:
         self._heartbeat = Heartbeat(title, statement.interrupt)
-        self.executor = Executor(statement.threads, self._heartbeat, Spill(partial(allowance, statement.catalog)))
+        spill, cluster = Spill(partial(allowance, statement.catalog)), statement.cluster() if distributed else None
+        self.executor = Executor(statement.threads, self._heartbeat, spill, cluster)
         self._result = Result(schema, types or {})
         self._thread: threading.Thread | None = None
         self._outcome: list[Any] = []
@@ -64,7 +71,7 @@ class Job:
         feed: Feed | None = None,
     ) -> str:
         """`work` runs on its own thread. `finish` runs inside the statement, so it never runs after a cancellation."""
-        self._work, self._finish, self._fed = work, finish, feed is not None
+        self._work, self._finish, self._fed = partial(_on_cluster, self.executor, work), finish, feed is not None
         tick = f"coalesce(sqlmine_step({statement.handle(self._tick)}, sqlmine_rows), sqlmine_fail())"
         # pragma_version() reports no progress, which keeps DuckDB's own bar from standing at 99% beside ours.
         return f"""
@@ -118,6 +125,13 @@ def answer(
     return Job(statement, "", schema, types).sql(statement, lambda: None, lambda _: rows())
 
 
+def _on_cluster(executor: Executor, work: Callable[[], Any]) -> Any:
+    """If there is one. It is checked here since planning must not wait for a network."""
+    if executor.cluster:
+        executor.cluster.check()
+    return work()
+
+
 def _run(work: Callable[[], Any], outcome: list[Any], done: threading.Event) -> None:
     try:
         outcome.append(work())
@@ -152,7 +166,8 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
                    any_value(sqlmine_whole) AS sqlmine_whole, 1 AS sqlmine_position{keys}
             FROM (SELECT * REPLACE ({as_id("sqlmine_group")} AS sqlmine_group) FROM ({read}))
             GROUP BY sqlmine_group{keys}"""
-    taken = or_fail(f"sqlmine_step({statement.handle(take)}, sqlmine_position, {rows}{keys})")
+    facts = "".join(f", {fact}::VARCHAR" for fact in feed.facts)
+    taken = or_fail(f"sqlmine_step({statement.handle(take)}, sqlmine_position, {rows}{keys}{facts})")
     return f"SELECT count({taken}) AS sqlmine_rows FROM ({read})"
 
 

@@ -9,7 +9,7 @@ from sqlmine.functions.validation import JUDGED, LABEL
 from sqlmine.learners import ALGORITHMS
 from sqlmine.learners.base import Algorithm
 from sqlmine.options import TEXT, Option, whole
-from sqlmine.training.options import ACTIVATE, FILTER, options_of
+from sqlmine.training.options import ACTIVATE, DISTRIBUTED, FILTER, options_of
 
 VERSION = Option("version", whole(1, 2**31 - 1), "The version's number, unless the name gives it.")
 _AGAIN = Option("source", TEXT, "The rows to train on. By default the source that the model was trained from.")
@@ -56,6 +56,7 @@ FUNCTIONS: tuple[Function, ...] = (
         _AGAIN,
         replace(FILTER, help="A SQL condition on the rows. By default the model's own."),
         ACTIVATE,
+        DISTRIBUTED,
     ),
     table_function("use_version", _MODEL, "managing", "Makes a version the one that the model's name means.", VERSION),
     table_function("drop_model", _MODEL, "managing", "Drops a model, or with 'name@2' one version."),

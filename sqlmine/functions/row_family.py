@@ -1,17 +1,12 @@
 """The family of algorithms that read one case from each row."""
 
-from collections.abc import Sequence
-
-import pyarrow as pa
-
-from sqlmine.data.blocks import Blocks, LocalBlocks
+from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Columns, folded
 from sqlmine.data.executor import Executor
-from sqlmine.data.packing import BlockBuilder
-from sqlmine.data.spill import Kept
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.space_tables import NOISE
 from sqlmine.functions.evaluating import evaluate_rows
+from sqlmine.functions.intake import Intake
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.outputs import partition_of
 from sqlmine.functions.scalars import MATCHING
@@ -35,30 +30,28 @@ class RowTraining:
         if algorithm.has_target and options["target"] is None:
             raise SqlmineError(f"train_{algorithm.name} needs the column to predict. Add target := 'its name'.")
         self._algorithm, self._source, self._options, self._executor = algorithm, source, options, executor
-        self._blocks = BlockBuilder(executor)
+        self._intake = Intake(executor)
 
     @property
     def feed(self) -> Feed:
         features, needed = self._options["features"], named_columns(self._options)
         unread = [name for name in self._options["exclude"] or [] if folded(name) not in map(folded, needed)]
         row = row_of(unread, keep=False) if features is None else row_of(features + needed)
-        return Feed(self._source, row, self._bind, self._blocks.add)
+        return self._intake.feed(Feed(self._source, row, self._bind, self._intake.add))
 
     def fit(self) -> Outcome:
         return train(*self.lesson(), self._executor)
 
     def lesson(self) -> tuple[Algorithm, Blocks, Roles, Options]:
         """What `train` takes, once the whole source has been fed."""
-        return self._algorithm, self._blocks.finish(), self._roles, self._options
+        return self._algorithm, self._intake.blocks(), self._roles, self._options
 
     def _bind(self, read: Columns, whole: Columns) -> dict[str, str]:
         self._roles = roles = assign_roles(whole, self._options)
         as_text = {*roles.key, *roles.categorical, roles.label}
         wire = {read.require(c.name, "an option").name: wire_type(c, c in as_text) for c in roles.used}
         if self._algorithm.single_precision:
-            self._blocks.narrowed = {c.name for c in roles.candidates} - {
-                c.name for c in (roles.weight, roles.holdout) if c
-            }
+            self._intake.narrowed.update(c.name for c in roles.candidates if c not in (roles.weight, roles.holdout))
         if roles.target is None:
             return wire
         classes_as_text = self._options.get("task") == "classification" and roles.target.kind not in (
@@ -75,13 +68,11 @@ def shared_options(
     algorithm: Algorithm,
     options: Options,
     columns: Columns,
-    batches: Sequence[pa.StructArray],
+    blocks: Blocks,
     executor: Executor,
     notes: list[str],
 ) -> Options:
-    roles = assign_roles(columns, options)
-    blocks = LocalBlocks.of([Kept.as_it_is(batch) for batch in batches], [len(batch) for batch in batches])
-    return decide_for_groups(algorithm, blocks, roles, options, executor, notes)
+    return decide_for_groups(algorithm, blocks, assign_roles(columns, options), options, executor, notes)
 
 
 def settled_options(model: Model) -> Options:

@@ -10,6 +10,7 @@ from sqlmine.catalog.cache import ModelCache
 from sqlmine.catalog.catalog import Catalog
 from sqlmine.catalog.cursor import OpenCursor
 from sqlmine.catalog.names import Version, pick
+from sqlmine.data.cluster import Cluster
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.model.base import StoredModel
 
@@ -40,7 +41,8 @@ class Session:
 
     def __init__(self, instance: Instance, open_cursor: OpenCursor, interrupt: Callable[[], None]) -> None:
         self.token, self.instance, self.interrupt = new_token(), instance, interrupt
-        self.catalog = Catalog(open_cursor, instance.write_lock)
+        self.open_cursor, self.catalog = open_cursor, Catalog(open_cursor, instance.write_lock)
+        self.cluster: Cluster | None = None  # the host program's choice: SQL never names one
         self.statement = self._running = Statement(self, _NOT_RUNNING)
         self.failure: str | None = None
         SESSIONS[self.token] = self
@@ -80,6 +82,18 @@ class Statement:
         HANDLERS[token] = handler = Handler(self.session_token, call, raises)
         self._handlers.append(handler)
         return token
+
+    def cluster(self) -> Cluster:
+        if (cluster := SESSIONS[self.session_token].cluster) is None:
+            raise SqlmineError(
+                "distributed := true needs a cluster. Give one to sqlmine.connect(..., cluster=client), or on the "
+                "command line as --cluster ADDRESS."
+            )
+        return cluster
+
+    def side_session(self) -> Session:
+        """For a cursor on which a job calls sqlmine's own functions."""
+        return Session(self.instance, SESSIONS[self.session_token].open_cursor, lambda: None)
 
     def remembered(self, key: object, make: Callable[[], Value]) -> Value:
         if self.query_id == _NOT_RUNNING:

@@ -12,6 +12,8 @@ from sqlmine.functions.types import NO_COLUMN
 from sqlmine.options import sql_text
 from sqlmine.sql import literal, quoted
 
+KEY = "sqlmine_key"  # and its number: a column that makes groups, as text
+
 _QUERY = re.compile(
     r"(\s|--[^\n]*\n|/\*.*?\*/)*(\(|(select|with|from|values|table|pivot|unpivot)[\s(*'\"])", re.I | re.S
 )
@@ -42,6 +44,11 @@ def reader(source: object) -> str:
 
 def is_query(source: str) -> bool:
     return bool(_QUERY.match(source))
+
+
+def is_parquet(source: object) -> bool:
+    """Whether it is a path or a glob of Parquet files."""
+    return isinstance(source, str) and reader(source) == literal(source) and source.lower().endswith(".parquet")
 
 
 def is_name(source: str) -> bool:
@@ -107,8 +114,8 @@ def required(columns: Columns, name: str, option: str) -> Column:
 
 def key_columns(per: Sequence[str]) -> str:
     """More items for a select list: the columns that make groups, as text."""
-    return "".join(f", {value_of(name)}::VARCHAR AS sqlmine_key{i}" for i, name in enumerate(per))
+    return "".join(f", {value_of(name)}::VARCHAR AS {KEY}{i}" for i, name in enumerate(per))
 
 
 def key_names(per: Sequence[str]) -> str:
-    return "".join(f", sqlmine_key{i}" for i in range(len(per)))
+    return "".join(f", {KEY}{i}" for i in range(len(per)))

@@ -11,6 +11,7 @@ import pyarrow as pa
 from sqlmine.catalog.names import Version
 from sqlmine.catalog.schema import DESCRIPTION, FORMAT_VERSION, MODELS
 from sqlmine.data.executor import Executor
+from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.stored import Tables
 from sqlmine.functions.families import Training, family_of
 from sqlmine.functions.grouping import GroupedTraining, log_table
@@ -21,9 +22,10 @@ from sqlmine.learners import ALGORITHMS
 from sqlmine.learners.base import Algorithm
 from sqlmine.model.grouped import GroupedModel
 from sqlmine.options import Options, checked
-from sqlmine.training.options import ACTIVATE, FILTER, PER, options_of
+from sqlmine.training.options import ACTIVATE, DISTRIBUTED, FILTER, PER, options_of
 from sqlmine.training.outcome import Outcome
 
+_NOT_STORED = (ACTIVATE.name, DISTRIBUTED.name)  # they say nothing of the model
 _SHOWN = ("algorithm", "task", "training_rows", "holdout_rows", "metrics", "notes", "seconds")
 TRAINING_ROW = pa.schema({"model": pa.string(), "version": pa.int32()} | {n: DESCRIPTION.columns[n] for n in _SHOWN})
 
@@ -42,7 +44,7 @@ def retrain(statement: Statement, model: object, source: object, **given: Any) -
     """Planner."""
     version = statement.version(model)
     statement.catalog.require_writable(version.database)
-    recipe, source = recipe_of(statement, model, source, checked([FILTER, ACTIVATE], given))
+    recipe, source = recipe_of(statement, model, source, checked([FILTER, ACTIVATE, DISTRIBUTED], given))
     return training_sql(statement, recipe, version.database, version.name, source)
 
 
@@ -66,14 +68,16 @@ def training_sql(
         "source_database": None if statement.database == database else statement.database,
         "source_schema": statement.schema,
     }
-    job = Job(statement, f"Training {name}", TRAINING_ROW)
+    if options["distributed"] and options["per"] is None and not algorithm.can_distribute(options):
+        raise _not_distributed(algorithm, options)
+    job = Job(statement, f"Training {name}", TRAINING_ROW, distributed=options["distributed"])
     training = start(algorithm, rows, options, job.executor)
 
     def fit() -> Tables:
         outcome = training.fit()
         outcome.notes[:0] = notes
         chosen, own = outcome.choice or (algorithm.name, {})
-        given = {key: value for key, value in {**recipe.given, **own}.items() if key != ACTIVATE.name}
+        given = {key: value for key, value in {**recipe.given, **own}.items() if key not in _NOT_STORED}
         record.update(algorithm=chosen, options=json.dumps(given, ensure_ascii=False))
         return _tables(outcome, record | {"seconds": round(time.monotonic() - started, 3)})
 
@@ -81,6 +85,14 @@ def training_sql(
         return training_row(catalog.save(database, name, tables, options["activate"]), tables)
 
     return job.sql(statement, fit, save, training.feed)
+
+
+def _not_distributed(algorithm: Algorithm, options: Options) -> SqlmineError:
+    method = f" with method := {shown(options['method'])}" if algorithm.distributes else ""
+    return SqlmineError(
+        f"train_{algorithm.name}{method} cannot be distributed, except with per, or in cross_validate and tune. "
+        "Leave out distributed := true."
+    )
 
 
 def _tables(outcome: Outcome, record: dict[str, Any]) -> Tables:

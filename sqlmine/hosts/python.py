@@ -18,6 +18,7 @@ from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.macros import macro_definitions
 from sqlmine.functions.session import Instance, Session, new_token
 from sqlmine.functions.udfs import UDFS, Udf
+from sqlmine.hosts.cluster import DaskCluster
 
 if TYPE_CHECKING:
     import duckdb
@@ -37,16 +38,21 @@ def _call_of(udf: Udf) -> Callable[..., Any]:
 _CALLS = {udf.name: _call_of(udf) for udf in UDFS}
 
 
-def connect(*arguments: Any, **options: Any) -> duckdb.DuckDBPyConnection:
+def connect(*arguments: Any, cluster: Any = None, **options: Any) -> duckdb.DuckDBPyConnection:
     """Open a DuckDB connection that has sqlmine's functions. Takes the arguments of `duckdb.connect`."""
     import duckdb
 
-    return register(duckdb.connect(*arguments, **options))
+    return register(duckdb.connect(*arguments, **options), cluster)
 
 
-def register(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-    """Add sqlmine's functions to a connection or cursor, and return it. A second call does nothing."""
-    session_of(connection)
+def register(connection: duckdb.DuckDBPyConnection, cluster: Any = None) -> duckdb.DuckDBPyConnection:
+    """Add sqlmine's functions to a connection or cursor, and return it. A second call can only set the cluster.
+
+    `cluster` is a Dask client or a scheduler's address, on which `distributed := true` runs.
+    """
+    session = session_of(connection)
+    if cluster is not None:
+        session.cluster = DaskCluster(cluster)
     return connection
 
 
@@ -63,7 +69,7 @@ def session_of(connection: duckdb.DuckDBPyConnection) -> Session:
                 "the functions cannot be registered inside a transaction. Register before BEGIN, or COMMIT first."
             )
         weak = weakref.proxy(connection)
-        session = Session(_instance_of(connection), lambda: _Cursor(weak.cursor()), lambda: weak.interrupt())
+        session = Session(_instance_of(connection), lambda: PythonCursor(weak.cursor()), lambda: weak.interrupt())
         # Now and not at the first training: a transaction that began before the tables existed could not read them.
         session.catalog.create_tables(database)
         connection.execute(macro_definitions(str(session.token)))
@@ -109,7 +115,7 @@ def _instance_of(connection: duckdb.DuckDBPyConnection) -> Instance:
     return _instances.setdefault(token, Instance())
 
 
-class _Cursor:
+class PythonCursor:
     def __init__(self, cursor: duckdb.DuckDBPyConnection) -> None:
         self._cursor = cursor
 

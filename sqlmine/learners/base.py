@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from sqlmine.forms.base import Form, Link
-from sqlmine.options import Option
+from sqlmine.options import Option, Options
 
 Task = Literal["classification", "regression", "clustering", "outliers", "reduction", "association", "forecasting"]
 
@@ -21,6 +21,10 @@ class Algorithm:
     one_feature: bool = False  # it takes a single number, and refuses more
     single_precision: bool = False  # the learner needs no more than float32 of a number, which halves the memory
     reads: Literal["image", "sequence"] | None = None  # what some of its features make up, by its option `shape`
+    distributes: bool | tuple[str, ...] = False  # whether it, or which of its methods, can fit rows on a cluster
+
+    def can_distribute(self, options: Options) -> bool:
+        return self.distributes is True or options.get("method") in (self.distributes or ())
 
     @property
     def has_target(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -9,10 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sqlmine.data import text
+from sqlmine.data.blocks import Blocks
+from sqlmine.data.executor import Executor
 from sqlmine.data.vocabulary import Vocabulary, count_spellings, learn_vocabulary
 from sqlmine.errors import shown
 from sqlmine.forms.stored import Tables
 from sqlmine.model.group_tables import GROUP_COLUMNS, GROUPS
+
+_Counted = tuple[np.ndarray, np.ndarray]  # the codes of groups, and their rows
 
 
 @dataclass(frozen=True)
@@ -30,11 +35,17 @@ class Groups:
     def of(cls, types: dict[str, str], columns: Sequence[pa.Array], rows: int) -> tuple["Groups", np.ndarray]:
         """The groups among some rows, and each row's group."""
         vocabularies = [learn_vocabulary(*count_spellings([column])).in_value_order() for column in columns]
-        codes = _codes(vocabularies, columns, rows)
-        group_of_row = _numbered(codes)
-        distinct = np.empty((len(columns), group_of_row.max(initial=0) + 1), np.int64)
-        distinct[:, group_of_row] = codes
+        distinct, group_of_row = _distinct(_codes(vocabularies, columns, rows))
         return cls(types, vocabularies, distinct), group_of_row
+
+    @classmethod
+    def among(
+        cls, types: dict[str, str], blocks: Blocks, keys: list[str], most: int, executor: Executor
+    ) -> tuple["Groups", np.ndarray]:
+        """The groups of some columns of blocks, and each one's rows. The search gives up past `most` groups."""
+        vocabularies = [learn_vocabulary(*count_spellings(blocks.column(key))).in_value_order() for key in keys]
+        codes, sizes = blocks.reduce(partial(_counted, vocabularies), partial(_together, most), executor, keys)
+        return cls(types, vocabularies, codes), sizes
 
     def find(self, columns: Sequence[pa.Array], rows: int) -> np.ndarray:
         """Each row's group, or -1."""
@@ -90,6 +101,26 @@ def described(names: Sequence[str] | dict[str, str], values: Sequence[object]) -
 def _codes(vocabularies: list[Vocabulary], columns: Sequence[pa.Array], rows: int) -> np.ndarray:
     codes = [vocabulary.encode(column) for vocabulary, column in zip(vocabularies, columns, strict=True)]
     return np.array(codes, np.int64).reshape(len(codes), rows)
+
+
+def _distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct columns of `codes`, and the number of each column among them."""
+    numbers = _numbered(codes)
+    distinct = np.empty((len(codes), numbers.max(initial=0) + 1), np.int64)
+    distinct[:, numbers] = codes
+    return distinct, numbers
+
+
+def _counted(vocabularies: list[Vocabulary], rows: pa.StructArray, _: int) -> _Counted:
+    distinct, numbers = _distinct(_codes(vocabularies, rows.flatten(), len(rows)))
+    return distinct, np.bincount(numbers)
+
+
+def _together(most: int, one: _Counted, other: _Counted) -> _Counted:
+    if len(one[1]) > most:
+        return one
+    distinct, numbers = _distinct(np.hstack([one[0], other[0]]))
+    return distinct, np.bincount(numbers, np.append(one[1], other[1])).astype(np.int64)
 
 
 def _numbered(codes: np.ndarray) -> np.ndarray:

@@ -71,7 +71,7 @@ def sample_of(blocks: Blocks, labels: Labels, tally: Tally, share: float, seed: 
 
 def _where(blocks: Blocks, chosen: Callable[..., np.ndarray], executor: Executor, columns: Sequence[str]) -> Blocks:
     """Leaves `blocks` as they are. Those that have spilled are shared, not copied."""
-    return blocks.local().again().where(chosen, executor, columns)
+    return blocks.again().where(chosen, executor, columns)
 
 
 def _salt(*seed: int) -> np.uint64:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from sqlmine.data import arrow
 from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Column, folded
 from sqlmine.data.executor import Executor
@@ -39,9 +40,9 @@ def find_identifiers(blocks: Blocks, roles: Roles, executor: Executor) -> dict[C
     if not (suspects := [c for c in roles.candidates if c.kind in kinds and c not in roles.categorical]):
         return {}
     first = blocks.take(np.arange(min(blocks.rows, _FIRST_ROWS)), executor, [column.name for column in suspects])
-    # The first few rows rule out nearly every column.
+    # The first few rows rule out nearly every column. They need not have their block's whole dictionary parsed.
     [glimpse, *_] = first.each(lambda rows, _: rows)
-    suspects = [c for c in suspects if _could_be(c, _seen(c, 1.0, _decoded(glimpse.field(c.name))), blocks.rows)]
+    suspects = [c for c in suspects if _could_be(c, _seen(c, 1.0, arrow.decoded(glimpse.field(c.name))), blocks.rows)]
     reasons = {column: _reason(column, blocks) for column in suspects}
     return {column: reason for column, reason in reasons.items() if reason}
 
@@ -66,11 +67,6 @@ def _could_be(column: Column, seen: _Seen | None, rows: int) -> bool:
 
 def _named_so(column: Column) -> bool:
     return bool(_ID_NAME.search(name := folded(column.name)) and not _ORDINARY_WORD.search(name))
-
-
-def _decoded(array: pa.Array) -> pa.Array:
-    """A few rows of a block need not have its whole dictionary parsed."""
-    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
 
 
 def _seen(column: Column, share: float, array: pa.Array) -> _Seen | None:

@@ -6,6 +6,7 @@ from sqlmine.learners.base import Algorithm
 from sqlmine.options import COLUMN, COLUMNS, FLAG, PROBABILITY, SHARE, TEXT, VALUE, Option, one_of, whole
 
 ACTIVATE = Option("activate", FLAG, "Makes the new version the one that the model's name means.", True)
+DISTRIBUTED = Option("distributed", FLAG, "Runs on the Dask cluster that the connection was given.", False)
 SEED = Option("seed", whole(0, 2**53), "Fixes every random choice.", 0)
 FILTER = Option("filter", TEXT, "A SQL condition: only the rows that meet it are used.")
 PER = Option("per", COLUMNS, "Trains one model for each group of these columns, chosen by the row at scoring.")
@@ -19,6 +20,7 @@ _ROWS = (
     SEED,
     FILTER,
     ACTIVATE,
+    DISTRIBUTED,
 )
 _HOLDOUT = Option("holdout", SHARE | COLUMN, "A share of rows, or a BOOLEAN column, kept for evaluate.", 0)
 _CLASSES = (
@@ -36,7 +38,7 @@ def options_of(algorithm: Algorithm) -> tuple[Option, ...]:
 
 def _without_per(algorithm: Algorithm) -> tuple[Option, ...]:
     if algorithm.family != "rows":
-        return (*algorithm.options, FILTER, ACTIVATE)
+        return (*algorithm.options, FILTER, ACTIVATE, DISTRIBUTED)
     if not algorithm.has_target:
         return (*algorithm.options, _HOLDOUT, *_ROWS)
     holdout = replace(

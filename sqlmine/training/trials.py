@@ -113,7 +113,7 @@ class Material:
 
     def train(self, candidate: Candidate, executor: Executor) -> Outcome:
         options = {**with_defaults(candidate.algorithm.options, {}), **self.options, **candidate.changes}
-        division = self.division._replace(fitted=self.division.fitted.local().again())
+        division = self.division._replace(fitted=self.division.fitted.again())
         return train_divided(candidate.algorithm, division, self.roles, options, executor, [])
 
 

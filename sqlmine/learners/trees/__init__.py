@@ -38,6 +38,7 @@ TREE = Algorithm(
         ),
     ),
     single_precision=True,
+    distributes=True,
 )
 
 FOREST = Algorithm(
@@ -61,6 +62,7 @@ FOREST = Algorithm(
         _ENSEMBLE_BINS,
     ),
     single_precision=True,
+    distributes=True,
 )
 
 BOOST = Algorithm(
@@ -86,6 +88,7 @@ BOOST = Algorithm(
         _ENSEMBLE_BINS,
     ),
     single_precision=True,
+    distributes=True,
 )
 
 ADABOOST = Algorithm(
@@ -102,6 +105,7 @@ ADABOOST = Algorithm(
         _ENSEMBLE_BINS,
     ),
     single_precision=True,
+    distributes=True,
 )
 
 ENTRIES = (TREE, FOREST, BOOST, ADABOOST)

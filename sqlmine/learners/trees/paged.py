@@ -11,7 +11,7 @@ from operator import iadd
 import numpy as np
 
 from sqlmine.data.executor import Executor, Result
-from sqlmine.data.pages import HAND_SHARE, Pages
+from sqlmine.data.pages import Pages, hand_bytes
 from sqlmine.forms.trees.nodes import NONE
 from sqlmine.learners.trees import workspace
 from sqlmine.learners.trees.grower import Grower, Plan, Update, Write
@@ -27,7 +27,7 @@ from sqlmine.learners.trees.workspace import NODE
 SHALLOW = 8  # levels: so few are grown from histograms alone
 
 _PASS_BYTES = 1 << 24  # of histograms
-_HAND_BYTES, _LEAST_HAND, _FEWEST_HANDS = 1 << 26, 4096, 16
+_LEAST_HAND, _FEWEST_HANDS = 4096, 16
 
 
 class PagedGrower(Grower):
@@ -36,8 +36,7 @@ class PagedGrower(Grower):
         self._pages, self._executor = pages, executor
         self._growth = new_growth(plan, np.empty(256), 1)  # room for one node and its children
         self._steps = steps_of(plan.bins, self._root(0))
-        room = min(_HAND_BYTES, HAND_SHARE * executor.spill.allowance.memory / executor.threads)
-        fitting = int(room) // (2 * len(plan.bins.sizes) + 24 + ROW_BYTES)
+        fitting = hand_bytes(executor) // (2 * len(plan.bins.sizes) + 24 + ROW_BYTES)
         deep = plan.max_depth > SHALLOW or plan.criterion.many_ways_for_categories
         self._hand_rows = max(_LEAST_HAND, min(fitting, rows // _FEWEST_HANDS)) if deep else 0
 

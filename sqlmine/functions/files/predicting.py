@@ -1,0 +1,125 @@
+"""predict_files: the prediction join of each shard, copied to a file by whoever reads the shard."""
+
+import glob
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from sqlmine.catalog.cursor import NEW_ROWS, Cursor
+from sqlmine.data.columns import Columns
+from sqlmine.data.executor import Executor
+from sqlmine.errors import SqlmineError, shown
+from sqlmine.functions.files.staging import Staging
+from sqlmine.functions.jobs import Job
+from sqlmine.functions.macros import macro_definitions
+from sqlmine.functions.scalars import MATCHING
+from sqlmine.functions.scoring import predict
+from sqlmine.functions.session import Statement
+from sqlmine.functions.shards import Listing, Shard, shard_rows
+from sqlmine.functions.sources import is_parquet
+from sqlmine.options import checked, sql_text
+from sqlmine.sql import literal, quoted
+from sqlmine.training.options import DISTRIBUTED
+
+_RESULT = pa.schema({"destination": pa.string(), "files": pa.int64(), "rows": pa.int64()})
+_ROW_GROUP = 122_880
+
+
+class _Scoring(NamedTuple):
+    model: str
+    options: str  # predict's, as SQL
+    columns: Columns
+    shards: list[Shard]
+    parts: list[str]
+
+    def write(self, cursor: Cursor, index: int, condition: str = "true") -> None:
+        shard = self.shards[index]
+        joined = f"predict({literal(self.model)}, {literal(shard.sql(self.columns))}{self.options})"
+        with shard.errors():
+            [(rows,)] = cursor.run(_copy(f"FROM {joined} WHERE {condition}", self.parts[index]))
+        shard.require(rows)
+
+
+def predict_files(statement: Statement, model: object, source: object, destination: object, **given: Any) -> str:
+    """Planner."""
+    if not is_parquet(source):
+        raise SqlmineError(f"source cannot be {sql_text(source)}. Give a path or a glob that ends in .parquet.")
+    predict(statement, model, source, **given)  # refuses a model that scores no rows
+    version, listing, staging = statement.version(model), Listing(str(source)), Staging(destination)
+    name = f"{version.database}.{version}"
+    options = "".join(f", {quoted(o)} := {_value_sql(value)}" for o, value in checked(MATCHING, given).items())
+    job = Job(statement, f"Scoring {source}", _RESULT, distributed=checked([DISTRIBUTED], given).get("distributed"))
+    executor, session = job.executor, statement.side_session()
+    # It lets a COPY on the side stop with this statement.
+    wanted = f"sqlmine_step({statement.handle(partial(_wanted, executor), raises=True)}, 0) = 0"
+
+    @contextmanager
+    def side_cursor() -> Iterator[Cursor]:
+        with closing(session.open_cursor()) as cursor:
+            cursor.run(f"SET TimeZone = {literal(listing.zone)}; {macro_definitions(str(session.token))}")
+            yield cursor
+
+    def write_parts(cursor: Cursor) -> list[str]:
+        if not listing.rows:
+            raise SqlmineError(f"the source {shown(source)} has no rows.")
+        staging.open(cursor)
+        alone = staging.is_file and not executor.cluster
+        shards = listing.shards(listing.rows if alone else shard_rows(listing.rows, len(listing.columns), _ROW_GROUP))
+        scoring = _Scoring(name, options, listing.columns, shards, list(map(staging.part, range(len(shards)))))
+        if cluster := executor.cluster:
+            exported = cursor.read(f"FROM export_model({literal(name)})")
+            work = partial(
+                _on_worker,
+                partial(cluster.open_database, listing.zone, True),
+                exported,
+                scoring._replace(model=version.name),
+            )
+            written = cluster.results(cluster.map(work, [(index,) for index in range(len(shards))]), executor)
+        else:
+            written = (scoring.write(cursor, index, wanted) for index in range(len(shards)))
+        for done, _ in enumerate(written, 1):
+            executor.report(done / len(shards), f"{done:,} of {len(shards):,} files")
+        if not staging.is_file or len(shards) == 1:
+            return scoring.parts
+        parts = ", ".join(literal(glob.escape(part)) for part in scoring.parts)
+        with shards[0].errors():
+            joined = f"FROM read_parquet([{parts}], hive_partitioning = false) WHERE {wanted}"
+            cursor.run(_copy(joined, whole := staging.part(len(shards))))
+        return [whole]
+
+    def work() -> list[str]:
+        try:
+            with side_cursor() as cursor:
+                return write_parts(cursor)
+        except BaseException:
+            staging.discard()
+            raise
+
+    def finish(parts: list[str]) -> pa.Table:
+        staging.publish(parts)
+        return pa.table([[str(staging.destination)], [len(parts)], [listing.rows]], schema=_RESULT)
+
+    return job.sql(statement, work, finish, listing.feed("{none: NULL::BOOLEAN}", lambda *_: {"none": "BOOLEAN"}))
+
+
+def _value_sql(value: bool | list[str]) -> str:
+    return str(value) if isinstance(value, bool) else f"[{', '.join(map(literal, value))}]"
+
+
+def _copy(rows: str, path: str) -> str:
+    return f"COPY ({rows}) TO {literal(path)} (FORMAT parquet)"
+
+
+def _wanted(executor: Executor, zeros: pa.Array) -> pa.Array:
+    executor.check()
+    return zeros.cast(pa.float64())
+
+
+def _on_worker(open_database: Callable[[], Any], model: pa.Table, scoring: _Scoring, _: Executor, index: int) -> None:
+    with open_database() as cursor:
+        cursor.insert(f"CREATE TABLE exported AS FROM {NEW_ROWS}", model)
+        cursor.run(f"CALL import_model({literal(scoring.model)}, 'exported')")
+        scoring.write(cursor, index)
