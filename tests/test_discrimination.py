@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import column, one, records, refused, rows, train
 
 import sqlmine
-from sqlmine.model.bands import _roundest
+from sqlmine.model.slices import _roundest
 
 # The features are independent, as typical rows are, so the model's shares are those of the table.
 SHOP = """

@@ -1,11 +1,13 @@
 """Contributions, importance and content in the user's columns: the form's own where it has them, else by sampling."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.data.inputs import Inputs
+from sqlmine.data.inputs import ABSENT, Inputs
 from sqlmine.forms.content import Terms, content_of
 from sqlmine.model.head import NO_CLASS
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 _WALKS = 32  # from typical rows to the row that is explained
 _CELLS = 1 << 21  # in the made-up rows that are scored together
+_SHUFFLED_ROWS = 1 << 15  # about how many are scored for importance, over all features
 
 
 def contributions(model: "Model", inputs: Inputs) -> np.ndarray:
@@ -25,18 +28,14 @@ def contributions(model: "Model", inputs: Inputs) -> np.ndarray:
     return _sampled_shapley(model, inputs, explained)
 
 
-def importance(model: "Model") -> np.ndarray:
-    """Each feature's share, adding up to 1 unless the model ignores them all."""
+def importance(model: "Model", each: Callable[..., Iterable[float]] = map) -> np.ndarray:
+    """Each feature's share, adding up to 1 unless the model ignores them all. `each` may be an executor's `map`."""
     if (own := model.form.importance()) is not None:
         effects = _by_feature(model, own)
-    else:  # how far the scores move when one feature takes another typical row's value
-        rows = model.profile.typical_rows(model.encoding, 512)
-        scores, effects = model.scores(rows), np.zeros(len(model.encoding.features))
-        for index, (feature, slot) in enumerate(zip(model.encoding.features, model.encoding.slots, strict=True)):
-            values = rows.codes[slot] if feature.kind == "category" else rows.numbers[slot : slot + feature.width]
-            values[:] = np.roll(values, 1, axis=-1)
-            effects[index] = np.abs(model.scores(rows) - scores).sum(axis=0).mean()
-            values[:] = np.roll(values, -1, axis=-1)
+    else:
+        features = len(model.encoding.features)
+        rows = model.profile.typical_rows(model.encoding, int(np.clip(_SHUFFLED_ROWS // features, 32, 512)))
+        effects = np.fromiter(each(partial(_shuffling_effect, model, rows, model.scores(rows)), range(features)), float)
     return effects / (effects.sum() or 1.0)
 
 
@@ -66,6 +65,15 @@ def content(model: "Model") -> pa.Table:
     return content_of([{"node": number, **node} for number, node in enumerate(nodes)])
 
 
+def _shuffling_effect(model: "Model", rows: Inputs, scores: np.ndarray, index: int) -> float:
+    """How far the scores move when one feature takes another row's value."""
+    feature, slot = model.encoding.features[index], model.encoding.slots[index]
+    rows = Inputs(rows.numbers.copy(), rows.codes.copy())
+    values = rows.codes[slot] if feature.kind == "category" else rows.numbers[slot : slot + feature.width]
+    values[:] = np.roll(values, 1, axis=-1)
+    return np.abs(model.scores(rows) - scores).sum(axis=0).mean()
+
+
 def _explained(model: "Model", inputs: Inputs) -> np.ndarray:
     """For each row, the class to explain: the positive one of two, else the predicted one. 0 for a number."""
     if len(model.head.classes) > 1 and model.head.positive == NO_CLASS:
@@ -89,7 +97,11 @@ def _by_feature(model: "Model", by_input: np.ndarray) -> np.ndarray:
 def _sampled_shapley(model: "Model", inputs: Inputs, explained: np.ndarray) -> np.ndarray:
     """Walk from each typical row to the real one, a feature at a time, and credit each feature with its step."""
     features, typical = len(model.encoding.features), model.profile.typical_rows(model.encoding, _WALKS)
-    owners, random = _owners(model), np.random.default_rng(0)
+    origins, random = model.encoding.origins(len(inputs.numbers)), np.random.default_rng(0)
+    of_numbers, of_codes = _owners(model)
+    owners, starts = (of_numbers[origins], of_codes), typical.numbers[origins]
+    starts[1:][origins[1:] == origins[:-1]] = ABSENT  # a typical sequence is no longer than those of training
+    typical = Inputs(starts, typical.codes)
     orders = random.permuted(np.tile(np.arange(features), (_WALKS // 2, 1)), axis=1)
     turns = np.vstack([orders, features - 1 - orders])  # each order and its reverse, which cancels much of the noise
     steps = np.arange(features + 1)

@@ -17,7 +17,7 @@ _FEW = 8  # a number with no more quantiles that differ gets a range for each
 _TIME_STEPS = (86400, 3600, 60, 1)
 
 
-class Bands(NamedTuple):
+class Slices(NamedTuple):
     """The ranges of one number, rising and then perhaps unknown, or the values of one category, by code."""
 
     name: str
@@ -29,7 +29,7 @@ class Bands(NamedTuple):
     examples: list[np.ndarray]
 
 
-def bands_of(model: Model) -> list[Bands]:
+def slices_of(model: Model) -> list[Slices]:
     """Inputs that hardly vary are left out."""
     found = []
     for feature, slot in zip(model.encoding.features, model.encoding.slots, strict=True):
@@ -39,19 +39,19 @@ def bands_of(model: Model) -> list[Bands]:
             spread = model.profile.quantiles[number], model.profile.unknown_shares[number]
             if not np.isnan(spread[0][0]):
                 found.append(_ranges(feature, number - slot, number, *spread))
-    return [bands for bands in found if len(bands.values) > 1]
+    return [slices for slices in found if len(slices.values) > 1]
 
 
-def _values(feature: Feature, slot: int) -> Bands:
+def _values(feature: Feature, slot: int) -> Slices:
     assert feature.vocabulary is not None
     writer, counts = CategoryWriter(feature), feature.vocabulary.counts
     values = feature.vocabulary.values[:_MOST_VALUES].to_pylist()
     rules = [writer.rule(Choice(frozenset([code]), False)) for code in range(len(values))]
     shares = counts[:_MOST_VALUES] / max(1, counts.sum())
-    return Bands(feature.name, slot, None, values, rules, shares, list(np.arange(len(values))[:, None]))
+    return Slices(feature.name, slot, None, values, rules, shares, list(np.arange(len(values))[:, None]))
 
 
-def _ranges(feature: Feature, item: int, slot: int, quantiles: np.ndarray, unknown_share: float) -> Bands:
+def _ranges(feature: Feature, item: int, slot: int, quantiles: np.ndarray, unknown_share: float) -> Slices:
     if feature.kind == "boolean":  # a rare side falls between the quantiles
         quantiles = np.sort(np.concatenate([quantiles, np.setdiff1d([0.0, 1.0], quantiles)]))
     writer, edges = NumberWriter(feature, item), _edges(feature, quantiles)
@@ -69,7 +69,7 @@ def _ranges(feature: Feature, item: int, slot: int, quantiles: np.ndarray, unkno
     if unknown_share:
         intervals, values = [*intervals, Interval(0, 0, True)], [*values, None]
         shares, examples = [*shares, unknown_share], [*examples, np.array([np.nan])]
-    return Bands(name, slot, edges, values, list(map(writer.rule, intervals)), np.array(shares), examples)
+    return Slices(name, slot, edges, values, list(map(writer.rule, intervals)), np.array(shares), examples)
 
 
 def _edges(feature: Feature, quantiles: np.ndarray) -> np.ndarray:
