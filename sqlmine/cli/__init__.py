@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 
 from sqlmine.cli.demo import run_demo
+from sqlmine.cli.report import add_report
 from sqlmine.cli.script import FORMATS, run_script
 from sqlmine.cli.shell import add_shell_commands
 from sqlmine.errors import SqlmineError
@@ -53,6 +54,8 @@ def _parser() -> argparse.ArgumentParser:
         run.add_argument(f"--{name}", dest="format", action="store_const", const=name, help=f"same as --format {name}")
     run.add_argument("--readonly", action="store_true", help="open the database read-only")
     run.add_argument("--cluster", metavar="ADDRESS", help="the Dask scheduler on which distributed := true runs")
+
+    add_report(commands.add_parser("report", help="write a page on some models, which needs no network"))
 
     demo = commands.add_parser("demo", help="build the demo database and run the tour")
     demo.set_defaults(command=lambda given: run_demo(given.database))

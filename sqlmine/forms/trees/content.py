@@ -20,11 +20,11 @@ LISTED_NODES, _LISTED_CHARACTERS = 200_000, 200_000_000
 _MOST_CHARACTERS = 600_000_000  # of up to three bytes, in a column that holds 2 GB
 
 
-def content(trees: "Trees", terms: Terms) -> pa.Table:
+def content(trees: "Trees", terms: Terms, most_trees: int | None = None) -> pa.Table:
     roots, words = trees.links.roots.tolist(), _Words(trees, terms)
     listed: list[int] = []
     described: list[tuple[str, str, str]] = []
-    for tree, root in enumerate(roots[:-1]):
+    for tree, root in enumerate(roots[:-1][:most_trees]):
         size, caption = roots[tree + 1] - root, _tree_caption(trees, terms, tree)
         if size == 1:
             described.append(("leaf", caption, "true"))
