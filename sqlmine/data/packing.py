@@ -1,5 +1,6 @@
 """Packs a source's batches into blocks as they arrive."""
 
+from collections.abc import Set
 from concurrent.futures import Future
 from functools import partial
 
@@ -21,7 +22,7 @@ _BLOCK_CELLS, _FEWEST_ROWS = 1 << 22, 2048  # wide rows make shorter blocks
 class BlockBuilder:
     """Gathers numbered batches into blocks of a fixed size, so that nothing depends on how the batches were cut."""
 
-    def __init__(self, executor: Executor, narrowed: set[str], first: int = 0, cells: int = 0) -> None:
+    def __init__(self, executor: Executor, narrowed: Set[str] = frozenset(), first: int = 0, cells: int = 0) -> None:
         """A large table may keep the `narrowed` columns in less memory. A shard of a source gives its `first` row's
         number, and the `cells` of the source's first row."""
         self._executor, self._narrowed, self._first, self._cells = executor, narrowed, first, cells
@@ -76,7 +77,7 @@ def row_cells(batch: pa.StructArray) -> int:
     )
 
 
-def _packed(spill: Spill, narrow: set[str], batches: list[pa.StructArray]) -> Kept[pa.StructArray]:
+def _packed(spill: Spill, narrow: Set[str], batches: list[pa.StructArray]) -> Kept[pa.StructArray]:
     """A column at a time, so that no wide copy of the whole block is made."""
     names, columns = batches[0].type.names, []
     for name, chunks in zip(names, pa.chunked_array(batches).flatten(), strict=True):
