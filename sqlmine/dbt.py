@@ -8,6 +8,9 @@ from sqlmine.hosts.python import register
 
 
 class Plugin(BasePlugin):
+    def initialize(self, plugin_config: dict[str, Any]) -> None:
+        self._cluster = plugin_config.get("cluster")
+
     def configure_cursor(self, cursor: Any) -> None:
         """dbt runs everything on cursors, and calls this for each before its first transaction."""
-        register(cursor)
+        register(cursor, self._cluster)

@@ -10,6 +10,7 @@ from support import ROOT, one, rows, run_python
 
 import sqlmine
 from sqlmine.cli.demo import BUILD
+from sqlmine.hosts.python import session_of
 
 PAGE = (ROOT / "docs" / "integrations.md").read_text("utf-8")
 PROJECT = {
@@ -61,6 +62,13 @@ def test_dbt_trains_once_a_run_then_scores_and_tests(shop):
         expected = rows(con, "SELECT prospect_id, probability FROM predict('buyers', 'prospects')")
         assert rows(con, "FROM leads") == rows(con, "FROM in_python") == expected
         assert len(rows(con, "FROM live")) == len(expected) == 1000
+
+
+def test_dbts_plugin_passes_its_cluster_on():
+    plugin = pytest.importorskip("sqlmine.dbt").Plugin("sqlmine", {"cluster": "nonsense://"})
+    with duckdb.connect("shop.duckdb") as con:
+        plugin.configure_cursor(con)
+        assert session_of(con).cluster._given == "nonsense://"
 
 
 def test_sqlalchemy_registers_each_pooled_connection(shop):

@@ -110,6 +110,25 @@ def test_many_rows_odd_types_and_attached_databases_behave_as_in_python(con, cap
     assert_same_in_both_hosts(con, capsys, script, settings)
 
 
+def test_a_cluster_trains_and_files_are_scored(people, home):
+    distributed = pytest.importorskip("distributed")
+    people.execute("COPY people TO 'people.parquet'")
+    train(people, "people.parquet", algorithm="tree", target="buys")
+    script = f"""
+        CREATE VIEW people AS FROM 'people.parquet';
+        SELECT version FROM train_tree('m', 'people.parquet', target := 'buys', distributed := true); {SCORES};
+        SELECT rows FROM predict_files('m', 'people.parquet', 'here');\n.open shop.duckdb
+        SELECT rows FROM predict_files('m', 'people.parquet', 'there', distributed := true);"""
+    local = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **local) as cluster:
+        output = shell("shop.duckdb", "--cluster", cluster.scheduler_address, *PLAIN, input=script)
+        assert cluster.scheduler.n_tasks > 0
+    assert output.splitlines() == ["1", one(people, SCORES), "600", "600"]
+    for folder in ("here", "there"):
+        assert rows(people, f"FROM '{folder}/*.parquet'") == rows(people, "FROM predict('m', 'people')")
+    assert not list(home.glob("*.wal"))
+
+
 def test_errors_and_exit_codes(home):
     faults = f"""CREATE TABLE people AS {PEOPLE}; {TRAIN}
         SELECT predict('nope', p) FROM people p;
@@ -122,6 +141,7 @@ def test_errors_and_exit_codes(home):
     assert [path.name for path in home.iterdir()] == ["shop.duckdb"]
     assert "-bogus" in shell("-bogus", status=1)
     assert "absent.sql" in shell("-init", "absent.sql", status=1)
+    assert "--cluster needs a value" in shell("--cluster", status=1)
 
 
 def test_arguments_and_input_are_the_programs_own():

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from sqlmine.errors import SqlmineError
-from sqlmine.hosts.capi.build import AFTER_OPEN, WITHOUT_SHELL, loading_lines
+from sqlmine.hosts.capi.build import AFTER_OPEN, CLUSTER, WITHOUT_SHELL, loading_lines
 from sqlmine.sql import literal
 
 _RUNS_A_COMMAND = {"c", "cmd", "s"}
 _TAKES_A_VALUE = _RUNS_A_COMMAND | {
-    "f", "format-file", "host", "init", "manual", "newline", "nullvalue", "port", "separator",
+    "cluster", "f", "format-file", "host", "init", "manual", "newline", "nullvalue", "port", "separator",
     "storage-version", "token",
 }  # fmt: skip
 _OPEN = re.compile(r"\.\s*op(en?)?(\s|$)")
@@ -26,7 +26,10 @@ _OPEN = re.compile(r"\.\s*op(en?)?(\s|$)")
 def add_shell_commands(commands: Any) -> None:
     # With no character that starts an option, every argument is passed on.
     shell = commands.add_parser(
-        "shell", help="the DuckDB CLI with sqlmine's functions; takes its arguments", prefix_chars="\0", add_help=False
+        "shell",
+        help="the DuckDB CLI with sqlmine's functions; takes its arguments, and --cluster ADDRESS",
+        prefix_chars="\0",
+        add_help=False,
     )
     shell.set_defaults(command=lambda given: _run_shell(given.arguments))
     shell.add_argument("arguments", nargs=argparse.REMAINDER)
@@ -46,12 +49,15 @@ def _run_shell(arguments: list[str]) -> NoReturn:
 
     passed = []
     for option, words in parsed:
-        if option not in ("init", "no-init", "safe"):
+        if option not in ("cluster", "init", "no-init", "safe"):
             passed += words
         # The extension notices a `.open` by itself, but can add lines only to a file, a pipe or the terminal.
         if option in (*_RUNS_A_COMMAND, "") and _OPEN.match(words[-1]):
             passed += [word for line in loading for word in (["-cmd", line] if option else [line])]
 
+    environment = os.environ | {AFTER_OPEN: "".join(f"{line}\n" for line in loading)}
+    if "cluster" in options:
+        environment[CLUSTER] = options["cluster"][-1]
     with tempfile.TemporaryFile() as start:
         start.write(_start_script(program, loading, options))
         start.seek(0)
@@ -59,7 +65,7 @@ def _run_shell(arguments: list[str]) -> NoReturn:
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
         command = [str(program), "-unsigned", "-init", f"/dev/fd/{start.fileno()}", *passed]
-        os.execve(program, command, os.environ | {AFTER_OPEN: "".join(f"{line}\n" for line in loading)})
+        os.execve(program, command, environment)
 
 
 def _program() -> Path:
@@ -77,8 +83,14 @@ def _parsed(arguments: list[str]) -> Iterator[tuple[str, list[str]]]:
     words = iter(arguments)
     for word in words:
         option = word[1:].removeprefix("-") if word.startswith("-") else ""
-        value = next(words, None) if option in _TAKES_A_VALUE else None
-        yield option, [word] if value is None else [word, value]
+        if option.startswith("cluster="):
+            yield "cluster", option.split("=", 1)
+        elif option not in _TAKES_A_VALUE:
+            yield option, [word]
+        elif (value := next(words, None)) is None:
+            raise SqlmineError(f"{word} needs a value after it.")
+        else:
+            yield option, [word, value]
 
 
 def _start_script(program: Path, loading: list[str], options: dict[str, list[str]]) -> bytes:

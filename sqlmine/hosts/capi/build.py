@@ -16,6 +16,7 @@ from sqlmine.sql import literal
 API_VERSION = "v1.5.6"
 EXTENSION = "sqlmine.duckdb_extension"
 AFTER_OPEN = "SQLMINE_AFTER_OPEN"  # an environment variable: the lines for the shell to run after each `.open`
+CLUSTER = "SQLMINE_CLUSTER"  # another: the address of a Dask scheduler
 WITHOUT_SHELL = "`sqlmine run DB FILE.sql` runs the same SQL without it."
 
 _SOURCE = Path(__file__).with_name("loader.c")

@@ -13,11 +13,13 @@ from sqlmine.functions.macros import macro_definitions
 from sqlmine.functions.session import Instance, Session
 from sqlmine.functions.udfs import UDFS, Udf
 from sqlmine.hosts.capi.api import Access, api, bind_api
-from sqlmine.hosts.capi.build import AFTER_OPEN, EXTENSION, write
+from sqlmine.hosts.capi.build import AFTER_OPEN, CLUSTER, EXTENSION, write
 from sqlmine.hosts.capi.cursor import Pool
 from sqlmine.hosts.capi.functions import add_function, callback
+from sqlmine.hosts.cluster import DaskCluster
 
 _after_open = os.environ.pop(AFTER_OPEN, "")  # not for programs that the shell starts
+_cluster = DaskCluster(address) if (address := os.environ.get(CLUSTER)) else None
 
 
 def load(folder: str, info: int, access_address: int) -> None:
@@ -78,6 +80,7 @@ class _Host:
     def _new_session(self, database: pa.Array) -> pa.Array:
         self._loader.sqlmine_restore_terminal()
         session = Session(self._instance, self._pool.cursor, lambda: None)  # the shell interrupts by itself at Ctrl-C
+        session.cluster = _cluster
         session.catalog.create_tables(database[0].as_py())
         self._sessions.append(session)
         # Not pa.array, which would make the prompt wait for pandas to be imported.
