@@ -120,7 +120,9 @@ def test_a_cluster_trains_and_files_are_scored(people, home):
         SELECT rows FROM predict_files('m', 'people.parquet', 'here');\n.open shop.duckdb
         SELECT rows FROM predict_files('m', 'people.parquet', 'there', distributed := true);"""
     local = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **local) as cluster:
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **local
+    ) as cluster:
         output = shell("shop.duckdb", "--cluster", cluster.scheduler_address, *PLAIN, input=script)
         assert cluster.scheduler.n_tasks > 0
     assert output.splitlines() == ["1", one(people, SCORES), "600", "600"]

@@ -34,6 +34,7 @@ _TYPES = {
 _WAITING = {  # these may take long, or call back from another thread, so they let go of the GIL
     "connect": (3, "i pp"),
     "disconnect": (6, "- p"),
+    "query": (13, "i psp"),
     "destroy_result": (14, "- p"),
     "destroy_prepare": (47, "- p"),
     "execute_prepared": (80, "i pp"),

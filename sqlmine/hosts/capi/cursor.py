@@ -102,20 +102,27 @@ class Cursor:
     @contextmanager
     def _result(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Result]:
         """Runs each statement, and gives the result of the last, which also gets the parameters."""
-        with owned(api.destroy_extracted) as statements, ExitStack() as held:
-            if not (count := api.extract_statements(self.connection, sql.encode(), byref(statements))):
-                raise refusal(api.extract_statements_error(statements))
-            for number in range(count):
-                held.close()
-                prepared = held.enter_context(owned(api.destroy_prepare))
-                if api.prepare_extracted_statement(self.connection, statements, number, byref(prepared)):
-                    raise refusal(api.prepare_error(prepared))
-                for place, parameter in enumerate(parameters if number == count - 1 else (), 1):
-                    api.bind_value(prepared, place, _value(parameter, held))
-                held.callback(api.destroy_result, byref(result := Result()))
-                if api.execute_prepared(prepared, byref(result)):
-                    raise refusal(api.result_error(byref(result)))
+        with ExitStack() as held:
+            held.callback(api.destroy_result, byref(result := Result()))
+            if parameters or ";" in sql:
+                self._execute_each(sql, parameters, result, held)
+            elif api.query(self.connection, sql.encode(), byref(result)):  # which binds once, not twice
+                raise refusal(api.result_error(byref(result)))
             yield result
+
+    def _execute_each(self, sql: str, parameters: Sequence[Any], result: Result, held: ExitStack) -> None:
+        statements = held.enter_context(owned(api.destroy_extracted))
+        if not (count := api.extract_statements(self.connection, sql.encode(), byref(statements))):
+            raise refusal(api.extract_statements_error(statements))
+        for number in range(count):
+            api.destroy_result(byref(result))
+            prepared = held.enter_context(owned(api.destroy_prepare))
+            if api.prepare_extracted_statement(self.connection, statements, number, byref(prepared)):
+                raise refusal(api.prepare_error(prepared))
+            for place, parameter in enumerate(parameters if number == count - 1 else (), 1):
+                api.bind_value(prepared, place, _value(parameter, held))
+            if api.execute_prepared(prepared, byref(result)):
+                raise refusal(api.result_error(byref(result)))
 
 
 @contextmanager
