@@ -132,6 +132,7 @@ def test_lists(con):
     assert (
         mixed[0] == mixed[2] == mixed[3] != mixed[1] == one(con, "SELECT predict('listed', {v: [1, 2, 1]::FLOAT[3]})")
     )
+    assert one(con, "SELECT predict('listed', {v: NULL})") == mixed[0]
     with refused("'v'", "list of 2", "lists of 3", in_a_row=True):
         con.execute("SELECT predict('listed', {v: [1, 2]})").fetchall()
     with refused("'v'", "1 to 3"):

@@ -38,10 +38,11 @@ class Reader:
         self._others: list[tuple[Feature, int, int | None]] = []
         numeric, textual = [], []
         for feature, slot, child in zip(encoding.features, encoding.slots, children, strict=True):
+            is_scalar = feature.kind not in ("category", "list")  # a bare NULL in a list's place arrives as a DOUBLE
             if child is not None and feature.kind == "category" and types[child] == pa.string():
                 textual.append((child, slot, bounds[slot], bounds[slot + 1]))
                 self._texts.append((feature, slot, child))
-            elif child is not None and feature.kind != "category" and (storage := arrow.storage(types[child])):
+            elif child is not None and is_scalar and (storage := arrow.storage(types[child])):
                 numeric.append((child, slot, *storage))
             else:
                 self._others.append((feature, slot, child))
