@@ -17,5 +17,5 @@ def exact_literal(text: str) -> str:
 
 def postgres_literal(text: str) -> str:
     """Means the same whatever the server's standard_conforming_strings is."""
-    escaped = text.translate(str.maketrans({"\\": r"\\", "\t": r"\t", "\r": r"\r", "\n": r"\n"}))
+    escaped = text.replace("\\", r"\\").replace("\t", r"\t").replace("\r", r"\r").replace("\n", r"\n")
     return "E" * (escaped != text) + literal(escaped)

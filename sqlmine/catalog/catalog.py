@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 import pyarrow as pa
 
-from sqlmine.catalog import names
+from sqlmine.catalog import names, publications
 from sqlmine.catalog.names import Version
 from sqlmine.catalog.schema import FORMAT_VERSION, MODEL_TABLES, MODELS, path
 from sqlmine.catalog.transactions import OpenCursor, Transaction, reading, writing
@@ -72,9 +72,12 @@ class Catalog:
             ) from error
 
     def save(self, database: str, name: str, tables: Tables, activate: bool) -> Version:
-        """Add a version. `tables` holds its row of `models`, less the columns that say which version it is."""
+        """Add a version. `tables` holds its row of `models`, less the columns that say which version it is.
+
+        If the model is published, that row gains a note on what became of its macros.
+        """
         model_id, models = str(uuid.uuid4()), path(database, MODELS)
-        with self.writing(database) as transaction:
+        with self.writing(database) as transaction, publications.following(transaction, name) as notes:
             named = f"lower(name) = lower({literal(name)})"
             earlier = transaction.run(f"SELECT name, greatest(version, last_version) FROM {models} WHERE {named}")
             name, number = earlier[0][0] if earlier else name, max((last or 0 for _, last in earlier), default=0) + 1
@@ -87,17 +90,21 @@ class Catalog:
             for table, rows in (tables | {MODELS.name: row}).items():
                 if len(rows):
                     transaction.append(table, rows, model_id)
+        if notes:
+            row = tables[MODELS.name]
+            noted = [[*(row["notes"][0].as_py() or []), *notes]]
+            tables[MODELS.name] = row.set_column(row.column_names.index("notes"), "notes", [noted])
         algorithm, form, members = (row[column][0].as_py() for column in ("algorithm", "form", "members"))
         return Version(database, model_id, name, number, activate, algorithm, form, members, FORMAT_VERSION)
 
     def activate(self, version: Version) -> None:
-        with self.writing(version.database) as transaction:
+        with self.writing(version.database) as transaction, publications.following(transaction, version.name):
             names.pick(names.versions_in(transaction, version.name) or [version], version.number)
             _activate(transaction, version)
 
     def drop(self, database: str, name: str, number: int | None) -> tuple[list[Version], Version | None]:
         """Drop one version or all. Returns them, and the version that is active afterwards."""
-        with self.writing(database) as transaction:
+        with self.writing(database) as transaction, publications.following(transaction, name):
             versions = names.versions_in(transaction, name)
             dropped = [version for version in versions if number in (None, version.number)]
             for version in dropped:  # a newer format may have tables that would be left behind

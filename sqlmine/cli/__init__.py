@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 
 from sqlmine.cli.demo import run_demo
+from sqlmine.cli.export import add_export
 from sqlmine.cli.report import add_report
 from sqlmine.cli.script import FORMATS, run_script
 from sqlmine.cli.shell import add_shell_commands
@@ -62,4 +63,5 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("database", nargs="?", type=Path, default="sqlmine_demo.duckdb", help="default: %(default)s")
 
     add_shell_commands(commands)
+    add_export(commands)
     return parser

@@ -61,7 +61,7 @@ def nodes(form: Rules, items: Items, list_column: str | None) -> pa.Table:
     captions, predicates = spelled(items.values.cast(_TEXT), " -> "), [None, None]
     if list_column is not None:
         held, keys, cast = quoted(list_column), items.values, f"::{items.type}[]"
-        if items.matching not in ("verbatim", "time"):
+        if items.matching != "verbatim" and items.matching != "time":
             held = f"list_transform({held}, lambda item: {key_sql('item::VARCHAR', items.matching)})"
             keys, cast = text.category_keys(keys, items.matching), ""
         literals = spelled(pa.array(map(literal, keys.to_pylist()), _TEXT), ", ")
