@@ -55,6 +55,13 @@ def test_a_radial_basis_network_is_a_ridge_regression_on_its_units(con):
     assert scored(con, "predict", "new") == pytest.approx(Ridge(300 * 1e-4).fit(seen, y).predict(unseen))
 
 
+def test_columns_that_always_agreed_do_not_derail_a_row_in_which_they_differ(con):
+    cause, noise, luck, team = np.random.default_rng(0).integers([[100], [100], [21], [4]], size=(4, 1500))
+    create(con, cause=cause, noise=noise, team=np.array(list("abcd"))[team], flag=team % 2 == 0, y=cause + luck > 70)
+    fit(con, "rbf")
+    assert one(con, "SELECT avg((predict('m', r) = y)::INT) FROM (SELECT * REPLACE (NOT flag AS flag) FROM t) r") > 0.8
+
+
 def test_there_are_no_more_units_than_distinct_rows(con):
     assert said(fit(con, "rbf", "SELECT i % 3 AS x, x / 2 AS y FROM range(90) AS t(i)", hidden=10), "only 3 distinct")
     with refused("hidden is empty"):

@@ -14,7 +14,7 @@ from sqlmine.learners.kernels.bandwidths import Log, bandwidths, best_bandwidth
 from sqlmine.learners.kernels.examples import Examples, refuse_classes, within_cells
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.shallow.responses import readout, responses_of
-from sqlmine.learners.shallow.ridge import Ridge, ridge
+from sqlmine.learners.shallow.ridge import CAUTION, Ridge, ridge
 from sqlmine.options import Options
 
 MAX_ROWS, MAX_CLASSES = 50_000, 100
@@ -46,7 +46,7 @@ def fit(data: Dataset, options: Options) -> Fit:
     if bandwidth is None:
         choices = bandwidths(rows, _CHOICES)
         errors = data.executor.map(lambda choice: output_layer(choice).error, choices)
-        bandwidth = best_bandwidth(choices, errors, notes, log)
+        bandwidth = best_bandwidth(choices, errors, notes, log, CAUTION)  # narrow units do not reach unusual rows
     layer = output_layer(bandwidth, slice(None))
     lines = lines_of(layer.constants, *readout(rows, layer.left_out))
     form = Kernel("network", rows.space, Function.gaussian(bandwidth), centres, Sparse.of(layer.slopes), lines)

@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+CAUTION = 0.03  # the share of the error by which a riskier fit must be better
+
 _CHOICES = 10.0 ** np.arange(1, -9, -1)  # penalties, as shares of the columns' mean variance
+# Huge weights go wild away from the rows, so each step below a share of 0.001 is a risk.
+_HANDICAPS = (1 + CAUTION) ** np.maximum(0, np.log10(1e-3 / _CHOICES))
 _LEAST = 1e-12  # likewise: below it, the cross products are only rounding
 
 
@@ -17,7 +21,7 @@ class Ridge(NamedTuple):
 
 
 def ridge(design: np.ndarray, responses: np.ndarray, weights: np.ndarray, l2: float | None = None) -> Ridge:
-    """Without `l2`, takes the penalty with the least error. Constants are not penalized."""
+    """Without `l2`, takes the penalty with about the least error. Constants are not penalized."""
     shares = weights / weights.sum()
     centre, means, roots = shares @ design, shares @ responses, np.sqrt(shares)[:, None]
     scaled, wanted = design - centre, roots * (responses - means)
@@ -35,6 +39,6 @@ def ridge(design: np.ndarray, responses: np.ndarray, weights: np.ndarray, l2: fl
         return (wanted - turned @ (shrinkage[:, [choice]] * projections)) / spared[:, [choice]]
 
     errors = [np.square(misses(choice)).sum() for choice in range(len(penalties))]
-    best = int(np.argmin(errors))
+    best = int(np.argmin(errors * _HANDICAPS[: len(errors)]))
     slopes = directions @ (shrinkage[:, [best]] * projections)
     return Ridge(slopes, means - centre @ slopes, responses - misses(best) / roots, errors[best], penalties[best])
