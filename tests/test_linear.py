@@ -45,7 +45,6 @@ def test_nist_certified_values(con, name):
     expected, errors = certified[certified[:, 0] == name, 2:].astype(float).T
     fit(con, shared(f"nist/{name}.csv"), degree=NIST[name], intercept=not name.startswith("noint"))
     found = np.array(rows(con, "SELECT estimate, std_error FROM coefficients('m')")).T
-    print(name, -np.log10(np.abs(found[0] / expected - 1).max() + 1e-16))
     assert found[0] == pytest.approx(expected, rel=1e-5 if name == "wampler5" else 1e-7, abs=0)
     assert found[1] == pytest.approx(errors, rel=1e-7, abs=0 if errors.all() else 1e-8)
 

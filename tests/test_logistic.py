@@ -1,5 +1,7 @@
 """train_logistic, train_lda and train_perceptron against the textbook, statsmodels and scikit-learn."""
 
+import pickle
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -9,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from support import column, one, rows, said, shared, train
 
+from sqlmine.data.dataset import Dataset
 from sqlmine.learners.linear import logistic
 
 TERMS = ["(intercept)", "x0", "x1", "x2", "x3", "c = v1", "c = v2", "c = v3"]
@@ -194,3 +197,28 @@ def test_the_perceptron_is_near_logistic_regression_where_classes_overlap(con, c
     make(con, "t", 20_000, classes)
     ours, best = (fit(con, algorithm=name)["metrics"] for name in ("perceptron", "logistic"))
     assert ours["accuracy"] > best["accuracy"] - 0.01 and ours["log_loss"] < best["log_loss"] + 0.02
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "features", "count", "size"),
+    [
+        ("linear", TERMS[1:5], 1, 8 * 6**2),
+        ("linear", ["x0", "c"], 2, 8 * 6 * 3),
+        ("lda", TERMS[1:5], 1, 8 * 7**2),
+        ("logistic", TERMS[1:5], 2, 8 * (5**2 + 3 * 5 + 1)),
+        ("naive_bayes", TERMS[1:5], 1, 2 * (24 * 4 + 8)),
+        ("bayes_net", ["x0", "c"], 1, 2 * 8 * (17 + 17 * 5 + 1)),
+    ],
+)
+def test_passes_are_few_and_their_results_small(con, monkeypatch, algorithm, features, count, size):
+    reduce, sizes = Dataset.reduce, []
+
+    def counted(data, work, merge):
+        result = reduce(data, *pickle.loads(pickle.dumps((work, merge))))
+        sizes.append(sum(part.nbytes for part in result))
+        return result
+
+    monkeypatch.setattr(Dataset, "reduce", counted)
+    make(con, "t", 70_000, 2)
+    fit(con, algorithm=algorithm, features=features)
+    assert (len(sizes), max(sizes)) == (count, size)

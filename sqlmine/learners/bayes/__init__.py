@@ -20,6 +20,7 @@ NAIVE_BAYES = Algorithm(
         Option("bins", _BINS, "Cuts each number into so many bins. By default it follows a bell curve in each class."),
         _SMOOTHING,
     ),
+    distributes=True,
 )
 BAYES_NET = Algorithm(
     name="bayes_net",
@@ -30,6 +31,7 @@ BAYES_NET = Algorithm(
         Option("bins", _BINS, "How many bins each number is cut into. By default 3 to 16, growing with the table."),
         _SMOOTHING,
     ),
+    distributes=True,
 )
 
 ENTRIES = (NAIVE_BAYES, BAYES_NET)

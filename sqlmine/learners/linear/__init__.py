@@ -30,6 +30,7 @@ LINEAR = Algorithm(
         Option("components", whole(1, 10**9), "pcr and pls: how many directions to use. By default it is chosen."),
         Option("standardize", FLAG, "All but ols: counts each number in standard deviations. By default true."),
     ),
+    distributes=True,
 )
 CURVE = Algorithm(
     name="curve",
@@ -49,6 +50,7 @@ LOGISTIC = Algorithm(
         _DEGREE,
         Option("standardize", FLAG, "The penalty counts each number in standard deviations.", True),
     ),
+    distributes=True,
 )
 PERCEPTRON = Algorithm(
     name="perceptron",
@@ -59,6 +61,7 @@ PERCEPTRON = Algorithm(
         Option("activation", one_of("threshold", "sign"), "Gives 0 or 1, or else -1 or 1. By default 'threshold'."),
         Option("epochs", whole(1, 10**6), "The most passes over the rows.", 1000),
     ),
+    distributes=True,
 )
 LDA = Algorithm(
     name="lda",
@@ -68,6 +71,7 @@ LDA = Algorithm(
     options=(
         Option("shrinkage", PROBABILITY, "Draws the covariance towards a diagonal. By default 0, or 0.1 if singular."),
     ),
+    distributes=True,
 )
 
 ENTRIES = (LINEAR, CURVE, LOGISTIC, PERCEPTRON, LDA)

@@ -13,6 +13,7 @@ from sqlmine.learners.linear.units import against_first, classifier, estimates_o
 from sqlmine.options import Options
 
 _FALLBACK = 0.1  # shrinkage
+_MANY_TERMS, _ROWS_EACH = 20, 10
 _RAREST = 1e-300  # the share of a class without rows
 
 
@@ -35,6 +36,8 @@ def fit(data: Dataset, options: Options) -> Fit:
     if (np.abs(np.diag(root)) <= COLLINEAR * overall.deviations[used]).any():
         used, root = factored(shrinkage := _FALLBACK)
         notes.append(f"Some mix of the features does not vary within classes. The fit uses shrinkage := {shrinkage}.")
+    if options["shrinkage"] is None and not shrinkage and len(used) > max(_MANY_TERMS, len(data) / _ROWS_EACH):
+        notes.append(f"{len(data):,} rows are few for {len(used):,} terms. Try shrinkage := 0.5.")
     notes += collinear_notes(names[terms], tied, left_out=not shrinkage)
 
     offsets, weights = ((means - overall.means) * (shares > 0)[:, None])[:, used].T, np.zeros(means.T.shape)

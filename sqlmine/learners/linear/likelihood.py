@@ -13,6 +13,7 @@ from sqlmine.forms.linear.design import Design, fill_tile, weigh_tile
 from sqlmine.forms.linear.vectors import TILE_ROWS, add_scaled, dot, new_tile
 from sqlmine.learners.linear.levels import find_levels, level_products, new_found, tally_levels, tally_shapes
 from sqlmine.learners.linear.passes import Reducible, added, weights_of
+from sqlmine.learners.linear.products import HEIGHT, add_products
 
 
 class Measures(NamedTuple):
@@ -71,7 +72,7 @@ def _of_piece(model: Likelihood, weights: np.ndarray, cases: Cases) -> Measures:
         *curved,
     )
     out = Measures(*map(np.zeros, shapes))
-    tiles = new_tile(dense + model.outputs), new_tile(model.classes), new_tile(3), new_found(design)
+    tiles = new_tile(dense + model.outputs), new_tile(model.classes), new_tile(2 + HEIGHT), new_found(design)
     _measure(model, weights, *cases.inputs, cases.target, weights_of(cases), *tiles, out)
     return out
 
@@ -167,9 +168,5 @@ def _measure(
         for pair in range(len(model.pairs)):
             _multiply(scaled, shares[model.pairs[pair, 0]], shares[model.pairs[pair, 1]])
             _multiply(factors, counted, scaled)
-            for term in range(dense):
-                _multiply(scaled, factors, tile[term])
-                products = out.products[pair, term]
-                for later in range(term, dense):
-                    products[later] += dot(scaled, tile[later])
+            add_products(out.products[pair], tile, factors, spare[2:])
             tally_levels(design, found, rows, tile, factors, out.sums[pair], out.meetings[pair])

@@ -167,7 +167,7 @@ class _Quasi(_Fitting):
             slopes = found.slopes.T[terms] / len(self.data) + penalties * own
             return found.loss[0] / len(self.data) + np.sum(penalties * own**2) / 2, (units * slopes).ravel()
 
-        settings = {"maxfun": _QUASI_PASSES, "ftol": 1e-8, "gtol": 1e-5, "maxcor": 20}
+        settings = {"maxfun": _QUASI_PASSES, "ftol": 1e-8, "gtol": 1e-4, "maxcor": 20}
         best = optimize.minimize(cost, weights[terms].ravel(), method="L-BFGS-B", jac=True, options=settings)
         if not best.success:
             self.notes.append(f"The fit did not converge in {len(losses)} passes. Give a larger l2.")
