@@ -1,5 +1,7 @@
 """The options that algorithms share."""
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from support import column, one, records, refused, rows, said, train
 
@@ -268,3 +270,9 @@ def test_mining_functions_lists_every_macro_and_option(con):
     assert ["name", "source", *options] == dict(macros)["train_nn"]
     assert (options["activation"], options["seed"]) == ("'relu'", "0")
     assert all(row["help"] for row in listed)
+
+
+def test_the_holdout_is_not_tied_to_a_table_drawn_with_the_same_seed(con):
+    x = np.random.default_rng(0).random(2000)
+    con.register("drawn", pa.table({"x": x, "y": x > 0.1}))
+    assert train(con, "drawn", algorithm="tree", target="y")["metrics"]["accuracy"] > 0.99

@@ -1,6 +1,8 @@
 """Baskets of items, in pieces that threads can work on apart."""
 
 import threading
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +11,15 @@ import pyarrow.compute as pc
 
 from sqlmine.data import arrow
 from sqlmine.data.kernels import kernel
+from sqlmine.data.pages import kept
 from sqlmine.data.reader import list_lengths
+from sqlmine.data.spill import Kept, Spill
 from sqlmine.errors import SqlmineError
 
 MAX_ENTRIES = 2**31 - 1  # baskets and their items together: positions among them are 32-bit
 DROPPED = -1
 _PIECE_ENTRIES = 1 << 16  # enough to outweigh Python's part, and few enough for the processor's cache
+_NUMBERED_TOGETHER = 64  # pieces
 
 
 class Piece(NamedTuple):
@@ -39,31 +44,32 @@ class Skipped(NamedTuple):
 class Baskets(NamedTuple):
     values: pa.Array  # an item is a position among these
     counts: np.ndarray  # the baskets with each item
-    pieces: list[Piece]  # in no fixed order
+    total: int
+    pieces: list[Kept[Piece]]  # in no fixed order
 
-    @property
-    def total(self) -> int:
-        return sum(piece.baskets for piece in self.pieces)
+    def each_piece(self) -> Iterator[Piece]:
+        return (piece.open() for piece in self.pieces)
 
     def keeping(self, wanted: np.ndarray) -> "Baskets":
         """Only the items under a mask, numbered from the rarest, and by value where counts are equal."""
-        kept = np.flatnonzero(wanted)
-        kept = kept[pc.sort_indices(self.values.take(kept)).to_numpy()]
-        kept = kept[np.argsort(self.counts[kept], kind="stable")]
-        renumbered = np.full(len(wanted), DROPPED, np.int32)
-        renumbered[kept] = np.arange(len(kept))
-        pieces = [piece._replace(items=renumbered[piece.items]) for piece in self.pieces]
-        return Baskets(self.values.take(kept), self.counts[kept], pieces)
+        left = np.flatnonzero(wanted)
+        left = left[pc.sort_indices(self.values.take(left)).to_numpy()]
+        left = left[np.argsort(self.counts[left], kind="stable")]
+        numbers = np.full(len(wanted), DROPPED, np.int32)
+        numbers[left] = np.arange(len(left))
+        pieces = [Kept(partial(_renumbered, piece, numbers), piece.spilled) for piece in self.pieces]
+        return Baskets(self.values.take(left), self.counts[left], self.total, pieces)
 
-    def merged(self, values: pa.Array, items: np.ndarray, before: Skipped) -> tuple["Baskets", Skipped]:
+    def merged(self, values: pa.Array, items: np.ndarray, before: Skipped, spill: Spill) -> tuple["Baskets", Skipped]:
         """Each item becomes one of `values`, or goes if its number in `items` is negative. It uses up the pieces."""
         pieces, repeats, empty = [], before.repeats, 0
-        for piece in self.pieces:
+        while self.pieces:
+            piece = self.pieces.pop().open()
             own = items[piece.items]
             distinct = np.unique(own[own >= 0]).astype(np.int32)
             numbers = np.where(own >= 0, np.searchsorted(distinct, own), DROPPED).astype(np.int32)[piece.entries]
             piece, skipped = _without_repeats(numbers, piece.starts, distinct)
-            pieces.append(piece)
+            pieces.append(kept(piece, spill))
             repeats, empty = repeats + skipped.repeats, empty + skipped.empty_baskets
         return _counted(values, pieces), Skipped(before.null_items, repeats, empty)
 
@@ -71,8 +77,8 @@ class Baskets(NamedTuple):
 class BasketBuilder:
     """Several threads may add at once."""
 
-    def __init__(self) -> None:
-        self._added: list[tuple[pa.Array, Piece, Skipped]] = []
+    def __init__(self, spill: Spill) -> None:
+        self._spill, self._added = spill, list[tuple[Kept[pa.StructArray], Kept[Piece], Skipped]]()
         self._open: list[pa.Array] = []
         self._open_entries = 0
         self._lock = threading.Lock()
@@ -87,20 +93,19 @@ class BasketBuilder:
             if self._open_entries < _PIECE_ENTRIES:
                 return
             full, self._open, self._open_entries = self._open, [], 0
-        self._added.append(_piece_of(full))
+        self._added.append(_piece_of(full, self._spill))
 
     def finish(self) -> tuple[Baskets, Skipped]:
         if self._open:
-            self._added.append(_piece_of(self._open))
+            self._added.append(_piece_of(self._open, self._spill))
         dictionaries, pieces, skipped = zip(*self._added, strict=True)
         self._added, self._open = [], []
-        if sum(len(piece.entries) + piece.baskets for piece in pieces) > MAX_ENTRIES:
-            raise SqlmineError(f"the source has more than {MAX_ENTRIES:,} baskets and items together. Use a sample.")
-        wide = pa.large_string() if dictionaries[0].type == pa.string() else dictionaries[0].type
-        values, items = _numbered(pa.chunked_array(dictionaries).cast(wide).combine_chunks())
-        start = 0
-        for piece in pieces:
-            piece.items[:] = items[start : (start := start + len(piece.items))]
+        values = dictionaries[0].open().field(0)[:0]
+        for at in range(0, len(pieces), _NUMBERED_TOGETHER):  # values keep their numbers, which go by first sight
+            own, start = [each.open().field(0) for each in dictionaries[at : at + _NUMBERED_TOGETHER]], len(values)
+            values, items = _numbered(pa.concat_arrays([values, *own]))
+            for piece, distinct in zip(pieces[at:], own, strict=False):
+                piece.open().items[:] = items[start : (start := start + len(distinct))]
         return _counted(values, list(pieces)), Skipped(*map(sum, zip(*skipped, strict=True)))
 
 
@@ -115,25 +120,37 @@ def flattened(lists: pa.Array) -> tuple[pa.Array, np.ndarray]:
     return values, starts
 
 
-def _piece_of(batches: list[pa.Array]) -> tuple[pa.Array, Piece, Skipped]:
+def _piece_of(batches: list[pa.Array], spill: Spill) -> tuple[Kept[pa.StructArray], Kept[Piece], Skipped]:
     """With the value of each of its local numbers."""
     values, starts = flattened(batches[0] if len(batches) == 1 else pa.concat_arrays(batches))
     distinct, numbers = _numbered(arrow.plain(values))
-    return distinct, *_without_repeats(numbers, starts, np.empty(len(distinct), np.int32))
+    piece, skipped = _without_repeats(numbers, starts, np.empty(len(distinct), np.int32))
+    wide = distinct.cast(pa.large_string()) if distinct.type == pa.string() else distinct
+    return spill.keep(pa.StructArray.from_arrays([wide], ["value"])), kept(piece, spill), skipped
+
+
+def _renumbered(piece: Kept[Piece], numbers: np.ndarray) -> Piece:
+    opened = piece.open()
+    return opened._replace(items=numbers[opened.items])
 
 
 def _without_repeats(numbers: np.ndarray, starts: np.ndarray, items: np.ndarray) -> tuple[Piece, Skipped]:
     """Overwrites `numbers` and `starts`."""
     counts, last_seen = np.zeros((2, len(items)), np.int32)
     dropped = int(np.count_nonzero(numbers == DROPPED))
-    kept, empty = _drop_repeats(numbers, starts, counts, last_seen)
-    piece = Piece(starts, numbers[:kept].view(np.uint32), counts, items)
-    return piece, Skipped(dropped, len(numbers) - dropped - kept, empty)
+    left, empty = _drop_repeats(numbers, starts, counts, last_seen)
+    piece = Piece(starts, numbers[:left].view(np.uint32), counts, items)
+    return piece, Skipped(dropped, len(numbers) - dropped - left, empty)
 
 
-def _counted(values: pa.Array, pieces: list[Piece]) -> Baskets:
-    items, counts = (np.concatenate(each) for each in zip(*((p.items, p.counts) for p in pieces), strict=True))
-    return Baskets(values, np.bincount(items, counts, len(values)).astype(np.int64), pieces)
+def _counted(values: pa.Array, pieces: list[Kept[Piece]]) -> Baskets:
+    counts, total = np.zeros(len(values), np.int64), 0
+    for piece in (each.open() for each in pieces):
+        counts[piece.items] += piece.counts
+        total += piece.baskets
+    if total + counts.sum() > MAX_ENTRIES:
+        raise SqlmineError(f"the source has more than {MAX_ENTRIES:,} baskets and items together. Use a sample.")
+    return Baskets(values, counts, total, pieces)
 
 
 def _numbered(values: pa.Array) -> tuple[pa.Array, np.ndarray]:

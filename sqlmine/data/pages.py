@@ -54,7 +54,7 @@ class LocalPages(Pages[Page]):
         return reduce(merge, self._each(work))
 
     def map(self, work: Callable[[Page], Other]) -> "LocalPages[Other]":
-        return LocalPages(list(self._each(lambda page: _kept(work(page), self._executor.spill))), self._executor)
+        return LocalPages(list(self._each(lambda page: kept(work(page), self._executor.spill))), self._executor)
 
     def update(self, work: Callable[[Page], Page]) -> None:
         def overwrite(page: Any) -> None:
@@ -72,7 +72,7 @@ class LocalPages(Pages[Page]):
         side_by_side: bool = True,
     ) -> Iterator[Result]:
         executor = self._executor
-        dealt = self._each(lambda page: [part and _kept(part, executor.spill) for part in split(page)])
+        dealt = self._each(lambda page: [part and kept(part, executor.spill) for part in split(page)])
         parts = dict(enumerate(zip(*dealt, strict=True)))
 
         def of_hand(hand: int) -> Result:
@@ -90,7 +90,9 @@ def hand_bytes(executor: Executor) -> int:
     return int(min(_HAND_BYTES, _HAND_SHARE * executor.spill.allowance.memory / executor.threads))
 
 
-def _kept(page: Any, spill: Spill) -> Kept[Any]:
+def kept(page: Any, spill: Spill) -> Kept[Any]:
+    """What is written to the opened page's arrays lasts."""
+
     def keep(member: Any) -> Kept[Any]:
         if isinstance(member, np.ndarray):
             return spill.keep_array(member, 1 - _HAND_SHARE)

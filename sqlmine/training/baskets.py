@@ -8,6 +8,7 @@ import pyarrow as pa
 from sqlmine.data.baskets import BasketBuilder, Baskets, Skipped
 from sqlmine.data.columns import Column
 from sqlmine.data.executor import Executor
+from sqlmine.data.spill import Spill
 from sqlmine.data.vocabulary import learn_vocabulary
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.rules.form import Rules
@@ -36,7 +37,7 @@ def train_on_baskets(
     notes = [f"Skipped {rows_without_basket} rows where {unplaced}."] if rows_without_basket else []
     matching: Leniency = "time" if item.kind == "timestamp" else "verbatim"
     if item.kind in ("text", "label"):
-        baskets, skipped, matching = _as_categories(baskets, skipped, item, notes)
+        baskets, skipped, matching = _as_categories(baskets, skipped, item, executor.spill, notes)
     notes += _skipping_notes(skipped, item)
     if not len(baskets.values):
         raise SqlmineError(f"{shown(item.name)} holds no items: it is NULL, blank or empty in every row.")
@@ -59,7 +60,7 @@ def _skipping_notes(skipped: Skipped, item: Column) -> list[str]:
 
 
 def _as_categories(
-    baskets: Baskets, skipped: Skipped, item: Column, notes: list[str]
+    baskets: Baskets, skipped: Skipped, item: Column, spill: Spill, notes: list[str]
 ) -> tuple[Baskets, Skipped, Leniency]:
     """Merge the spellings of each item, and drop the blank ones."""
     vocabulary = learn_vocabulary(baskets.values, baskets.counts)
@@ -68,7 +69,7 @@ def _as_categories(
         items = vocabulary.encode(baskets.values)
         if blanks := baskets.counts[items < 0].sum():
             notes.append(f"Skipped {blanks} blank items in {shown(item.name)}.")
-        baskets, skipped = baskets.merged(vocabulary.values, items, skipped)
+        baskets, skipped = baskets.merged(vocabulary.values, items, skipped, spill)
     return baskets, skipped, vocabulary.matching
 
 

@@ -16,6 +16,7 @@ from sqlmine.options import Options
 from sqlmine.training.roles import Roles
 
 _SHARE, _MOST, _FEWEST_ROWS = 0.2, 50_000, 500
+_STREAM = 77  # not 0, which gives the very numbers that a table made with NumPy and the same seed holds
 
 
 def choose_holdout(
@@ -27,7 +28,7 @@ def choose_holdout(
         return np.concatenate(blocks.reduce(work, iadd, executor, [*labels.columns, roles.holdout.name]))
     if not (count := holdout_size(usable, options["holdout"], notes)):
         return np.empty(0, np.int64)
-    random = np.random.default_rng([options["seed"], 0])
+    random = np.random.default_rng([options["seed"], _STREAM])
     return choose_rows(blocks, labels, usable, count, random, executor, [column.name for column in roles.key])
 
 

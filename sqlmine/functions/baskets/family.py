@@ -34,7 +34,7 @@ class BasketTraining:
                 "or item alone for a LIST column."
             )
         self._algorithm, self._source, self._options, self._executor = algorithm, source, options, executor
-        self._builder = BasketBuilder()
+        self._builder = BasketBuilder(executor.spill)
         self._unplaced: list[int] = []  # several threads count the rows without a basket
 
     @property

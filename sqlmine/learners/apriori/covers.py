@@ -54,9 +54,9 @@ def _bitsets(baskets: Baskets, lines: int, executor: Executor) -> np.ndarray:
     memory = np.zeros(rows * width + LINE, np.uint8)
     bitsets = memory[-memory.ctypes.data % LINE :][: rows * width].reshape(rows, width)
     first = 0
-    for piece in baskets.pieces:
+    for piece in baskets.each_piece():
         executor.check()
-        _set_bits(piece, first, bitsets)
+        set_bits(piece, first, bitsets)
         first += piece.baskets
     return bitsets
 
@@ -65,7 +65,7 @@ def _lists(baskets: Baskets, cursors: np.ndarray, entries: int, executor: Execut
     """`cursors` says where each item's list starts. Each piece has its own part of every list, and of the stream."""
     positions, stream = np.empty(entries, np.int32), np.empty(entries + baskets.total + LINE_INTS, np.int32)
     parts, filled = [], 0
-    for piece in baskets.pieces:
+    for piece in baskets.each_piece():
         places = np.empty(len(piece.items), np.uint32)
         parts.append((piece, places, filled))
         filled += piece.baskets + _reserve(piece, cursors, places)
@@ -84,7 +84,7 @@ def _lists(baskets: Baskets, cursors: np.ndarray, entries: int, executor: Execut
 
 
 @kernel
-def _set_bits(piece: Piece, first: int, bitsets: np.ndarray) -> None:
+def set_bits(piece: Piece, first: int, bitsets: np.ndarray) -> None:
     for basket in range(len(piece.starts) - 1):
         byte, bit = np.uint64((first + basket) >> 3), np.uint8(1 << ((first + basket) & 7))
         for number in piece.entries[piece.starts[basket] : piece.starts[basket + 1]]:

@@ -16,6 +16,7 @@ from sqlmine.forms.rules.itemsets import Itemsets
 from sqlmine.forms.rules.tables import MAX_ITEMSETS
 from sqlmine.learners.apriori.confidence import find_rules
 from sqlmine.learners.apriori.covers import covers_of
+from sqlmine.learners.apriori.levels import find_by_levels
 from sqlmine.learners.apriori.search import Limits, find_itemsets
 from sqlmine.options import Options
 
@@ -29,8 +30,11 @@ def fit(frequent: Baskets, options: Options, executor: Executor) -> Rules:
     baskets, items = frequent.total, len(frequent.counts)
     limits = Limits(_min_count(baskets, options["min_support"]), options["max_size"] or items, options["max_itemsets"])
     itemsets: Itemsets | None = Itemsets(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int64))
-    if items:
+    spill, entries = executor.spill, baskets + int(frequent.counts.sum())
+    if items and spill.fits(4 * (3 + executor.threads) * entries) and not any(each.spilled for each in frequent.pieces):
         itemsets = find_itemsets(covers_of(frequent, executor), limits, executor)
+    elif items:
+        itemsets = find_by_levels(frequent, limits, executor)
     if itemsets is None:
         further = ", or raise max_itemsets if memory allows" if limits.max_itemsets < MAX_ITEMSETS else ""
         raise SqlmineError(
