@@ -22,6 +22,12 @@ def mixed(count):
 
 
 FEATURES = ["a", "b", "c", "d"]
+# Ninety daily series in no order, with gaps, repeated days and rows without a day.
+SERIES = """
+    SELECT 'shop ' || i % 90 AS shop,
+           if(i % 997 > 0, DATE '2020-01-01' + (i // 90 - (i % 53 = 0)::INTEGER)::INTEGER, NULL) AS day,
+           sin(i // 90 / 3) * (i % 90) + hash(i) % 5 AS sold
+    FROM range(90, 5490) t(i) ORDER BY hash(i, 1)"""
 
 
 def stored(con, name):

@@ -11,7 +11,7 @@ import traceback
 import duckdb
 import pytest
 from distributed import Client, LocalCluster
-from scale_support import FEATURES, assert_same_model, mixed
+from scale_support import FEATURES, SERIES, assert_same_model, mixed
 from support import column, one, records, refused, rows, train
 
 import sqlmine
@@ -120,6 +120,10 @@ def test_folds_and_candidates(con, files, call, per):
     train(con, files, algorithm="tree", target="yes", features=FEATURES, per=per)
     shown = "SELECT COLUMNS(lambda name: name <> 'seconds') FROM " + call
     assert records(con, shown + ", distributed := true)") == records(con, shown + ")")
+
+
+def test_series(con):
+    both_ways(con, SERIES, "smoothing", 0, time="day", value="sold", per="shop", holdout=3, aggregate="sum")
 
 
 def test_retrain_is_distributed_only_when_asked(con, files):

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from support import column, one, records, refused, rows, said, train
 from test_contract import TASKS, contract
 
+from sqlmine.data.blocks import LocalBlocks
+from sqlmine.data.spill import Kept
 from sqlmine.model.groups import Groups
 from sqlmine.training.options import PER, options_of
 
@@ -20,9 +22,19 @@ def columns(rows):
     return [pa.array(values, pa.string()) for values in zip(*rows, strict=True)]
 
 
+def groups_of(types, arrays):
+    """From a block for each row. Also each row's group."""
+    table = pa.StructArray.from_arrays(arrays, list(types) or ["other"])
+    blocks = LocalBlocks.of([Kept.as_it_is(table[i : i + 1]) for i in range(len(table))], [1] * len(table))
+    groups, sizes = Groups.among(types, blocks, list(types), 100, "", None)
+    group_of_row = groups.find(arrays[: len(types)], len(table))
+    assert sizes.tolist() == np.bincount(group_of_row).tolist()
+    return groups, group_of_row
+
+
 @given(st.lists(keys, min_size=1), st.lists(keys, min_size=1))
 def test_groups_agree_with_a_dictionary(seen, asked):
-    groups, group_of_row = Groups.of({"region": "VARCHAR", "store": "INTEGER"}, columns(seen), len(seen))
+    groups, group_of_row = groups_of({"region": "VARCHAR", "store": "INTEGER"}, columns(seen))
     order = sorted(set(seen), key=lambda key: (key[0] is None, key[0], key[1] is None, int(key[1] or 0)))
     assert group_of_row.tolist() == [order.index(key) for key in seen]
     stored = Groups.from_tables(groups.to_tables())
@@ -32,7 +44,7 @@ def test_groups_agree_with_a_dictionary(seen, asked):
 
 
 def test_no_columns_make_one_group():
-    groups, group_of_row = Groups.of({}, [], 3)
+    groups, group_of_row = groups_of({}, [pa.array([7, 8, 9])])
     stored = Groups.from_tables(groups.to_tables())
     assert len(stored) == 1 and stored.find([], 2).tolist() == [0, 0] and group_of_row.tolist() == [0, 0, 0]
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scale_support import FEATURES, assert_same_model, mixed
+from scale_support import FEATURES, SERIES, assert_same_model, mixed
 from support import one, python, refused, rows, run_python, shared, train
 
 from sqlmine.data.executor import Executor
@@ -187,3 +187,18 @@ def test_itemsets(con, monkeypatch, tmp_path, written, source):
     assert train(con, "t", "pairs", "apriori", max_size=2, **options)["metrics"]["itemsets"] == one(
         con, "SELECT count(*) FROM itemsets('resident') WHERE size <= 2"
     )
+
+
+@pytest.mark.parametrize("time", ["day", "day::VARCHAR", "strftime(day, '%Y%m%d')::INTEGER"])
+def test_series_are_the_same_when_laid_out_and_fitted_some_at_a_time(con, monkeypatch, tmp_path, written, time):
+    con.execute(f"CREATE TABLE t AS SELECT shop, {time} AS day, sold FROM ({SERIES})")
+    options = {"time": "day", "value": "sold", "per": "shop", "holdout": 3, "aggregate": "sum", "pdq": [1, 0, 0]}
+    resident = train(con, "t", "resident", "arima", **options)
+    monkeypatch.setattr("sqlmine.functions.jobs.allowance", lambda _: Allowance(1000, str(tmp_path)))
+    monkeypatch.setattr("sqlmine.data.spill._SURELY_FITS", 0)
+    monkeypatch.setattr("sqlmine.data.packing.BLOCK_ROWS", 500)
+    for module in ("functions.series.reading", "training.series"):
+        monkeypatch.setattr(f"sqlmine.{module}.HAND_POINTS", 700)
+    assert train(con, "t", "spilled", "arima", **options)["notes"] == resident["notes"]
+    assert written and len(resident["notes"]) >= 4
+    assert_same_model(con, "resident", "spilled")

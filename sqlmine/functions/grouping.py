@@ -109,9 +109,7 @@ def combined(groups: Groups, results: list[Outcome | str], notes: list[str]) -> 
         for name, value in outcome.known_metrics.items():
             weighted[name].append((value, outcome.holdout_rows or outcome.training_rows))
     return Outcome(
-        GroupedModel(
-            replace(groups, codes=groups.codes[:, list(outcomes)]), [each.model for each in outcomes.values()]
-        ),
+        GroupedModel(groups.part(list(outcomes)), [each.model for each in outcomes.values()]),
         sum(outcome.training_rows for outcome in outcomes.values()),
         sum(outcome.holdout_rows for outcome in outcomes.values()),
         {name: math.fsum(v * n for v, n in pairs) / sum(n for _, n in pairs) for name, pairs in weighted.items()},

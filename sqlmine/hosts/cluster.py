@@ -21,6 +21,14 @@ from sqlmine.data.executor import Executor
 from sqlmine.errors import ResourceError, SqlmineError, shown
 from sqlmine.hosts.private import private_database
 
+try:
+    import cloudpickle
+    from distributed import Client, KilledWorker, wait
+    from distributed.client import ClosedClientError
+    from distributed.worker import get_worker, thread_state
+except ImportError:
+    raise SqlmineError('a cluster needs Dask. Install sqlmine with its extra: pip install ".[dask]".') from None
+
 _POLL = 0.1  # seconds
 _AT_ONCE = 16  # results that are fetched together
 
@@ -57,8 +65,6 @@ class DaskCluster:
             return self._client.map(_run, [self.send(work)] * len(arguments), list(map(list, arguments)), pure=False)
 
     def results(self, remotes: Sequence[Remote], executor: Executor) -> Iterator[Any]:
-        from distributed import wait
-
         waiting = deque(remotes)
         del remotes  # each is freed on its worker once it has come
         try:
@@ -77,10 +83,6 @@ class DaskCluster:
 
     @cached_property
     def _client(self) -> Any:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise SqlmineError('a cluster needs Dask. Install it: pip install "sqlmine[dask]".') from None
         return self._given if isinstance(self._given, Client) else Client(self._given, set_as_default=False)
 
 
@@ -94,19 +96,12 @@ def _checksum() -> int:
 def _cluster_errors() -> Iterator[None]:
     try:
         yield
-    except SqlmineError:
-        raise
     except (OSError, CancelledError) as error:
         raise ResourceError(f"the cluster cannot be reached: {error}") from None
-    except Exception as error:
-        from distributed import KilledWorker
-        from distributed.client import ClosedClientError
-
-        if isinstance(error, KilledWorker):
-            raise ResourceError("one task has killed several workers, which may have too little memory.") from None
-        if isinstance(error, ClosedClientError):
-            raise ResourceError("the cluster's client is closed. Register the connection with an open one.") from None
-        raise
+    except KilledWorker:
+        raise ResourceError("one task has killed several workers, which may have too little memory.") from None
+    except ClosedClientError:
+        raise ResourceError("the cluster's client is closed. Register the connection with an open one.") from None
 
 
 class _Held:
@@ -114,14 +109,14 @@ class _Held:
 
     def __init__(self, value: Any) -> None:
         self.value, buffers = value, list[pickle.PickleBuffer]()
-        self._size = len(pickle.dumps(value, 5, buffer_callback=buffers.append))
+        self._size = len(cloudpickle.dumps(value, 5, buffer_callback=buffers.append))
         self._size += sum(memoryview(buffer).nbytes for buffer in buffers)
 
     def __sizeof__(self) -> int:
         return self._size
 
 
-class _Packer(pickle.Pickler):
+class _Packer(cloudpickle.Pickler):
     """Leaves out what is on the workers already. Its parts become the task's arguments."""
 
     def __init__(self, *arguments: Any) -> None:
@@ -147,8 +142,6 @@ class _Task:
     """Watches the task that this worker's thread is running."""
 
     def __init__(self) -> None:
-        from distributed.worker import get_worker, thread_state
-
         self._state = partial(get_worker().state.tasks.get, thread_state.key)
 
     def check(self) -> None:

@@ -18,7 +18,6 @@ from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.macros import macro_definitions
 from sqlmine.functions.session import Instance, Session, new_token
 from sqlmine.functions.udfs import UDFS, Udf
-from sqlmine.hosts.cluster import DaskCluster
 
 if TYPE_CHECKING:
     import duckdb
@@ -52,6 +51,8 @@ def register(connection: duckdb.DuckDBPyConnection, cluster: Any = None) -> duck
     """
     session = session_of(connection)
     if cluster is not None:
+        from sqlmine.hosts.cluster import DaskCluster
+
         session.cluster = DaskCluster(cluster)
     return connection
 

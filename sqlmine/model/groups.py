@@ -1,7 +1,7 @@
 """The groups that `per` makes. Their values match as categories do, and NULL is a group like any other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import get_args
 
@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sqlmine.data import text
+from sqlmine.data.arrow import UNSEEN
 from sqlmine.data.blocks import Blocks
 from sqlmine.data.executor import Executor
 from sqlmine.data.vocabulary import Vocabulary, count_spellings, learn_vocabulary
-from sqlmine.errors import shown
+from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.stored import Tables
 from sqlmine.model.group_tables import GROUP_COLUMNS, GROUPS
 
@@ -32,20 +33,21 @@ class Groups:
         return self.codes.shape[1]
 
     @classmethod
-    def of(cls, types: dict[str, str], columns: Sequence[pa.Array], rows: int) -> tuple["Groups", np.ndarray]:
-        """The groups among some rows, and each row's group."""
-        vocabularies = [learn_vocabulary(*count_spellings([column])).in_value_order() for column in columns]
-        distinct, group_of_row = _distinct(_codes(vocabularies, columns, rows))
-        return cls(types, vocabularies, distinct), group_of_row
-
-    @classmethod
     def among(
-        cls, types: dict[str, str], blocks: Blocks, keys: list[str], most: int, executor: Executor
+        cls, types: dict[str, str], blocks: Blocks, keys: list[str], most: int, advice: str, executor: Executor
     ) -> tuple["Groups", np.ndarray]:
-        """The groups of some columns of blocks, and each one's rows. The search gives up past `most` groups."""
+        """The groups of some columns of blocks, and each one's rows. More than `most` are an error."""
         vocabularies = [learn_vocabulary(*count_spellings(blocks.column(key))).in_value_order() for key in keys]
-        codes, sizes = blocks.reduce(partial(_counted, vocabularies), partial(_together, most), executor, keys)
+        if (count := max(map(len, vocabularies), default=1)) <= most:
+            work = partial(_counted, dict(zip(keys, vocabularies, strict=True)))
+            codes, sizes = blocks.reduce(work, partial(_together, most), executor, keys)
+            count = len(sizes) + most * (codes == UNSEEN).any()  # a spelling was forgotten among millions
+        if count > most:
+            raise SqlmineError(f"per makes {count:,} groups or more, and the limit is {most:,}. {advice}")
         return cls(types, vocabularies, codes), sizes
+
+    def part(self, groups: slice | list[int]) -> "Groups":
+        return replace(self, codes=self.codes[:, groups])
 
     def find(self, columns: Sequence[pa.Array], rows: int) -> np.ndarray:
         """Each row's group, or -1."""
@@ -111,8 +113,8 @@ def _distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distinct, numbers
 
 
-def _counted(vocabularies: list[Vocabulary], rows: pa.StructArray, _: int) -> _Counted:
-    distinct, numbers = _distinct(_codes(vocabularies, rows.flatten(), len(rows)))
+def _counted(vocabularies: dict[str, Vocabulary], rows: pa.StructArray, _: int) -> _Counted:
+    distinct, numbers = _distinct(_codes([*vocabularies.values()], [*map(rows.field, vocabularies)], len(rows)))
     return distinct, np.bincount(numbers)
 
 

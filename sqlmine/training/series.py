@@ -1,20 +1,22 @@
 """One training on series, from their grid to a model and what the user should know of it; and backtests."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.assess.forecasts import judge
-from sqlmine.data.executor import Executor
-from sqlmine.data.series.panel import Panel
+from sqlmine.assess.forecasts import Scores, judge
+from sqlmine.data.executor import Executor, Result
+from sqlmine.data.series.panel import HAND_POINTS, Panel
 from sqlmine.data.series.patterns import with_periods
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms import form_class
 from sqlmine.learners.base import Algorithm
-from sqlmine.model.series.grid import Grid
+from sqlmine.model.series.grid import Counts, Grid, said
 from sqlmine.model.series.model import SeriesModel
 from sqlmine.model.series.reports import Report
 from sqlmine.model.series.storage import FAULTS
@@ -22,6 +24,8 @@ from sqlmine.options import Options
 from sqlmine.training.outcome import Outcome
 
 _SMALLEST_CHUNK, _CHUNKS, _LARGEST_CHUNK = 2000, 64, 20_000  # points, chunks to aim for, and points
+
+_Part = tuple[Grid, np.ndarray, np.ndarray]  # some series, which of them are uneven, and their holdouts
 
 
 def train_on_series(
@@ -35,14 +39,47 @@ def train_on_series(
         raise SqlmineError(f"holdout := {holdout} leaves nothing to train on: no series has more steps. Lower it.")
     if whole.any():
         notes.append(f"{whole.sum()} series are no longer than the holdout, and have none.")
-    model = _fit(algorithm, grid, uneven, np.where(whole, 0, holdouts), options, executor)
-    panel, seen = model.grid.panel, model.grid.panel.resized(lengths - model.holdouts)
-    notes += _notes(model)
+    parts = _in_parts(partial(_train, algorithm, options), grid, uneven, np.where(whole, 0, holdouts), executor)
+    models, scores, counts, trained, held = zip(*parts, strict=True)
+    model = SeriesModel.joined(grid.groups, models)
+    notes += _notes(model) + said(sum(counts, Counter()))
+    metrics = Scores._make(map(np.concatenate, zip(*scores, strict=True))).overall() | {"series": len(lengths)}
+    return Outcome(model, sum(trained), sum(held), metrics, notes, [])
+
+
+def _in_parts(
+    work: Callable[[Executor, _Part], Result], grid: Grid, uneven: np.ndarray, holdouts: np.ndarray, executor: Executor
+) -> Iterator[Result]:
+    """Runs of series in turn, which bounds the memory; or on a cluster, all at once."""
+    cluster, points = executor.cluster, len(grid.panel.values)
+    runs = grid.panel.runs(min(HAND_POINTS, max(_SMALLEST_CHUNK, points // _CHUNKS)) if cluster else HAND_POINTS)
+    parts = ((grid.part(run), uneven[run], holdouts[run]) for run in runs)
+    if cluster:
+        results = cluster.results(cluster.map(work, [(cluster.send(part),) for part in parts]), executor)
+        for run, result in zip(runs, results, strict=True):
+            executor.report(run.stop / len(uneven), f"{run.stop:,} series")
+            yield result
+    else:
+        yield from (work(executor, part) for part in parts)
+
+
+def _train(
+    algorithm: Algorithm, options: Options, executor: Executor, part: _Part
+) -> tuple[SeriesModel, Scores, Counts, int, int]:
+    """Also the values that were trained on, and those held out."""
+    model = _fit(algorithm, *part, options, executor)
+    panel, counts = model.grid.panel, Counts()
+    seen = panel.resized(panel.lengths - model.holdouts)
+    lacking = (panel.known & np.isnan(panel.regressors).any(axis=1)).sum()
+    counts["", f" values lack one of {listed(model.grid.layout.regressors)}, and count as missing."] = lacking
     if (own_notes := getattr(import_module(algorithm.module), "notes", None)) and model.fitted.any():
-        notes += own_notes(model.form, seen.where(model.fitted))
-    metrics = judge(model, panel, seen.lengths if holdout else None, executor).overall() | {"series": len(panel)}
-    trained = int(seen.counts.sum())
-    return Outcome(model, trained, int(panel.counts.sum()) - trained, metrics, notes, [])
+        counts.update(own_notes(model.form, seen.where(model.fitted)))
+    scores, trained = (
+        judge(model, panel, seen.lengths if options["holdout"] else None, executor),
+        int(seen.counts.sum()),
+    )
+    lean = replace(model, grid=replace(model.grid, panel=replace(panel)))  # without what the panel has cached
+    return lean, scores, counts, trained, int(panel.counts.sum()) - trained
 
 
 def backtest(
@@ -125,6 +162,4 @@ def _notes(model: SeriesModel) -> list[str]:
             notes.append(
                 f"{len(series)} series had {fault}{example}. The status is '{status}', and the last value serves."
             )
-    if lacking := np.count_nonzero(grid.panel.known & np.isnan(grid.panel.regressors).any(axis=1)):
-        notes.append(f"{lacking} values lack one of {listed(grid.layout.regressors)}, and count as missing.")
     return notes

@@ -1,6 +1,6 @@
 """Many series in one flat array."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +14,8 @@ from sqlmine.errors import SqlmineError
 
 Result = TypeVar("Result")
 
-MAX_POINTS = 200_000_000
+MAX_POINTS, MAX_SERIES = 200_000_000, 1_000_000
+HAND_POINTS = 500_000  # that are worked on together: each takes some 200 bytes meanwhile
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:
@@ -121,16 +122,28 @@ class Panel:
         points = slice(starts[0], starts[-1])
         return Panel(self.values[points], self.regressors[points], starts - starts[0], self.periods[series])
 
+    @classmethod
+    def joined(cls, parts: Sequence["Panel"]) -> "Panel":
+        values, regressors, lengths, periods = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("values", "regressors", "lengths", "periods")
+        )
+        return cls(values, regressors, starts_of(lengths), periods)
+
+    def runs(self, points: int) -> list[slice]:
+        """Of series, with about so many points."""
+        cuts = np.unique(np.append(np.searchsorted(self.starts, np.arange(0, self.starts[-1], points)), len(self)))
+        return [slice(*ends) for ends in pairwise(cuts.tolist())]
+
     def in_chunks(self, executor: Executor, points: int, work: Callable[[slice, np.ndarray], Result]) -> list[Result]:
         """Call `work` on runs of series with about so many points. It also gets a flag that is raised to cancel it."""
-        cuts = np.unique(np.append(np.searchsorted(self.starts, np.arange(0, self.starts[-1], points)), len(self)))
-        stop = np.zeros(1, np.bool_)
-        futures = [executor.submit(lambda run: work(run, stop), slice(*ends)) for ends in pairwise(cuts.tolist())]
+        runs, stop = self.runs(points), np.zeros(1, np.bool_)
+        futures = [executor.submit(lambda run: work(run, stop), run) for run in runs]
         try:
             for done, future in enumerate(futures):
                 while wait([future], 0.1).not_done:
                     executor.check()
-                executor.report((done + 1) / len(futures), f"{cuts[done + 1]:,} series")
+                executor.report((done + 1) / len(futures), f"{runs[done].stop:,} series")
             return [future.result() for future in futures]
         finally:
             stop[0] = True

@@ -52,7 +52,7 @@ def _exploring(
     reader = NewSeries(function, source, options)
 
     def work(executor: Executor) -> tuple[Groups, Report]:
-        grid, uneven = reader.grid()
+        grid, uneven, _ = reader.grid(executor)
         if uneven.any() and "time" in fields:
             raise SqlmineError(
                 f"{shown(grid.layout.time.name)} keeps no even step{grid.of_series(int(uneven.argmax()))}. "
@@ -61,4 +61,4 @@ def _exploring(
         grid = replace(grid, panel=with_periods(grid.filled(grid.panel), options.get("period")))
         return grid.groups, report(grid, executor, **own)
 
-    return of_source(statement, options, fields, work, reader.feed)
+    return of_source(statement, options, fields, work, reader)

@@ -23,11 +23,10 @@ class SeriesTraining:
     def __init__(self, algorithm: Algorithm, source: object, options: Options, executor: Executor) -> None:
         self._algorithm, self._options, self._executor = algorithm, options, executor
         self._reader = NewSeries(f"train_{algorithm.name}", source, options)
-        self.feed = self._reader.feed
+        self.feed = self._reader.feed(executor)
 
     def fit(self) -> Outcome:
-        notes: list[str] = []
-        grid, uneven = self._reader.grid(notes.append)
+        grid, uneven, notes = self._reader.grid(self._executor)
         return train_on_series(self._algorithm, grid, uneven, notes, self._options, self._executor)
 
 
@@ -49,7 +48,7 @@ def evaluate(statement: Statement, model: object, source: object, label: object)
         panel, data = loaded.grid.panel, "source" if newer else "holdout" if loaded.holdouts.any() else "training"
         origins = panel.lengths - loaded.holdouts if loaded.holdouts.any() else None
         if newer:
-            if np.isnan((rows := newer.rows()).numbers[:, 0]).all():
+            if np.isnan((rows := newer.rows(executor)).numbers[:, 0]).all():
                 raise SqlmineError(
                     f"the source has no value of {shown(loaded.grid.layout.value)}. Give rows that have one."
                 )
@@ -66,7 +65,7 @@ def evaluate(statement: Statement, model: object, source: object, label: object)
         return {**report, "data": np.full(len(report["series"]), data, object)}
 
     fields = dict(zip(EVALUATION.names, EVALUATION.types, strict=True))
-    return of_model(statement, loaded.grid, fields, work, newer.feed if newer else None)
+    return of_model(statement, loaded.grid, fields, work, newer)
 
 
 def cases(statement: Statement, model: object, source: object, node: int, _: Options) -> str:

@@ -35,9 +35,9 @@ def forecast(statement: Statement, model: object, horizon: object, level: object
     newer = None if source is None else NewerRows(source, loaded.grid)
 
     def work(executor: Executor) -> reports.Report:
-        return reports.forecast(loaded, steps, probability, newer.rows() if newer else None, executor)
+        return reports.forecast(loaded, steps, probability, newer.rows(executor) if newer else None, executor)
 
-    return of_model(statement, loaded.grid, _FORECAST, work, newer.feed if newer else None)
+    return of_model(statement, loaded.grid, _FORECAST, work, newer)
 
 
 def backtest(statement: Statement, model: object, source: object, horizon: object, folds: object) -> str:
@@ -49,10 +49,10 @@ def backtest(statement: Statement, model: object, source: object, horizon: objec
     reader = NewSeries("backtest", source, options)
 
     def work(executor: Executor) -> tuple[Groups, reports.Report]:
-        grid, uneven = reader.grid()
+        grid, uneven, _ = reader.grid(executor)
         return grid.groups, training.backtest(algorithm, grid, uneven, options, steps, origins, executor)
 
-    return of_source(statement, options, _BACKTEST, work, reader.feed)
+    return of_source(statement, options, _BACKTEST, work, reader)
 
 
 def series_summary(statement: Statement, model: object) -> str:

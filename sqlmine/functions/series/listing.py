@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.executor import Executor
-from sqlmine.functions.jobs import Feed, Job
+from sqlmine.functions.jobs import Job
+from sqlmine.functions.series.reading import Reader
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import relation, value_of
 from sqlmine.functions.types import checked_type
@@ -25,13 +26,13 @@ def doubles(*names: str) -> Fields:
 
 
 def of_model(
-    statement: Statement, grid: Grid, fields: Fields, work: Callable[[Executor], Report], feed: Feed | None = None
+    statement: Statement, grid: Grid, fields: Fields, work: Callable[[Executor], Report], reader: Reader | None = None
 ) -> str:
     def typed(name: str, sql_type: str) -> tuple[str, Restore]:
         return name, lambda text: f"{text}::{checked_type(sql_type)}"
 
     keys, time = [typed(*column) for column in grid.groups.types.items()], typed(*grid.layout.time[:2])
-    return _listing(statement, keys, time, fields, lambda executor: (grid.groups, work(executor)), feed)
+    return _listing(statement, keys, time, fields, lambda executor: (grid.groups, work(executor)), reader)
 
 
 def of_source(
@@ -39,15 +40,15 @@ def of_source(
     options: Options,
     fields: Fields,
     work: Callable[[Executor], tuple[Groups, Report]],
-    feed: Feed,
+    reader: Reader,
 ) -> str:
     """The source's types are not known yet, so they are taken from a subquery that is bound but never run."""
 
     def typed(name: str) -> tuple[str, Restore]:
-        return name, lambda text: f"cast_to_type({text}, (SELECT {value_of(name)} FROM {relation(feed.source)}))"
+        return name, lambda text: f"cast_to_type({text}, (SELECT {value_of(name)} FROM {relation(reader.source)}))"
 
     return _listing(
-        statement, [typed(name) for name in options["per"] or []], typed(options["time"]), fields, work, feed
+        statement, [typed(name) for name in options["per"] or []], typed(options["time"]), fields, work, reader
     )
 
 
@@ -57,7 +58,7 @@ def _listing(
     time: tuple[str, Restore],
     fields: Fields,
     work: Callable[[Executor], tuple[Groups, Report]],
-    feed: Feed | None,
+    reader: Reader | None,
 ) -> str:
     """The user's columns travel under names of ours, since theirs may be those of the function's other columns."""
     own = {f"key{i}": key for i, key in enumerate(keys)}
@@ -71,5 +72,6 @@ def _listing(
         arrays = [pa.array(each, from_pandas=True) if isinstance(each, np.ndarray | list) else each for each in arrays]
         return pa.table([*groups.values(np.asarray(report["series"])), *arrays], schema.names).cast(schema)
 
+    feed = reader.feed(job.executor) if reader else None
     columns = [f"{own[n][1](quoted(n))} AS {quoted(own[n][0])}" if n in own else quoted(n) for n in schema.names]
     return f"SELECT {', '.join(columns)} FROM ({job.sql(statement, rows, feed=feed)})"

@@ -1,46 +1,88 @@
 """How a source's rows become series."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sqlmine.data import text
-from sqlmine.data.arrow import plain
+from sqlmine.data.arrow import decoded
+from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Column, Columns, folded
+from sqlmine.data.executor import Executor
+from sqlmine.data.series.panel import HAND_POINTS, MAX_SERIES
 from sqlmine.data.series.times import Notation, Timeline, notation_of
 from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.functions.intake import Intake
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.sources import relation, required, value_of
 from sqlmine.functions.types import NO_COLUMN, is_storable
 from sqlmine.model.groups import Groups, described
-from sqlmine.model.series.grid import Grid, Layout, Rows, gridded
+from sqlmine.model.series.grid import Counts, Grid, Layout, Rows, gridded, said
 from sqlmine.options import Options
 from sqlmine.sql import literal
+from sqlmine.training.regrouping import Dealer, Part
 
 _NEVER = 2**62  # DuckDB's infinite timestamps lie beyond this
 _FROM_TEXT = {"BIGINT": pa.int64(), "DATE": pa.date32(), "TIMESTAMP": pa.timestamp("us")}
+_UNREADABLE = "holds values that are neither whole numbers nor ISO dates"
 
 
-class _Reader:
+class _Times(NamedTuple):
+    """What some rows' times are like."""
+
+    lacking: int
+    types: set[pa.DataType]  # text may be read differently from block to block
+    notations: set[Notation]  # likewise integers
+
+    @classmethod
+    def of(cls, column: Column, rows: pa.StructArray, _: int) -> "_Times":
+        times = _parsed_times(rows.field("instant"), column)
+        if not len(times := times.filter(_known(times))):
+            return cls(len(rows), set(), set())
+        notations = {notation_of(_integers(times))} if times.type == pa.int64() else set()
+        return cls(len(rows) - len(times), {times.type}, notations)
+
+    def merged(self, other: "_Times") -> "_Times":
+        return _Times(self.lacking + other.lacking, self.types | other.types, self.notations | other.notations)
+
+    @property
+    def type(self) -> pa.DataType:
+        return max(self.types, key=lambda kind: kind.bit_width)
+
+    @property
+    def notation(self) -> Notation:
+        return min(self.notations) if len(self.notations) == 1 else "integer"
+
+
+class Reader:
     """Collects a source's times, numbers and groups."""
 
+    _intake: Intake
     _time: Column
     _per: list[Column]
+    _wired: list[str]
     _numbers: list[Column | None]
 
     def __init__(self, source: object, time: str, numbers: list[str], per: list[str], zone: str = "") -> None:
         """Wall clocks are read in `zone`, or in the session's."""
-        self._names, self._batches = (time, numbers, per), list[pa.StructArray]()
+        self._names = time, numbers, per
         wall = f"timezone({literal(zone)}, TRY_CAST({value_of(time)} AS TIMESTAMPTZ))" if zone else value_of(time)
         fields = {"instant": value_of(time), "wall": wall} | {f"number{i}": value_of(n) for i, n in enumerate(numbers)}
         fields |= {f"key{i}": value_of(name) for i, name in enumerate(per)}
         # One expression cannot pick columns in several ways, so each field is first a column of its own.
         picked = ", ".join(f"{value} AS sqlmine_{name}" for name, value in fields.items())
-        widened = f"SELECT * EXCLUDE ({NO_COLUMN}), {picked} FROM {relation(source)}"
-        row = "{" + ", ".join(f"{name}: sqlmine_{name}" for name in fields) + "}"
-        self.feed = Feed(widened, row, self._bind, lambda _, batch: self._batches.append(batch), ordered=False)
+        self.source = f"SELECT * EXCLUDE ({NO_COLUMN}), {picked} FROM {relation(source)}"
+        self._row = "{" + ", ".join(f"{name}: sqlmine_{name}" for name in fields) + "}"
+
+    def feed(self, executor: Executor) -> Feed:
+        self._intake = Intake(executor)
+        return self._intake.feed(Feed(self.source, self._row, self._bind, self._intake.add, ordered=False))
 
     def _find_numbers(self, whole: Columns, names: list[str]) -> list[Column | None]:
         return [required(whole, name, "regressors" if i else "value") for i, name in enumerate(names)]
@@ -69,39 +111,26 @@ class _Reader:
                 raise SqlmineError(
                     f"{shown(column.name)} is a {column.type}, which cannot be stored. Cast it to VARCHAR."
                 )
+        self._wired = list(wire)
         return wire
 
-    def _collected(self) -> tuple[pa.Table, int]:
-        """The rows that have a time, and how many have none."""
-        batches, self._batches = self._batches, []
-        if not batches:
-            raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
-        rows = pa.concat_arrays(batches)
-        columns = {field.name: plain(rows.field(field.name)) for field in rows.type}
-        if columns["instant"].type == pa.string():
-            columns["instant"] = _parsed_times(columns["instant"], self._time)
-        times = columns["instant"]
-        timed = (
-            times.is_valid()
-            if times.type in (pa.int64(), pa.date32())
-            else pc.less(pc.abs(times.cast(pa.int64())), _NEVER)
-        )
-        table = pa.table(columns).filter(timed)
-        if not len(table):
+    def _timed(self, blocks: Blocks, executor: Executor) -> tuple[Blocks, _Times]:
+        """The rows that have a time, and what those are like."""
+        times = blocks.reduce(partial(_Times.of, self._time), _Times.merged, executor, ["instant"])
+        if not times.types:
             raise SqlmineError(f"{shown(self._time.name)} is NULL in every row. Check the column that time names.")
-        return table, len(rows) - len(table)
+        if len(times.types) > 1 and pa.int64() in times.types:
+            raise _not_a_time(self._time, _UNREADABLE)
+        if times.lacking:
+            blocks = blocks.where(partial(_has_time, self._time), executor, ["instant"])
+        return blocks, times
 
-    def _keys(self, table: pa.Table) -> list[pa.Array]:
-        return [table[f"key{i}"].combine_chunks() for i in range(len(self._per))]
-
-    def _rows(self, table: pa.Table, series: np.ndarray, time: Timeline) -> Rows:
-        instants = time.ticks(_integers(table["instant"]))
-        walls = _integers(table["wall"]) if time.zone else instants
-        numbers = [_floats(table[f"number{i}"].combine_chunks(), column) for i, column in enumerate(self._numbers)]
-        return Rows(series, instants, walls, np.column_stack(numbers))
+    @property
+    def _keys(self) -> list[str]:
+        return [f"key{i}" for i in range(len(self._per))]
 
 
-class NewSeries(_Reader):
+class NewSeries(Reader):
     """Finds the series in a source, and their clocks."""
 
     def __init__(self, function: str, source: object, options: Options) -> None:
@@ -117,31 +146,34 @@ class NewSeries(_Reader):
         super().__init__(source, options["time"], numbers, per)
         self._options = options
 
-    def grid(self, note: Callable[[str], None] = lambda _: None) -> tuple[Grid, np.ndarray]:
-        """As `gridded` gives it."""
-        table, untimed = self._collected()
-        if untimed:
-            note(f"Skipped {untimed} rows where {shown(self._time.name)} is NULL.")
-        groups, series = Groups.of({column.name: column.type for column in self._per}, self._keys(table), len(table))
+    def grid(self, executor: Executor) -> tuple[Grid, np.ndarray, list[str]]:
+        """As `gridded` gives it. Many series are laid out some at a time, so only their values need fit in memory."""
+        if not (blocks := self._intake.blocks()).rows:
+            raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
+        blocks, times = self._timed(blocks, executor)
+        types, advice = {column.name: column.type for column in self._per}, "Train on some of them at a time."
+        groups, sizes = Groups.among(types, blocks, self._keys, MAX_SERIES, advice, executor)
         value, *regressors = (column.name for column in self._numbers if column)
-        layout = Layout(
-            self._timeline(table["instant"]), value, regressors, self._options["aggregate"], self._options["fill"]
-        )
-        rows = self._rows(table, series, layout.time)
-        if np.isnan(rows.numbers[:, 0]).all():
+        layout = Layout(self._timeline(times), value, regressors, self._options["aggregate"], self._options["fill"])
+        dealer = Dealer(groups, sizes, self._keys, math.ceil(blocks.rows / math.ceil(blocks.rows / HAND_POINTS)))
+        lay_out = partial(_laid_out, self._time, self._numbers, layout, groups)
+        grids, uneven, counts = zip(*dealer.deal(blocks, HAND_POINTS, lay_out, executor), strict=True)
+        grid = Grid.joined(groups, grids)
+        if np.isnan(np.fmax.reduce(grid.panel.values)):
             raise SqlmineError(f"{shown(value)} is NULL in every row. Check the column that value names.")
-        return gridded(rows, layout, groups, note)
+        untimed = Counts({("Skipped ", f" rows where {shown(self._time.name)} is NULL."): times.lacking})
+        return grid, np.concatenate(uneven), said(sum(counts, untimed))
 
-    def _timeline(self, times: pa.ChunkedArray) -> Timeline:
+    def _timeline(self, times: _Times) -> Timeline:
         name, sql_type, kind = self._time
         if kind == "text":
             sql_type = next(each for each, arrow_type in _FROM_TEXT.items() if arrow_type == times.type)
         dated: Notation = "date" if sql_type == "DATE" else "timestamp"
-        notation = notation_of(_integers(times)) if times.type == pa.int64() else dated
+        notation = times.notation if times.type == pa.int64() else dated
         return Timeline(name, sql_type, notation, getattr(times.type, "tz", None) or "")
 
 
-class NewerRows(_Reader):
+class NewerRows(Reader):
     """Reads more rows of a model's series. They may bring values, regressors or both."""
 
     def __init__(self, source: object, grid: Grid) -> None:
@@ -160,21 +192,55 @@ class NewerRows(_Reader):
             return {"instant": "TIMESTAMPTZ", "wall": "TIMESTAMP"}
         return {"instant": "TIMESTAMP"} if self._time.kind == "timestamp" else super()._time_wire()
 
-    def rows(self) -> Rows:
+    def rows(self, executor: Executor) -> Rows:
         time, groups = self._grid.layout.time, self._grid.groups
-        if not self._batches:  # nothing is new
+        if not (blocks := self._intake.blocks()).rows:  # nothing is new
             none = np.zeros(0, np.int64)
             return Rows(none, none, none, np.zeros((0, len(self._numbers))))
-        table, _ = self._collected()
-        if (table["instant"].type == pa.int64()) == (time.notation in ("date", "timestamp")):
+        blocks, times = self._timed(blocks, executor)
+        if (times.type == pa.int64()) == (time.notation in ("date", "timestamp")):
             raise SqlmineError(
                 f"{shown(time.name)} is a {self._time.type}, but was a {time.type} in training. Cast it."
             )
-        series = groups.find(keys := self._keys(table), len(table))
+        table = pa.table({name: pa.concat_arrays([*map(decoded, blocks.column(name))]) for name in self._wired})
+        series = groups.find(keys := [table[key].combine_chunks() for key in self._keys], len(table))
         if series.min() < 0:
             label = described(groups.types, [key[int(series.argmin())].as_py() for key in keys])
             raise SqlmineError(f"the model has no series {label}. Leave its rows out of the source, or retrain.")
-        return self._rows(table, series, time)
+        return _rows(self._time, self._numbers, time, table, series)
+
+
+def _laid_out(
+    time: Column,
+    numbers: list[Column | None],
+    layout: Layout,
+    groups: Groups,
+    hand: slice,
+    parts: Iterable[Part],
+    _: Executor,
+) -> tuple[Grid, np.ndarray, Counts]:
+    batches, series = zip(*parts, strict=True)
+    table = pa.Table.from_struct_array(pa.concat_arrays(batches))
+    rows = _rows(time, numbers, layout.time, table, np.concatenate(series, dtype=np.int64) - hand.start)
+    grid, uneven, counts = gridded(rows, layout, groups.part(hand))
+    return replace(grid, panel=replace(grid.panel)), uneven, counts  # without what the panel has cached
+
+
+def _rows(time: Column, numbers: list[Column | None], line: Timeline, table: pa.Table, series: np.ndarray) -> Rows:
+    instants = line.ticks(_integers(_parsed_times(table["instant"].combine_chunks(), time)))
+    walls = _integers(table["wall"]) if line.zone else instants
+    columns = [_floats(table[f"number{i}"].combine_chunks(), column) for i, column in enumerate(numbers)]
+    return Rows(series, instants, walls, np.column_stack(columns))
+
+
+def _has_time(column: Column, rows: pa.StructArray, _: int) -> np.ndarray:
+    return _known(_parsed_times(rows.field("instant"), column))
+
+
+def _known(times: pa.Array) -> np.ndarray:
+    if times.type in (pa.int64(), pa.date32()):
+        return times.is_valid().to_numpy(zero_copy_only=False)
+    return np.abs(times.cast(pa.int64()).fill_null(_NEVER).to_numpy()) < _NEVER
 
 
 def _has_zone(sql_type: str) -> bool:
@@ -186,6 +252,8 @@ def _not_a_time(column: Column, fault: str) -> SqlmineError:
 
 
 def _parsed_times(texts: pa.Array, column: Column) -> pa.Array:
+    if (texts := decoded(texts)).type != pa.string():
+        return texts
     texts = pc.replace_substring_regex(text.trimmed(texts), r"^(-?\d+)\.0*$", r"\1")
     texts = pc.if_else(pc.equal(texts, ""), None, texts)
     for arrow_type in _FROM_TEXT.values():
@@ -193,7 +261,7 @@ def _parsed_times(texts: pa.Array, column: Column) -> pa.Array:
             return texts.cast(arrow_type)
         except pa.ArrowInvalid:
             continue
-    raise _not_a_time(column, "holds values that are neither whole numbers nor ISO dates")
+    raise _not_a_time(column, _UNREADABLE)
 
 
 def _integers(times: pa.ChunkedArray) -> np.ndarray:

@@ -16,10 +16,13 @@ from sqlmine.hosts.capi.api import Access, api, bind_api
 from sqlmine.hosts.capi.build import AFTER_OPEN, CLUSTER, EXTENSION, write
 from sqlmine.hosts.capi.cursor import Pool
 from sqlmine.hosts.capi.functions import add_function, callback
-from sqlmine.hosts.cluster import DaskCluster
 
 _after_open = os.environ.pop(AFTER_OPEN, "")  # not for programs that the shell starts
-_cluster = DaskCluster(address) if (address := os.environ.get(CLUSTER)) else None
+_cluster = None
+if _address := os.environ.get(CLUSTER):
+    from sqlmine.hosts.cluster import DaskCluster
+
+    _cluster = DaskCluster(_address)
 
 
 def load(folder: str, info: int, access_address: int) -> None:

@@ -43,7 +43,7 @@ def _order(most: int, differences: int) -> Accepts:
 
 def _entry(name: str, help: str, *options: Option) -> Algorithm:
     options = (*READING, PERIOD, *options, _HOLDOUT)
-    return Algorithm(name, f"{__name__}.{name}", help, ("forecasting",), options, family="series")
+    return Algorithm(name, f"{__name__}.{name}", help, ("forecasting",), options, family="series", distributes=True)
 
 
 ENTRIES = (

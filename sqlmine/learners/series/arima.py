@@ -1,6 +1,7 @@
 """Fits ARIMA models."""
 
 from copy import deepcopy
+from typing import Any
 
 import numpy as np
 
@@ -90,11 +91,13 @@ def _try_other_starts(batch: Batch, untouched: Results, best: Results, room: Roo
             kept[better] = found[better]
 
 
-def notes(form: Arima, panel: Panel) -> list[str]:
+def notes(form: Arima, panel: Panel) -> dict[tuple[str, str], Any]:
+    """Counts, by the words before and after them."""
     followed = GAP_BUDGET // reach_of(form.orders(panel.periods)) ** 2
     bridged = np.count_nonzero(~panel.known & (panel.positions < (panel.lengths - followed)[panel.owners]))
-    note = f"{bridged} early gaps in long series were bridged by their predictions, so the likelihood is approximate."
-    return [note] if bridged else []
+    return {
+        ("", " early gaps in long series were bridged by their predictions, so the likelihood is approximate."): bridged
+    }
 
 
 def _orders(panel: Panel, options: Options) -> tuple[np.ndarray, np.ndarray]:

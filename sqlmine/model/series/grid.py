@@ -1,6 +1,7 @@
 """From rows in any order to series on an even grid."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,6 +14,12 @@ from sqlmine.data.series.times import Timeline
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.model.groups import Groups
 from sqlmine.sql import literal, quoted
+
+Counts = Counter[tuple[str, str]]  # notes that add up over series: the words before each number, and after it
+
+
+def said(counts: Counts) -> list[str]:
+    return [f"{before}{count}{after}" for (before, after), count in counts.items() if count]
 
 
 class Layout(NamedTuple):
@@ -46,6 +53,15 @@ class Grid:
     groups: Groups
     clocks: Clocks
     panel: Panel
+
+    def part(self, series: slice) -> "Grid":
+        clocks = Clocks._make(column[series] for column in self.clocks)
+        return Grid(self.layout, self.groups.part(series), clocks, self.panel.part(series))
+
+    @classmethod
+    def joined(cls, groups: Groups, parts: Sequence["Grid"]) -> "Grid":
+        clocks = Clocks._make(map(np.concatenate, zip(*(part.clocks for part in parts), strict=True)))
+        return cls(parts[0].layout, groups, clocks, Panel.joined([part.panel for part in parts]))
 
     def times(self, series: np.ndarray, positions: np.ndarray) -> pa.Array:
         if self.layout.time.notation == "integer":  # in Python's integers, which cannot overflow
@@ -117,15 +133,16 @@ def _of_series(groups: Groups, series: int) -> str:
     return f" where {groups.label(series)}" if groups.types else ""
 
 
-def gridded(rows: Rows, layout: Layout, groups: Groups, note: Callable[[str], None]) -> tuple[Grid, np.ndarray]:
-    """The grid, not yet filled; and which series keep no even step, whose values are put one after another."""
+def gridded(rows: Rows, layout: Layout, groups: Groups) -> tuple[Grid, np.ndarray, Counts]:
+    """The grid, not yet filled; which series keep no even step, whose values are put in a row; and notes."""
     given, rows = len(rows.series), _distinct(rows, layout, groups)
-    if given > len(rows.series):
-        note(f"Merged {given - len(rows.series)} rows into others of the same time, by {layout.aggregate}.")
+    notes = Counter(
+        {("Merged ", f" rows into others of the same time, by {layout.aggregate}."): given - len(rows.series)}
+    )
     starts = starts_of(np.bincount(rows.series))
     dated = layout.time.notation != "integer"
     if dated and (shifts := weekly_shifts(starts, rows.walls)).any():
-        note(f"Moved {np.count_nonzero(shifts)} rows of weekly series to their usual day of the week.")
+        notes["Moved ", " rows of weekly series to their usual day of the week."] = int(np.count_nonzero(shifts))
         rows = rows._replace(instants=rows.instants + shifts, walls=rows.walls + shifts)
     if int(rows.instants.max()) - int(rows.instants.min()) >= 2**63 - 1:
         raise SqlmineError(f"the values of {shown(layout.time.name)} lie too far apart to be times. Correct them.")
@@ -139,17 +156,15 @@ def gridded(rows: Rows, layout: Layout, groups: Groups, note: Callable[[str], No
     lengths = np.maximum.reduceat(np.where(known, positions, first[rows.series]), starts[:-1]) - first + 1
     positions -= first[rows.series]
     inside = (positions >= 0) & (positions < lengths[rows.series])
-    if not inside.all():
-        note(f"Skipped {(~inside).sum()} rows without a value before a series' first value or after its last.")
+    notes["Skipped ", " rows without a value before a series' first value or after its last."] = (~inside).sum()
     starts = starts_of(lengths)
     numbers = np.full((starts[-1], rows.numbers.shape[1]), np.nan)
     numbers[(starts[rows.series] + positions)[inside]] = rows.numbers[inside]
     panel = Panel(numbers[:, 0].copy(), numbers[:, 1:].copy(), starts, clocks.periods())
-    if gaps := np.count_nonzero(~panel.known):
-        fate = "count as missing" if layout.fill is None else f"were filled with {shown(layout.fill)}"
-        note(f"{gaps} steps have no row or no value, and {fate}.")
+    fate = "count as missing" if layout.fill is None else f"were filled with {shown(layout.fill)}"
+    notes["", f" steps have no row or no value, and {fate}."] = (~panel.known).sum()
     clocks = clocks._replace(start=clocks.ticks(np.arange(len(first)), first))
-    return Grid(layout, groups, clocks, panel), uneven
+    return Grid(layout, groups, clocks, panel), uneven, notes
 
 
 def _distinct(rows: Rows, layout: Layout, groups: Groups) -> Rows:

@@ -1,5 +1,6 @@
 """A model of many series: their values, a form for those that could be fitted, and a fallback for the others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -14,6 +15,7 @@ from sqlmine.forms.content import CONTENT
 from sqlmine.forms.forecaster import Forecaster
 from sqlmine.forms.stored import Tables
 from sqlmine.model.base import StoredModel
+from sqlmine.model.groups import Groups
 from sqlmine.model.series import storage
 from sqlmine.model.series.grid import Grid
 
@@ -65,6 +67,21 @@ class SeriesModel(StoredModel):
     logged: bool
     criteria: np.ndarray  # [series, log-likelihood, AIC and BIC]
     form: Forecaster  # a row for each fitted series
+
+    @classmethod
+    def joined(cls, groups: Groups, parts: Sequence[Self]) -> Self:
+        """Of models that were fitted to runs of the series."""
+        firsts, tables = np.cumsum([0, *(len(part.statuses) for part in parts)]), []
+        for first, rows in zip(firsts, (part.form.rows for part in parts), strict=False):
+            column = rows.schema.get_field_index("series")
+            tables.append(rows.set_column(column, rows.field(column), [rows["series"].to_numpy() + np.int32(first)]))
+        statuses, holdouts, criteria = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("statuses", "holdouts", "criteria")
+        )
+        form = type(parts[0].form)(pa.concat_tables(tables).combine_chunks())
+        return cls(
+            Grid.joined(groups, [part.grid for part in parts]), statuses, holdouts, parts[0].logged, criteria, form
+        )
 
     @property
     def form_name(self) -> str:
