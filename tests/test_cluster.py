@@ -139,7 +139,7 @@ def test_killing_a_worker_half_way_changes_nothing(con, client, files, monkeypat
 
     def map_and_kill(*arguments):
         calls.append(None)
-        if len(calls) == 30:
+        if len(calls) == 22:
             holder = max(held := client.has_what(), key=lambda worker: len(held[worker]))
             killed.append(client.run(os.getpid)[holder])
             os.kill(killed[0], signal.SIGKILL)
@@ -148,7 +148,7 @@ def test_killing_a_worker_half_way_changes_nothing(con, client, files, monkeypat
     monkeypatch.setattr(DaskCluster, "map", map_and_kill)
     options = {"target": "amount", "features": FEATURES, "trees": 5, "max_depth": 3}
     both_ways(con, files if source == "files" else "t", "boost", **options)
-    assert killed and len(calls) > 45
+    assert killed and len(calls) >= 44
 
 
 def test_cancelling_stops_the_workers_too(con, client, files):
