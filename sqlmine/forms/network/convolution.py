@@ -1,7 +1,7 @@
 """Convolution layers, each with max pooling, and the pass forward through them.
 
-An image lies row after row with its channels innermost, inside a border of zeros. A row of the kernel then covers one
-run of floats, and the next position's run starts `channels` later, so a convolution is a few matrix products.
+An image lies row after row with its channels innermost, inside a border of zeros. Each row of the patch under the
+kernel is then one run of floats.
 """
 
 from collections.abc import Sequence
@@ -9,24 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sqlmine.data.kernels import helper
 from sqlmine.forms.network.activations import activate, find_slopes
 from sqlmine.forms.network.blocks import GROUP_ROWS, copy_rows
 from sqlmine.forms.network.channels import FIRST
-from sqlmine.forms.network.product import LANES, ROW_MULTIPLE, VECTOR, add_product, address, multiply, padded, spread
+from sqlmine.forms.network.product import LANES, address, padded, spread
+from sqlmine.forms.network.vectors import FLOAT, Writer, instruction
 
-RUN = 128  # positions whose sums stay in the cache
+TILE, SEGMENTS = 6, 5  # the patches, and in the pass back the parts of a patch, that fill the registers
 
 # The columns of Convolutions.plan. PITCH is the positions from one row to the next, and INSET those of the border
-# before the first pixel. WIDTH is FILTERS padded. WEIGHTS and BIASES are places in the weights, with a block of STRIP
-# floats for each row of the kernel.
-HEIGHT, LENGTH, CHANNELS, PITCH, INSET, FILTERS, WIDTH, KERNEL_Y, KERNEL_X, POOL_Y, POOL_X = range(11)
-WEIGHTS, STRIP, BIASES = range(11, 14)
-# Places in the room. Training keeps the first three for each image of a group.
-IMAGE, WINNERS, SLOPES, SUMS, POOLED, ERRORS, INCOMING, FLIPPED, ZEROS = range(14, 23)
+# before the first pixel. WIDTH is FILTERS padded. BORDERED is the floats of the image with its border.
+HEIGHT, LENGTH, CHANNELS, PITCH, INSET, FILTERS, WIDTH, KERNEL_Y, KERNEL_X, POOL_Y, POOL_X, BORDERED = range(12)
+# Places in the weights, with a block of STRIP floats for each row of the kernel; and places in the offsets.
+WEIGHTS, STRIP, BIASES, PATCHES_AT, SEGMENTS_AT, SEGMENT_COUNT = range(12, 18)
+# Places in the room. Training keeps the first three for each image of a group, and alone uses those from ERRORS on.
+IMAGE, WINNERS, SLOPES, SUMS, POOLED, ERRORS, PATCHES, LISTED, TURNED, COLLECTED = range(18, 28)
 
 
 class Stage(NamedTuple):
@@ -38,8 +39,9 @@ class Stage(NamedTuple):
 
 
 class Convolutions(NamedTuple):
-    plan: np.ndarray  # int64 [layers + 1, 23]; the last row describes the result
+    plan: np.ndarray  # int64 [layers + 1, 28]; the last row describes the result
     blocks: np.ndarray  # for each layer: each row of its kernel, then its biases
+    offsets: np.ndarray  # for each layer: where each pixel's patch starts in the image, then each segment in a patch
     activation: int
     outputs: int
     size: int  # of the weights
@@ -48,37 +50,31 @@ class Convolutions(NamedTuple):
 
     @classmethod
     def of(cls, sides: Sequence[int], stages: Sequence[Stage], activation: int) -> "Convolutions":
-        plan, blocks, size = np.zeros((len(stages) + 1, ZEROS + 1), np.int64), [], 0
-        height, length, channels = sides
+        plan, blocks, size = np.zeros((len(stages) + 1, COLLECTED + 1), np.int64), [], 0
+        (height, length, channels), offsets = sides, np.empty(0, np.int64)
         for row, (filters, tall, wide, *pool) in zip(plan, stages, strict=False):
             pitch, width = length + wide // 2, padded(filters)  # two rows share the border between them
-            inset, strip = (tall - 1) // 2 * pitch + (wide - 1) // 2, padded(wide * channels, ROW_MULTIPLE) * width
-            row[:WEIGHTS] = height, length, channels, pitch, inset, filters, width, tall, wide, *pool
-            row[WEIGHTS:IMAGE] = size, strip, size + tall * strip
+            inset, strip = (tall - 1) // 2 * pitch + (wide - 1) // 2, wide * channels * width
+            bordered = ((height + tall) * pitch + wide) * channels + LANES
+            row[:WEIGHTS] = height, length, channels, pitch, inset, filters, width, tall, wide, *pool, bordered
+            patches = _grid(height, pitch * channels, length, channels, TILE)
+            segments = _grid(tall, pitch * channels, padded(wide * channels) // LANES, LANES, SEGMENTS)
+            row[WEIGHTS:PATCHES_AT] = size, strip, size + tall * strip
+            row[PATCHES_AT:IMAGE] = len(offsets), len(offsets) + len(patches), len(segments)
+            offsets = np.concatenate([offsets, patches, segments])
             blocks += [(size + y * strip, wide * channels, filters, False) for y in range(tall)]
             blocks.append((row[BIASES], 1, filters, True))
-            bordered, flipped = (height + tall) * pitch + wide + LANES, tall * wide * width * padded(channels)
             height, length, size = -(-height // pool[0]), -(-length // pool[1]), int(row[BIASES]) + width
-            pooled, whole = height * length * width, bordered * width
-            row[IMAGE:] = (
-                padded(bordered * channels),
-                pooled,
-                pooled,
-                whole,
-                pooled,
-                whole,
-                0,
-                flipped,
-                padded(channels),
-            )
-            channels = filters
+            pooled, turned, channels = height * length, filters * len(segments) * LANES, filters
+            row[IMAGE:ERRORS] = bordered, pooled * width, pooled * width, len(patches) * width, pooled * width
+            row[ERRORS:] = bordered, 2 * pooled, pooled, turned, turned
         plan[-1, :INSET] = height, length, channels, length
-        plan[:-1, INCOMING] = (plan[1:, HEIGHT] * plan[1:, PITCH] + LANES) * plan[:-1, WIDTH]
         totals = []
         for sizes in (plan[:-1, SUMS:], plan[:-1, IMAGE:SUMS]):
+            sizes += -sizes % LANES
             totals.append(int(sizes.sum()))
             sizes[:] = np.cumsum(sizes).reshape(sizes.shape) - sizes
-        return cls(plan, np.array(blocks, np.int64), activation, height * length * channels, size, *totals)
+        return cls(plan, np.array(blocks, np.int64), offsets, activation, height * length * channels, size, *totals)
 
     @property
     def stages(self) -> list[Stage]:
@@ -90,36 +86,55 @@ class Convolutions(NamedTuple):
 
     def work(self, _positions: float) -> float:
         """Multiplications for each row."""
-        return float(self.plan[:, [HEIGHT, PITCH, CHANNELS, WIDTH, KERNEL_Y, KERNEL_X]].prod(axis=1, dtype=float).sum())
+        return float(
+            self.plan[:, [HEIGHT, LENGTH, CHANNELS, WIDTH, KERNEL_Y, KERNEL_X]].prod(axis=1, dtype=float).sum()
+        )
+
+
+def _grid(rows: int, row_step: int, columns: int, column_step: int, multiple: int) -> np.ndarray:
+    """Offsets, and then zeros up to a multiple."""
+    offsets = np.add.outer(np.arange(rows) * row_step, np.arange(columns) * column_step).ravel()
+    return np.pad(offsets, (0, -len(offsets) % multiple))
 
 
 @intrinsic
-def _compete(_: Any, best: Any, winners: Any, sums: Any, place: Any) -> Any:
-    """Where a vector of sums beats the best so far, or is the first, keep it and its place in the window."""
+def _filter(
+    _: Any, image: Any, patches: Any, tall: Any, line: Any, depth: Any, weights: Any, width: Any, biases: Any, out: Any
+) -> Any:
+    """The sums of LANES filters over TILE patches, each `tall` runs of `depth` floats that lie a `line` apart."""
 
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        best, winners, sums = (builder.inttoptr(each, VECTOR.as_pointer()) for each in arguments[:3])
-        old, new = builder.load(best, align=4), builder.load(sums, align=4)
-        place = spread(builder, builder.sitofp(arguments[3], ir.FloatType()))
-        wins = builder.or_(builder.fcmp_ordered(">", new, old), builder.fcmp_ordered("==", place, VECTOR(None)))
-        builder.store(builder.select(wins, new, old), best, align=4)
-        builder.store(builder.select(wins, place, builder.load(winners, align=4)), winners, align=4)
+    def write(w: Writer, *arguments: Any) -> None:
+        (image, patches, tall, line, depth, weights, width, biases, out), b = arguments, w.builder
+        starts = w.displaced(image, patches, TILE)
+        totals = [cgutils.alloca_once_value(b, w.load(biases, 0)) for _ in starts]
+        with cgutils.for_range(b, tall) as y, cgutils.for_range(b, depth) as x:
+            factors = w.load(weights, b.mul(b.add(b.mul(y.index, depth), x.index), width))
+            for total, start in zip(totals, starts, strict=True):
+                w.accumulate(total, spread(b, w.load(start, b.add(b.mul(y.index, line), x.index), FLOAT)), factors)
+        for i, total in enumerate(totals):
+            w.store(b.load(total), out, b.mul(width, width.type(i)))
 
-    return types.void(*[types.intp] * 4), emit
+    return instruction(write, image, patches, tall, line, depth, weights, width, biases, out)
 
 
-@helper
-def correlate(
-    row: np.ndarray, image: int, channels: int, weights: int, strip: int, width: int, start: int, out: int
-) -> None:
-    """Slide the kernel of a row of the plan over an image, given addresses."""
-    positions, depth = row[HEIGHT] * row[PITCH], row[KERNEL_X] * channels
-    for first in range(0, positions, RUN):
-        count, runs, sums = min(RUN, positions - first), image + 4 * first * channels, out + 4 * first * width
-        multiply(runs, count, channels, np.int64(1), depth, weights, width, start, sums)
-        for y in range(1, row[KERNEL_Y]):
-            runs += 4 * row[PITCH] * channels
-            add_product(runs, count, channels, np.int64(1), depth, weights + 4 * y * strip, width, sums)
+@intrinsic
+def _pool(_: Any, sums: Any, window: Any, sum_steps: Any, patch_steps: Any, best: Any, winners: Any) -> Any:
+    """A window's highest sums, and where their patches start, from the first. Pairs are for rows and columns."""
+
+    def write(w: Writer, sums: Any, window: Any, sum_steps: Any, patch_steps: Any, best: Any, winners: Any) -> None:
+        b, places = w.builder, ir.VectorType(ir.IntType(32), LANES)
+        (tall, wide), *steps = (cgutils.unpack_tuple(b, pair) for pair in (window, sum_steps, patch_steps))
+        highest, found = cgutils.alloca_once_value(b, w.load(sums, 0)), cgutils.alloca_once_value(b, places(None))
+        with cgutils.for_range(b, tall) as y, cgutils.for_range(b, wide) as x:
+            cell, patch = (b.add(b.mul(y.index, down), b.mul(x.index, across)) for down, across in steps)
+            new, place = w.load(sums, cell), spread(b, b.bitcast(b.trunc(patch, places.element), FLOAT))
+            wins = b.fcmp_ordered(">", new, b.load(highest))
+            b.store(b.select(wins, new, b.load(highest)), highest)
+            b.store(b.select(wins, b.bitcast(place, places), b.load(found)), found)
+        w.store(b.load(highest), best, 0)
+        w.store(b.bitcast(b.load(found), new.type), winners, 0)
+
+    return instruction(write, sums, window, sum_steps, patch_steps, best, winners)
 
 
 @helper
@@ -135,33 +150,34 @@ def convolve(
         for layer in range(len(plan) - 1):
             row, after = plan[layer], plan[layer + 1]
             filters, width, length = row[FILTERS], row[WIDTH], after[LENGTH]
-            sums, winners = address(room, row[SUMS]), address(room, slot + row[WINNERS])
-            image, biases = address(room, slot + row[IMAGE]), weights + 4 * row[BIASES]
-            correlate(row, image, row[CHANNELS], weights + 4 * row[WEIGHTS], row[STRIP], width, biases, sums)
+            _filter_and_pool(front, layer, weights, address(room, 0), address(room, slot))
 
             # Every activation rises, so it may come after the pooling, where there is less to do.
             units = room[row[POOLED] : row[POOLED] + after[HEIGHT] * length * width]
-            pool_y, pool_x, best, image_length = row[POOL_Y], row[POOL_X], address(units, 0), row[LENGTH]
-            for y in range(row[HEIGHT]):
-                for across in range(pool_x):
-                    place, found = y % pool_y * pool_x + across, sums + 4 * (y * row[PITCH] + across) * width
-                    for lane in range(0, 4 * width, 4 * LANES):
-                        at = 4 * (y // pool_y) * length * width + lane
-                        for x in range(0, image_length - across, pool_x):
-                            _compete(best + at, winners + at, found + 4 * x * width + lane, place)
-                            at += 4 * width
             activate(front.activation, units)
             if keep:
                 find_slopes(front.activation, units, room[slot + row[SLOPES] :])
-
             image = address(room, slot + after[IMAGE] + after[INSET] * filters)
             image = out + 4 * r * step if layer == len(plan) - 2 else image
             for y in range(after[HEIGHT]):
-                copy_rows(
-                    image + 4 * y * after[PITCH] * filters,
-                    filters,
-                    best + 4 * y * length * width,
-                    width,
-                    length,
-                    filters,
-                )
+                target = image + 4 * y * after[PITCH] * filters
+                copy_rows(target, filters, address(units, y * length * width), width, length, filters)
+
+
+@helper
+def _filter_and_pool(front: Convolutions, layer: int, weights: int, room: int, slot: int) -> None:
+    row, offsets = front.plan[layer], np.intp(front.offsets.ctypes.data)
+    height, length, width, pool_y, pool_x = row[HEIGHT], row[LENGTH], row[WIDTH], row[POOL_Y], row[POOL_X]
+    image, line, depth = slot + 4 * row[IMAGE], row[PITCH] * row[CHANNELS], row[KERNEL_X] * row[CHANNELS]
+    for lane in range(0, 4 * width, 4 * LANES):
+        kernel, biases = weights + 4 * row[WEIGHTS] + lane, weights + 4 * row[BIASES] + lane
+        sums = room + 4 * row[SUMS] + lane
+        for first in range(0, height * length, TILE):
+            patches = offsets + 8 * (row[PATCHES_AT] + first)
+            _filter(image, patches, row[KERNEL_Y], line, depth, kernel, width, biases, sums + 4 * first * width)
+        best, winners = room + 4 * row[POOLED] + lane, slot + 4 * row[WINNERS] + lane
+        for y in range(0, height, pool_y):
+            for x in range(0, length, pool_x):
+                corner, window = sums + 4 * (y * length + x) * width, (min(pool_y, height - y), min(pool_x, length - x))
+                _pool(corner, window, (length * width, width), (line, row[CHANNELS]), best, winners)
+                best, winners = best + 4 * width, winners + 4 * width

@@ -1,30 +1,52 @@
-"""The pass back through pooling and convolutions."""
+"""The pass back through pooling and convolutions.
+
+Only a window's winner has an error, and of those only the ones that the activation and dropout let through. So each
+filter lists its few errors, and works on the patches of the image under them. A patch is cut into segments of LANES.
+"""
 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sqlmine.data.kernels import helper, pointer
 from sqlmine.forms.network import convolution as at
-from sqlmine.forms.network.blocks import copy_rows, copy_transposed
-from sqlmine.forms.network.convolution import RUN, Convolutions, correlate
-from sqlmine.forms.network.product import LANES, VECTOR, add_product, add_row, address, spread
+from sqlmine.forms.network.activations import ZERO
+from sqlmine.forms.network.convolution import SEGMENTS, Convolutions
+from sqlmine.forms.network.product import LANES, address, spread
+from sqlmine.forms.network.vectors import FLOAT, INDEX, Writer, instruction
 
 
 @intrinsic
-def _route(_: Any, target: Any, errors: Any, winners: Any, place: Any) -> Any:
-    """Of a vector of errors, hand a place in the window those of the lanes that it won."""
+def _collect(_: Any, sums: Any, image: Any, segments: Any, patches: Any, errors: Any, count: Any) -> Any:
+    """Add each error times some segments of its patch to `sums`."""
 
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        target, errors, winners = (builder.inttoptr(each, VECTOR.as_pointer()) for each in arguments[:3])
-        place = spread(builder, builder.sitofp(arguments[3], ir.FloatType()))
-        won = builder.fcmp_ordered("==", builder.load(winners, align=4), place)
-        builder.store(builder.select(won, builder.load(errors, align=4), VECTOR(None)), target, align=4)
+    def write(w: Writer, sums: Any, image: Any, segments: Any, patches: Any, errors: Any, count: Any) -> None:
+        starts = w.displaced(image, segments, SEGMENTS)
+        totals = [cgutils.alloca_once_value(w.builder, w.load(sums, s * LANES)) for s in range(SEGMENTS)]
+        with cgutils.for_range(w.builder, count) as loop:
+            patch, error = w.load(patches, loop.index, INDEX), spread(w.builder, w.load(errors, loop.index, FLOAT))
+            for total, start in zip(totals, starts, strict=True):
+                w.accumulate(total, error, w.load(start, patch))
+        for s, total in enumerate(totals):
+            w.store(w.builder.load(total), sums, s * LANES)
 
-    return types.void(*[types.intp] * 4), emit
+    return instruction(write, sums, image, segments, patches, errors, count)
+
+
+@intrinsic
+def _hand_back(_: Any, weights: Any, image: Any, segments: Any, patches: Any, errors: Any, count: Any) -> Any:
+    """Add each error times some segments of `weights` to its patch."""
+
+    def write(w: Writer, weights: Any, image: Any, segments: Any, patches: Any, errors: Any, count: Any) -> None:
+        starts, factors = w.displaced(image, segments, SEGMENTS), [w.load(weights, s * LANES) for s in range(SEGMENTS)]
+        with cgutils.for_range(w.builder, count) as loop:
+            patch, error = w.load(patches, loop.index, INDEX), spread(w.builder, w.load(errors, loop.index, FLOAT))
+            for factor, start in zip(factors, starts, strict=True):
+                w.store(w.fused(error, factor, w.load(start, patch)), start, patch)
+
+    return instruction(write, weights, image, segments, patches, errors, count)
 
 
 @helper
@@ -33,58 +55,60 @@ def convolve_back(
 ) -> None:
     """Add the gradients of the group that `convolve` kept in the room."""
     plan = front.plan
-    for layer in range(1, len(plan) - 1):  # errors flow back through each kernel turned by half a circle
-        row, before = plan[layer], plan[layer - 1, at.WIDTH]
-        channels, width, cells = row[at.CHANNELS], row[at.WIDTH], row[at.KERNEL_Y] * row[at.KERNEL_X]
-        for cell in range(cells):
-            y, x = divmod(cell, row[at.KERNEL_X])
-            source = weights + 4 * (row[at.WEIGHTS] + y * row[at.STRIP] + x * channels * width)
-            flipped = address(room, row[at.FLIPPED] + (cells - 1 - cell) * width * before)
-            copy_transposed(flipped, before, source, width, channels, width)
-
+    for layer in range(1, len(plan) - 1):
+        _turn(plan[layer], weights, address(room, plan[layer, at.TURNED]), np.int64(0))
     for r in range(len(spans)):
-        slot, row, after = front.shared + r * front.slot, plan[-2], plan[-1]
-        given, filters = output_errors + 4 * r * front.outputs, row[at.FILTERS]
-        copy_rows(address(room, row[at.INCOMING]), row[at.WIDTH], given, filters, front.outputs // filters, filters)
+        incoming = output_errors + 4 * r * front.outputs
         for layer in range(len(plan) - 2, -1, -1):
-            row, after = plan[layer], plan[layer + 1]
-            width, pitch, channels, line = (
-                row[at.WIDTH],
-                row[at.PITCH],
-                row[at.CHANNELS],
-                after[at.LENGTH] * row[at.WIDTH],
+            slot = address(room, front.shared + r * front.slot)
+            _layer_back(front, layer, address(room, 0), slot, incoming, gradients)
+            incoming = address(room, plan[layer, at.ERRORS])
+    for layer in range(len(plan) - 1):
+        _turn(plan[layer], gradients, address(room, plan[layer, at.COLLECTED]), np.int64(1))
+
+
+@helper
+def _layer_back(front: Convolutions, layer: int, room: int, slot: int, incoming: int, gradients: int) -> None:
+    """For one image. The errors that come in lie as the next layer's image does."""
+    row, after = front.plan[layer], front.plan[layer + 1]
+    filters, width, channels, length = row[at.FILTERS], row[at.WIDTH], row[at.CHANNELS], after[at.LENGTH]
+    listed, outgoing = (room + 4 * row[at.PATCHES], room + 4 * row[at.LISTED]), room + 4 * row[at.ERRORS]
+    patches, errors = pointer(listed[0], np.int64), pointer(listed[1], np.float32)
+    cleared, across = pointer(outgoing, np.float32), row[at.POOL_X] * channels
+    for i in range(row[at.BORDERED] if layer else 0):
+        cleared[i] = ZERO
+    for f in range(filters):
+        count, total = 0, ZERO
+        for y in range(after[at.HEIGHT]):
+            given = pointer(incoming + 4 * ((after[at.INSET] + y * after[at.PITCH]) * filters + f), np.float32)
+            line, corner = slot + 4 * (y * length * width + f), y * row[at.POOL_Y] * row[at.PITCH] * channels
+            slopes, winners = (
+                pointer(line + 4 * row[at.SLOPES], np.float32),
+                pointer(line + 4 * row[at.WINNERS], np.int32),
             )
-            incoming, incoming_line = address(room, row[at.INCOMING]), after[at.PITCH] * width
-            for y in range(after[at.HEIGHT]):
-                pooled = incoming + 4 * y * incoming_line
-                errors = pointer(pooled, np.float32)
-                slopes = pointer(address(room, slot + row[at.SLOPES] + y * line), np.float32)
-                for i in range(line):
-                    errors[i] *= slopes[i]
-                for x in range(after[at.LENGTH]):
-                    add_row(gradients + 4 * row[at.BIASES], pooled + 4 * x * width, width)
-
-            bordered, winners = address(room, row[at.ERRORS]), address(room, slot + row[at.WINNERS])
-            inside = bordered + 4 * (row[at.KERNEL_Y] // 2 * pitch + row[at.KERNEL_X] // 2) * width
-            pool_y, pool_x, length = row[at.POOL_Y], row[at.POOL_X], row[at.LENGTH]
-            for y in range(row[at.HEIGHT]):
-                pooled, won = incoming + 4 * (y // pool_y) * incoming_line, winners + 4 * (y // pool_y) * line
-                for across in range(pool_x):
-                    place, target = y % pool_y * pool_x + across, inside + 4 * (y * pitch + across) * width
-                    for lane in range(0, 4 * width, 4 * LANES):
-                        offset = lane
-                        for x in range(0, length - across, pool_x):
-                            _route(target + 4 * x * width + lane, pooled + offset, won + offset, place)
-                            offset += 4 * width
-
-            positions, image = row[at.HEIGHT] * pitch, address(room, slot + row[at.IMAGE])
-            for first in range(0, positions, RUN):
-                count, sums = min(RUN, positions - first), inside + 4 * first * width
-                for y in range(row[at.KERNEL_Y]):
-                    runs, strip = image + 4 * (first + y * pitch) * channels, row[at.WEIGHTS] + y * row[at.STRIP]
-                    rows = row[at.KERNEL_X] * channels
-                    add_product(runs, rows, np.int64(1), channels, count, sums, width, gradients + 4 * strip)
+            for x in range(length):
+                error = given[x * filters] * slopes[x * width]
+                errors[count], patches[count] = error, corner + x * across + winners[x * width]
+                count, total = count + (error != ZERO), total + error
+        pointer(gradients, np.float32)[row[at.BIASES] + f] += total
+        for first in range(0, row[at.SEGMENT_COUNT] if count else 0, SEGMENTS):
+            own = room + 4 * (f * row[at.SEGMENT_COUNT] + first) * LANES
+            segments = np.intp(front.offsets.ctypes.data) + 8 * (row[at.SEGMENTS_AT] + first)
+            _collect(own + 4 * row[at.COLLECTED], slot + 4 * row[at.IMAGE], segments, *listed, count)
             if layer:
-                before, flipped = plan[layer - 1], address(room, row[at.FLIPPED])
-                strip, out = row[at.KERNEL_X] * width * before[at.WIDTH], address(room, before[at.INCOMING])
-                correlate(row, bordered, width, flipped, strip, before[at.WIDTH], address(room, row[at.ZEROS]), out)
+                _hand_back(own + 4 * row[at.TURNED], outgoing, segments, *listed, count)
+
+
+@helper
+def _turn(row: np.ndarray, kernel: int, turned: int, back: int) -> None:
+    """Copy a layer's weights so that each filter's lie together in segments; or move its gradients `back`."""
+    depth, width = row[at.KERNEL_X] * row[at.CHANNELS], row[at.WIDTH]
+    for y in range(row[at.KERNEL_Y]):
+        for f in range(row[at.FILTERS]):
+            strip = pointer(kernel + 4 * (row[at.WEIGHTS] + y * row[at.STRIP] + f), np.float32)
+            own = pointer(turned + 4 * (f * row[at.SEGMENT_COUNT] + y * -(-depth // LANES)) * LANES, np.float32)
+            for i in range(depth):
+                if back:
+                    strip[i * width], own[i] = strip[i * width] + own[i], ZERO
+                else:
+                    own[i] = strip[i * width]
