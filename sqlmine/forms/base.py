@@ -19,6 +19,7 @@ class Form(ABC):
     """Several threads call a form at once. Where a method returns None, the model finds the answer by sampling."""
 
     name: ClassVar[str]
+    costly: ClassVar[bool] = False  # so much work for each row that threads should share a batch
 
     @abstractmethod
     def score(self, inputs: Inputs) -> np.ndarray:

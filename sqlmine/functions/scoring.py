@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ from sqlmine.model.head import NO_CLASS
 from sqlmine.model.model import Model
 from sqlmine.options import checked, with_defaults
 from sqlmine.sql import literal
+
+_SLICE_ROWS = 256
 
 
 class _Scorer(NamedTuple):
@@ -93,11 +96,13 @@ def _scorer(statement: Statement, request: Request, row_type: str) -> _Scorer:
             return outputs[member](Batch(matches[member], rows), *more)
 
         call: Callable[..., pa.Array] = score
+        if members[0].form.costly:
+            call = partial(_in_slices, ThreadPoolExecutor(statement.threads, "sqlmine"), score)
         if isinstance(stored, GroupedModel):
             keys = group_columns(stored, name, columns)
             wire, call = (
                 wire | dict.fromkeys(keys, "VARCHAR"),
-                partial(_by_group, stored, keys, score, name * options["strict"]),
+                partial(_by_group, stored, keys, call, name * options["strict"]),
             )
         # A struct cast needs one field in common, even if every feature is absent.
         return _Scorer(
@@ -106,6 +111,16 @@ def _scorer(statement: Statement, request: Request, row_type: str) -> _Scorer:
         )
 
     return statement.remembered((json.dumps(request), row_type), make)
+
+
+def _in_slices(pool: ThreadPoolExecutor, score: Callable[..., pa.Array], *columns: pa.Array, **more: int) -> pa.Array:
+    """DuckDB gives a row group to one thread, and a table of images seldom has a second."""
+
+    def of_slice(first: int) -> pa.Array:
+        return score(*(column[first : first + _SLICE_ROWS] for column in columns), **more)
+
+    starts = range(0, len(columns[0]), _SLICE_ROWS)
+    return pa.concat_arrays(list(pool.map(of_slice, starts))) if len(starts) > 1 else score(*columns, **more)
 
 
 def group_columns(model: GroupedModel, name: str, columns: Columns) -> list[str]:

@@ -24,6 +24,8 @@ from sqlmine.forms.stored import StoredRows, Tables
 class Fronted(Embedding):
     """The dense network reads the front's outputs, then the features that are no part of the image or sequence."""
 
+    costly = True
+
     channels: Channels
     front: Front
     weights: np.ndarray  # the front's
