@@ -147,6 +147,15 @@ def test_the_cnn_reads_digits(con):
     assert row["holdout_rows"] == 2000 and row["metrics"]["accuracy"] >= 0.975
 
 
+def test_the_cnn_does_not_fall_silent_on_a_faint_signal(con):
+    random = np.random.default_rng(7)
+    images, lies = random.random((3000, 28, 28)), random.random(3000) < 0.5
+    for image, lying, (y, x) in zip(images, lies, random.integers(21, size=(3000, 2)), strict=True):
+        (image if lying else image.T)[y, x : x + 7] += 1
+    con.from_arrow(pa.table({"pixels": list(images.reshape(3000, -1)), "lies": lies})).create("t")
+    assert train(con, "t", algorithm="cnn", target="lies", epochs=4)["metrics"]["accuracy"] > 0.7
+
+
 def test_a_list_and_pixel_columns_give_the_same_cnn(con):
     con.execute(f"CREATE TABLE lists AS {BARS}")
     con.execute(
@@ -276,3 +285,11 @@ def test_numbers_at_the_ends_of_a_double(con, algorithm):
         row = train(con, "t", algorithm=algorithm, target="y", **options)
         assert row["metrics"]["accuracy"] > 0.95 and not said(row, "Left out")
         assert one(con, "SELECT avg((predict('m', t) = y)::INTEGER) FROM t") > 0.95
+
+
+def test_a_band_is_found_from_a_number_of_any_type(people):
+    people.execute("CALL create_structure('s', 'people', discretize := ['age'])").fetchall()
+    train(people, "s", target="buys", features=["age", "region"], epochs=3)
+    ages = ["62", "62.0", "62::DOUBLE", "62::HUGEINT", "'62'", "22"]
+    *alike, young = (one(people, f"SELECT predict_probability('m', {{age: {a}, region: 'East'}}, true)") for a in ages)
+    assert len(set(alike)) == 1 and young not in alike

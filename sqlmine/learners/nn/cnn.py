@@ -20,6 +20,8 @@ from sqlmine.options import Options
 
 _FEW_POSITIONS = 64  # by default, layers are added until no more are left
 _LARGE_SIDE = 20
+# The first dense layer has many inputs, all positive. Were they large, Adam's first steps would silence it for good.
+_DAMPER, _WARMING = 0.4, 100
 
 
 def fit(data: Dataset, options: Options) -> Fit:
@@ -42,11 +44,12 @@ def fit(data: Dataset, options: Options) -> Fit:
         dropout=0.25,
         l2=min(0.001, 1 / rows),
         patience=1500,
+        warming=_WARMING,
     )
 
     weights, random = aligned_zeros(front.size), np.random.default_rng([data.seed, 2])
     for strips, _ in layer_parts(front, weights):
-        deviation = gain_of(settings.activation) / math.sqrt(len(strips) * len(strips[0]))
+        deviation = _DAMPER * gain_of(settings.activation) / math.sqrt(len(strips) * len(strips[0]))
         for strip in strips:
             strip[:] = random.standard_normal(strip.shape) * deviation
     dense = fit_network(data, scaling, settings, Opening(channels, front, weights))

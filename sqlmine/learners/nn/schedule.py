@@ -71,7 +71,8 @@ class Schedule:
         return notes
 
     def _rates(self, steps: np.ndarray) -> np.ndarray:
-        return self._rate * np.minimum(1, (1 - steps / self._steps) / _COOLING_SHARE)
+        warmth = np.minimum(1, (steps + 1) / min(self._settings.warming, self._steps * _COOLING_SHARE))
+        return self._rate * np.minimum(warmth, (1 - steps / self._steps) / _COOLING_SHARE)
 
     def _record(self, metric: str, value: float) -> None:
         self._require_finite(value)

@@ -35,6 +35,7 @@ class Settings:
     dropout: float
     early_stopping: bool
     patience: int  # steps without progress that make a stall
+    warming: int  # steps over which the rate rises at first
     layers: str  # the options that describe them
 
     @property
@@ -73,6 +74,7 @@ def choose_settings(data: Dataset, scaling: Scaling, options: Options, fed: int 
         "l2": min(0.003, 3 / rows),
         "dropout": 0.2 if wide else 0.0,
         "patience": 600,
+        "warming": 1,
     }
     if given["optimizer"] == "lm":
         if unused := [name for name in _STEPWISE if name in given]:
