@@ -1,9 +1,10 @@
 """train_cnn and train_rnn beside PyTorch with the same architecture, from the table to the result; and lm beside adam.
 
-python benchmarks/deep.py [cnn] [rnn] [ragged] [lm]
+python benchmarks/deep.py [cnn] [rnn] [ragged] [lm] [digits]
 """
 
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from torch import nn
 
 import sqlmine
 
-EPOCHS, RATE, CLASSES, SIDE, STEPS, UNITS = 2, 0.003, 4, 28, 50, 32
+EPOCHS, RATE, CLASSES, SIDE, STEPS, UNITS = 2, 0.001, 4, 28, 50, 32
+DIGITS = Path(__file__).parents[2] / "shared/data/tabular/mnist_10k.parquet"
 
 
 class Cnn(nn.Module):
@@ -52,7 +54,7 @@ def images(random, rows):
     """Noise, with a short stroke in one of four directions."""
     y, x = random.integers(CLASSES, size=rows), random.random((rows, SIDE, SIDE), np.float32)
     moves = np.array([[0, 1], [1, 0], [1, 1], [1, -1]])[y].T[:, :, None] * np.arange(-3, 4)
-    x[np.arange(rows)[:, None], *(random.integers(3, SIDE - 3, (2, rows, 1)) + moves)] += 1
+    x[np.arange(rows)[:, None], *(random.integers(3, SIDE - 3, (2, rows, 1)) + moves)] += 1.5
     return x.reshape(rows, -1), np.full(rows, SIDE * SIDE), y
 
 
@@ -171,9 +173,19 @@ def optimizers(con):
         row(f"optimizer := {options}", seconds, trained[6]["rmse"])
 
 
+def digits(con):
+    header("train_cnn's defaults on 10,000 digits", "Seconds", "Holdout accuracy")
+    for seed in range(3):
+        call = f"CALL train_cnn('m', ?, target := 'label', shape := [28, 28], seed := {seed})"
+        seconds, [trained] = timed(lambda call=call: con.execute(call, [str(DIGITS)]).fetchall(), 1)
+        row(f"seed := {seed}", seconds, f"{trained[6]['accuracy']:.4f}")
+
+
 if __name__ == "__main__":
-    parts = sys.argv[1:] or [*TASKS, "lm"]
-    header("Task", "sqlmine, s", "PyTorch, s", "Speed", "Accuracies")
+    others = {"lm": optimizers, "digits": digits}
+    parts = sys.argv[1:] or [*TASKS, *others]
+    if set(parts) & set(TASKS):
+        header("Task", "sqlmine, s", "PyTorch, s", "Speed", "Accuracies")
     for name in parts:
         with sqlmine.connect() as con:
-            optimizers(con) if name == "lm" else compare(con, TASKS[name])
+            compare(con, TASKS[name]) if name in TASKS else others[name](con)
