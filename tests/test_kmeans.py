@@ -9,9 +9,11 @@ from sklearn import metrics
 from sklearn.cluster import KMeans
 from support import column, one, records, refused, rows, said, shared, train
 
+from sqlmine.data.executor import Executor, _Quiet
 from sqlmine.forms.space import Space
 from sqlmine.learners.clusters.lloyd import Lloyd
 from sqlmine.learners.clusters.points import Points
+from sqlmine.learners.clusters.table import Table
 
 
 def kmeans(con, source="t", **options):
@@ -25,7 +27,7 @@ def sizes(con):
 def points_of(x):
     zeros, ones, none = np.zeros(x.shape[1]), np.ones(x.shape[1]), np.empty(0)
     space = Space(zeros, ones, zeros, np.zeros(1, np.int64), none, none)
-    return Points.of_rows(space, x, np.ones(len(x)), np.zeros(len(x)))
+    return Table.holding(Points.of_rows(space, x, np.ones(len(x)), np.zeros(len(x))), Executor(1, _Quiet(lambda: None)))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -53,6 +55,29 @@ def test_every_round_agrees_with_plain_lloyd(count, columns, k, unknown, seed):
         for cluster in np.unique(before):
             means = np.ma.masked_invalid(x[before == cluster]).mean(axis=0)
             assert np.ma.allclose(means, lloyd.places[cluster])
+
+
+def test_a_page_that_loses_its_memo_gives_the_same_rounds():
+    x = np.random.default_rng(0).standard_normal((900, 4))
+    steady, shaken = (Lloyd(points_of(x), np.vstack([x[:6], [[99] * 4]]), modes=False) for _ in range(2))
+    for _ in range(12):
+        shaken._pages = shaken._pages.map(lambda page: next(page.cut(1)))  # as when a worker's pages are rebuilt
+        assert shaken.step() == steady.step()
+    assert shaken.places == pytest.approx(steady.places, abs=1e-12) and shaken.sse() == steady.sse()
+
+
+def test_medians_of_a_large_table_are_close_and_exact_for_a_small_cluster(con, monkeypatch):
+    x, truth = blobs([40_000, 30])
+    create(con, x + 500 * truth[:, None])
+    medians = "SELECT median_distance FROM mining.cluster_censuses ORDER BY cluster"
+    kmeans(con, k=2)
+    scores, clusters, exact = scored(con, "outlier_score"), scored(con, "predict"), column(con, medians)
+    assert [np.median(scores[clusters == c]) for c in (1, 2)] == pytest.approx([1, 1])
+    monkeypatch.setattr("sqlmine.learners.clusters.census._MEDIAN_ROWS", 10_000)
+    con.execute("CALL drop_model('m')")
+    kmeans(con, k=2)
+    large, small = column(con, medians)
+    assert large == pytest.approx(exact[0], rel=0.02) and large != exact[0] and small == exact[1]
 
 
 def test_empty_clusters_are_repaired():

@@ -71,6 +71,15 @@ def test_categories_alone_make_latent_classes(con):
     assert np.mean(scored(con, "predict") == truth) > 0.98
 
 
+def test_a_table_past_the_sample_is_fitted_on_every_row(con, monkeypatch):
+    monkeypatch.setattr("sqlmine.learners.clusters.mixture._HELD_ROWS", 500)
+    x, truth = blobs([9000, 3000], columns=6)
+    create(con, x)
+    gmm(con, k=2)
+    found = column(con, "SELECT covariances FROM mining.mixture_covariances WHERE cluster = 2 ORDER BY number")
+    assert np.array(found) == pytest.approx(np.cov(standardized(x)[truth == 2].T, ddof=0), abs=3e-6)
+
+
 def test_too_many_numbers_are_refused(con):
     create(con, np.random.default_rng(0).random((10, 257)))
     with refused("257", "256"):

@@ -120,6 +120,13 @@ class Dataset(Rows):
         of_piece = partial(_of_cases, work, _Reading(self.encoding), self.labels)
         return self.blocks.reduce(of_piece, merge, self.executor, size=self._piece_rows)
 
+    def reduce_numbered(
+        self, work: Callable[[Cases, int], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        """Like `reduce`, with the number of each piece's first row."""
+        of_piece = partial(_of_numbered, work, _Reading(self.encoding), self.labels)
+        return self.blocks.reduce(of_piece, merge, self.executor, size=self._piece_rows)
+
     def reduce_labels(
         self, work: Callable[[np.ndarray, np.ndarray | None], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
@@ -202,6 +209,12 @@ class _Reading:
 
 def _of_cases(work: Callable[[Cases], Result], read: _Reading, labels: Labels, rows: pa.StructArray, _: int) -> Result:
     return work(Cases(read(rows), *labels.of(rows)))
+
+
+def _of_numbered(
+    work: Callable[[Cases, int], Result], read: _Reading, labels: Labels, rows: pa.StructArray, start: int
+) -> Result:
+    return work(Cases(read(rows), *labels.of(rows)), start)
 
 
 def _of_labels(work: Callable[..., Result], labels: Labels, rows: pa.StructArray, _: int) -> Result:

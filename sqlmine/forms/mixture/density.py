@@ -1,14 +1,16 @@
 """The components' densities at points from `Space.located`. What a point does not know is integrated out."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.data.kernels import helper, kernel
+from sqlmine.forms.linear.vectors import TILE_ROWS, new_tile
 from sqlmine.forms.space import Space
 
-TILE_ROWS = 128
+_PIECE_ROWS, _PIECE_CELLS = 8192, 1 << 20
 _LOG_ROOT = math.log(2 * math.pi) / 2
 
 
@@ -31,7 +33,7 @@ class Components(NamedTuple):
 
 
 class Room(NamedTuple):
-    gaps: np.ndarray  # [numbers, TILE_ROWS]: from a component's mean, completed
+    gaps: np.ndarray  # a tile: from a component's mean, completed
     sums: np.ndarray
     lacking: np.ndarray  # the numbers that a point does not know
     factor: np.ndarray  # the Cholesky factor of their precision
@@ -39,8 +41,14 @@ class Room(NamedTuple):
 
     @classmethod
     def of(cls, numbers: int) -> "Room":
-        tile, square = np.empty((numbers, TILE_ROWS)), np.empty((numbers, numbers))
+        tile, square = new_tile(numbers), np.empty((numbers, numbers))
         return cls(tile, np.empty(TILE_ROWS), np.empty(numbers, np.int64), square, np.empty(numbers))
+
+
+def slices(rows: int, components: int) -> Iterator[slice]:
+    """Pieces of some rows, short enough to hold a number for each component."""
+    step = max(TILE_ROWS, min(_PIECE_ROWS, _PIECE_CELLS // components))
+    return (slice(first, first + step) for first in range(0, rows, step))
 
 
 def value_shares(space: Space, sizes: tuple[int, ...], shares: np.ndarray) -> np.ndarray:
@@ -129,8 +137,13 @@ def _log_densities(components: Components, points: np.ndarray, room: Room, logs:
             for i in range(numbers):
                 for r in range(rows):
                     sums[r] = 0.0
-                for j in range(i + 1):
-                    gap, entry = gaps[j], components.roots[k, i, j]
+                root, fours = components.roots[k, i], min((i + 4) // 4, numbers // 4) * 4
+                for j in range(0, fours, 4):  # four at a time spare three quarters of the writing
+                    p, q, s, t = root[j], root[j + 1], root[j + 2], root[j + 3]
+                    for r in range(rows):
+                        sums[r] += (p * gaps[j, r] + q * gaps[j + 1, r]) + (s * gaps[j + 2, r] + t * gaps[j + 3, r])
+                for j in range(fours, i + 1):
+                    gap, entry = gaps[j], root[j]
                     for r in range(rows):
                         sums[r] += entry * gap[r]
                 for r in range(rows):

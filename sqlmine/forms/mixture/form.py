@@ -8,7 +8,7 @@ import numpy as np
 
 from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.data.teamwork import BATON
-from sqlmine.forms.mixture.density import Components, completed_gaps, log_densities, log_total, value_shares
+from sqlmine.forms.mixture.density import Components, completed_gaps, log_densities, log_total, slices, value_shares
 from sqlmine.forms.mixture.tables import COMPONENTS, COVARIANCES
 from sqlmine.forms.segments import Segments, for_each_cluster, read_segments
 from sqlmine.forms.space_tables import CENTRES
@@ -32,7 +32,10 @@ class Mixture(Segments):
         return log_densities(self.components, self.space.located(inputs))
 
     def nodes(self, inputs: Inputs) -> np.ndarray:
-        return self.memberships(inputs).argmax(axis=0).astype(np.int32) + 1
+        points, nodes = self.space.located(inputs), np.empty(inputs.rows, np.int32)
+        for at in slices(inputs.rows, self.clusters):
+            nodes[at] = log_densities(self.components, np.ascontiguousarray(points[:, at])).argmax(axis=0) + 1
+        return nodes
 
     def place(self, inputs: Inputs, baton: np.ndarray = BATON) -> tuple[np.ndarray, np.ndarray]:
         return self.measured(inputs, self.nodes(inputs))

@@ -25,6 +25,7 @@ KMEANS = Algorithm(
             "Stops when at most this share of rows changes cluster. By default 0, or 0.001 above 100,000 rows.",
         ),
     ),
+    distributes=True,
 )
 
 # Each method's function in this package.
@@ -72,6 +73,7 @@ CLUSTER = Algorithm(
         ),
         Option("standardize", FLAG, "All but gmm: divides each number by its standard deviation. By default true."),
     ),
+    distributes=("gmm", "kmodes"),
 )
 
 ENTRIES = (KMEANS, CLUSTER)

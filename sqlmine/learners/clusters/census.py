@@ -1,16 +1,18 @@
 """Passes the training rows through a fitted form, to number its clusters by falling size and describe them."""
 
 import math
-import threading
 from dataclasses import replace
-from typing import TypeVar
+from functools import partial
+from operator import iadd
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from sqlmine.data.arrow import UNKNOWN
-from sqlmine.data.dataset import Dataset
+from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.executor import Executor
 from sqlmine.data.inputs import Inputs
-from sqlmine.data.kernels import kernel
+from sqlmine.data.kernels import kernel, scramble
 from sqlmine.data.teamwork import BATON
 from sqlmine.forms.segments import Census, Segments
 from sqlmine.forms.space import Space, coordinate, level_of
@@ -21,6 +23,7 @@ Form = TypeVar("Form", bound=Segments)
 NO_CENSUS = Census._make(np.empty(0) for _ in Census._fields)
 
 _PASSES = 10
+_MEDIAN_ROWS = 1 << 20  # in all clusters
 _NEARLY_ALL, _MUCH_NOISE = 0.99, 0.5
 _NO_DISTANCE = 1e-6  # of the rows' distance from the mean of all: a centre is no more exact than this
 
@@ -37,7 +40,17 @@ def with_census(form: Form, sizes: np.ndarray, data: Dataset) -> Form:
 
 def census_of(form: Segments, data: Dataset) -> Census:
     """Of the clusters as they stand, empty ones included."""
-    return _Count(form, data).census()
+    data.executor.report(1.0, "assigning rows")
+    count = data.reduce_numbered(partial(_counted, form, _drawing_rates(form, data)), _Count.merged)
+    sizes, weight, sse, total_sse, distance = count.clusters.T
+    weight, sizes, scales = np.maximum(weight, 1e-300)[:, None], sizes.astype(np.int64), form.space.scales
+    unknown_rows, unknown_weight, first, second = count.moments.T
+    rows = sizes[:, None] - unknown_rows
+    known = np.where(rows > 0, weight - unknown_weight, 0.0)
+    gaps, deviations = mean_and_deviation(rows, known, first, second)
+    medians = _usable(_medians(count, data.executor), sizes, total_sse, distance.sum() / len(data))
+    means = form.centres.numbers + gaps * scales
+    return Census(sizes, medians, sse, total_sse, known / weight, means, deviations * scales, count.levels / weight)
 
 
 def census_notes(form: Segments, k: int) -> list[str]:
@@ -57,53 +70,48 @@ def census_notes(form: Segments, k: int) -> list[str]:
     return notes
 
 
-class _Count:
-    def __init__(self, form: Segments, data: Dataset) -> None:
-        self._form, self._data = form, data
-        self._nodes, self._squares = np.empty(len(data), np.int32), np.empty(len(data))
-        self._totals = self._new_sums()
-        self._early: dict[int, tuple[int, tuple[np.ndarray, ...]]] = {}
-        self._summed, self._lock = 0, threading.Lock()
+class _Count(NamedTuple):
+    clusters: np.ndarray  # each one's rows, weight, two sums of squares, and sum of distances
+    moments: np.ndarray
+    levels: np.ndarray
+    drawn: list[tuple[np.ndarray, np.ndarray]]  # the positions and squares of the rows that give the medians
 
-    def _new_sums(self) -> tuple[np.ndarray, ...]:
-        clusters, space = self._form.clusters, self._form.space
-        return np.zeros((clusters, 4)), np.zeros((space.numbers, clusters, 4)), np.zeros((clusters, len(space.heights)))
+    def merged(self, other: "_Count") -> "_Count":
+        return _Count._make(map(iadd, self, other))
 
-    def _add(self, inputs: Inputs, rows: slice) -> None:
-        form, sums = self._form, self._new_sums()
-        self._data.executor.report(rows.start / len(self._data), "assigning rows")
-        nodes, squares = form.place(inputs, np.zeros_like(BATON))  # a baton of its own, so that it never waits
-        self._nodes[rows], self._squares[rows] = nodes, squares[0]
-        _tally(form.space, form.ruler.places, *inputs, weights_of(self._data, rows), nodes, squares, *sums)
-        with self._lock:  # pieces are summed in order, and at once, since there may be thousands
-            self._early[rows.start] = rows.stop, sums
-            while self._summed in self._early:
-                self._summed, sums = self._early.pop(self._summed)
-                for total, part in zip(self._totals, sums, strict=True):
-                    total += part
 
-    def census(self) -> Census:
-        self._data.map(self._add)
-        space, (clusters, numbers, levels) = self._form.space, self._totals
-        sizes, weight, sse, total_sse = clusters.T
-        weight, sizes = np.maximum(weight, 1e-300)[:, None], sizes.astype(np.int64)
-        unknown_rows, unknown_weight, first, second = numbers.T
-        rows = sizes[:, None] - unknown_rows
-        known = np.where(rows > 0, weight - unknown_weight, 0.0)
-        gaps, deviations = mean_and_deviation(rows, known, first, second)
-        means, medians = self._form.centres.numbers + gaps * space.scales, self._medians(sizes, total_sse)
-        return Census(sizes, medians, sse, total_sse, known / weight, means, deviations * space.scales, levels / weight)
+def _placed(form: Segments, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    return form.place(inputs, np.zeros_like(BATON))  # a baton of its own, so that it never waits
 
-    def _medians(self, sizes: np.ndarray, total_sse: np.ndarray) -> np.ndarray:
-        """Where most rows of a cluster are at its centre, the typical distance in all clusters stands in."""
-        grouped, ends = np.empty(len(self._nodes)), np.cumsum(sizes)
-        _group_distances(self._nodes, self._squares, ends - sizes, grouped)
-        medians = np.array(self._data.executor.map(_median, np.split(grouped, ends[:-1])))
-        spreads = np.sqrt(total_sse / np.maximum(sizes, 1))
-        if (usable := medians > _NO_DISTANCE * spreads).all():
-            return medians
-        spread = float(np.sqrt(total_sse.sum() / len(grouped))) or 1.0
-        return np.where(usable, medians, mean if (mean := grouped.mean()) > _NO_DISTANCE * spread else spread)
+
+def _drawing_rates(form: Segments, data: Dataset) -> np.ndarray:
+    """The share of each cluster's rows that gives its median. A small cluster gives them all."""
+    if len(data) <= _MEDIAN_ROWS:
+        return np.ones(form.clusters)
+    sample = data.summary.sample
+    expected = np.bincount(_placed(form, sample)[0] - 1, minlength=form.clusters) * len(data) / sample.rows
+    return np.minimum(1, _MEDIAN_ROWS / form.clusters / np.maximum(expected, 1))
+
+
+def _counted(form: Segments, rates: np.ndarray, cases: Cases, start: int) -> _Count:
+    space, k, (positions, squares) = form.space, form.clusters, _placed(form, cases.inputs)
+    sums = np.zeros((k, 5)), np.zeros((space.numbers, k, 4)), np.zeros((k, len(space.heights)))
+    _tally(space, form.ruler.places, *cases.inputs, weights_of(cases), positions, squares, *sums)
+    drawn = _draw(rates, start, positions, squares[0])
+    return _Count(*sums, [(positions[:drawn].copy(), squares[0, :drawn].copy())])
+
+
+def _medians(count: _Count, executor: Executor) -> np.ndarray:
+    positions, squares = map(np.concatenate, zip(*count.drawn, strict=True))
+    grouped, starts = np.empty(len(positions)), np.bincount(positions, minlength=len(count.clusters) + 1).cumsum()
+    _group_distances(positions, squares, starts.copy(), grouped)
+    return np.array(executor.map(_median, np.split(grouped, starts[1:-1])))
+
+
+def _usable(medians: np.ndarray, sizes: np.ndarray, total_sse: np.ndarray, mean: float) -> np.ndarray:
+    """Where most rows of a cluster are at its centre, the typical distance in all clusters stands in."""
+    spreads, spread = np.sqrt(total_sse / np.maximum(sizes, 1)), math.sqrt(total_sse.sum() / sizes.sum()) or 1.0
+    return np.where(medians > _NO_DISTANCE * spreads, medians, mean if mean > _NO_DISTANCE * spread else spread)
 
 
 def _median(values: np.ndarray) -> float:
@@ -111,6 +119,17 @@ def _median(values: np.ndarray) -> float:
         return 0.0
     values.partition(half := len(values) // 2)
     return values[half] if len(values) % 2 else (values[:half].max() + values[half]) / 2
+
+
+@kernel
+def _draw(rates: np.ndarray, start: int, nodes: np.ndarray, squares: np.ndarray) -> int:
+    """Move the rows whose lot is drawn to the front, and count them. A lot follows from the row's number."""
+    count = 0
+    for r in range(len(nodes)):
+        node, lot = nodes[r], np.int64(scramble(np.uint64(start + r)) >> np.uint64(11))
+        nodes[count], squares[count] = node, squares[r]
+        count += lot < rates[np.uint32(node - 1)] * 2.0**53
+    return count
 
 
 @kernel
@@ -140,6 +159,7 @@ def _tally(
         sums[1] += weights[r]
         sums[2] += squares[0, r]
         sums[3] += squares[1, r]
+        sums[4] += math.sqrt(squares[0, r])
     for j in range(len(numbers)):
         values, by_cluster, origin, per_unit = numbers[j], moments[j], space.origins[j], 1 / space.scales[j]
         for r in range(len(nodes)):

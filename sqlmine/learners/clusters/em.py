@@ -1,95 +1,142 @@
 """Expectation-maximization for a mixture."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial, reduce
+from operator import iadd
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.data.kernels import kernel
-from sqlmine.forms.mixture.density import Components, Room, complete, log_densities, log_total, solve, value_shares
+from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.executor import Executor
+from sqlmine.data.kernels import helper, kernel
+from sqlmine.forms.linear.vectors import TILE_ROWS, dot, new_tile
+from sqlmine.forms.mixture.density import Components, Room, complete, log_densities, slices, solve, value_shares
 from sqlmine.forms.space import Space
-from sqlmine.learners.clusters.lloyd import Mapper
+from sqlmine.learners.clusters.scaling import weights_of
 
-_PIECE_ROWS = 8192
-_NEGLIGIBLE = 1e-9  # a row's mass in a component
+_NEGLIGIBLE, _NEGLIGIBLE_LOG = 1e-9, -25.0  # a row's mass in a component, and the log of its odds
 _PRIOR_ROWS = 0.5  # are spread over each category's levels, so that no value is impossible
 
 
+class _Sums(NamedTuple):
+    likelihood: float
+    masses: np.ndarray
+    first: np.ndarray  # each component's moments about its mean
+    second: np.ndarray  # only the lower triangle
+    levels: np.ndarray  # its mass at each level
+
+    def merged(self, other: "_Sums") -> "_Sums":
+        return _Sums._make(map(iadd, self, other))
+
+
+class Walk(NamedTuple):
+    """The rows for some rounds. Their weights have mean 1."""
+
+    rows: int
+    sums: Callable[[Components], _Sums]
+
+    @classmethod
+    def of_table(cls, data: Dataset, space: Space) -> "Walk":
+        return cls(len(data), lambda components: data.reduce(partial(_of_cases, space, components), _Sums.merged))
+
+    @classmethod
+    def of_points(cls, points: np.ndarray, weights: np.ndarray, k: int, executor: Executor) -> "Walk":
+        weights = weights / weights.mean()
+        pieces = [(np.ascontiguousarray(points[:, at]), weights[at]) for at in slices(len(weights), k)]
+
+        def sums(components: Components) -> _Sums:
+            return reduce(_Sums.merged, executor.each(lambda piece: _expected(components, *piece), pieces))
+
+        return cls(len(weights), sums)
+
+
 class Em:
-    """`floors` are added to the variances, and `sizes` are the categories' numbers of values."""
-
-    def __init__(
-        self, space: Space, sizes: tuple[int, ...], floors: np.ndarray, points: np.ndarray, weights: np.ndarray
-    ) -> None:
+    def __init__(self, space: Space, sizes: tuple[int, ...], floors: np.ndarray, walk: Walk) -> None:
+        """`floors` are added to the variances, and `sizes` are the categories' numbers of values."""
         self._space, self._sizes, self._floors = space, sizes, floors
+        self.use(walk)
+
+    def use(self, walk: Walk) -> None:
+        self.walk = walk
         self.history: list[float] = []  # the mean log-likelihood of a row before each round
-        self.use(points, weights)
 
-    def use(self, points: np.ndarray, weights: np.ndarray) -> None:
-        """The rows for the rounds to come."""
-        self._rows, self.history = len(weights), []
-        self._pieces = [
-            (at, np.ascontiguousarray(points[:, at]), weights[at] / weights.mean()) for at in _slices(len(weights))
-        ]
-
-    def start(self, places: np.ndarray, clusters: np.ndarray) -> "Em":
-        k, numbers = len(places), self._space.numbers
+    def start(self, places: np.ndarray, points: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> "Em":
+        k, numbers, weights = len(places), self._space.numbers, weights / weights.mean()
         self.means, self.covariances = places[:, :numbers], np.tile(np.eye(numbers) / k**2, (k, 1, 1))
         self.weights, self.shares = np.ones(k), np.ones((k, len(self._space.heights)))
-        components = self._components()
-        self._maximize(
-            [
-                _sums(components, points, (clusters[at] == np.arange(k)[:, None]) * weights)
-                for at, points, weights in self._pieces
-            ]
+        components, own = self._components(), np.arange(k)[:, None]
+        parts = (
+            _sums(components, points[:, at], (clusters[at] == own) * weights[at]) for at in slices(len(weights), k)
         )
+        self._maximize(reduce(_Sums.merged, parts))
         return self
 
-    def step(self, mapper: Mapper = map) -> float:
+    def step(self) -> float:
         """One round. Returns how much the last one raised the mean log-likelihood."""
-        components = self._components()
-
-        def expect(piece: tuple[slice, np.ndarray, np.ndarray]) -> tuple[float, tuple[np.ndarray, ...]]:
-            _, points, weights = piece
-            logs = log_densities(components, points)
-            totals = log_total(logs)
-            return float((totals * weights).sum()), _sums(components, points, np.exp(logs - totals) * weights)
-
-        likelihoods, sums = zip(*mapper(expect, self._pieces), strict=True)
-        self._maximize(list(sums))
-        self.history.append(sum(likelihoods) / self._rows)
+        sums = self.walk.sums(self._components())
+        self._maximize(sums)
+        self.history.append(sums.likelihood / self.walk.rows)
         return self.history[-1] - self.history[-2] if len(self.history) > 1 else math.inf
 
     def bic(self) -> float:
-        space = self._space
+        space, rows = self._space, self.walk.rows
         each = 1 + space.numbers * (space.numbers + 3) // 2 + np.count_nonzero(space.shares) - space.categories
-        return float((len(self.weights) * each - 1) * math.log(self._rows) - 2 * self._rows * self.history[-1])
+        return float((len(self.weights) * each - 1) * math.log(rows) - 2 * rows * self.history[-1])
 
     def _components(self) -> Components:
         shares = value_shares(self._space, self._sizes, self.shares)
         return Components.of(self.weights, self.means, self.covariances, shares)
 
-    def _maximize(self, parts: list[tuple[np.ndarray, ...]]) -> None:
-        masses, first, second, levels = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
-        masses, counts = masses + 1e-10, np.diff(self._space.starts)
-        shifts = first / masses[:, None]
+    def _maximize(self, sums: _Sums) -> None:
+        masses, counts = sums.masses + 1e-10, np.diff(self._space.starts)
+        shifts, second = sums.first / masses[:, None], sums.second + np.tril(sums.second, -1).mT
         self.weights, self.means = masses / masses.sum(), self.means + shifts
         covariances = second / masses[:, None, None] - shifts[:, :, None] * shifts[:, None, :]
         self.covariances = covariances + np.diag(self._floors) + 1e-9 * covariances * np.eye(len(self._floors))
-        levels = levels + _PRIOR_ROWS / np.repeat(counts, counts)
+        levels = sums.levels + _PRIOR_ROWS / np.repeat(counts, counts)
         self.shares = levels / np.repeat(self._space.by_category(levels), counts, axis=1)
 
 
-def _slices(rows: int) -> Iterator[slice]:
-    return (slice(first, first + _PIECE_ROWS) for first in range(0, rows, _PIECE_ROWS))
+def _of_cases(space: Space, components: Components, cases: Cases) -> _Sums:
+    points, weights = space.located(cases.inputs), weights_of(cases)
+    parts = slices(len(weights), len(components.means))
+    return reduce(
+        _Sums.merged, (_expected(components, np.ascontiguousarray(points[:, at]), weights[at]) for at in parts)
+    )
 
 
-def _sums(components: Components, points: np.ndarray, memberships: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each component's mass, its moments about its mean, and its mass at each level."""
-    first, second, levels = map(np.zeros_like, (components.means, components.precisions, components.log_shares))
-    numbers = components.means.shape[1]
-    _add_sums(components, points, memberships, Room.of(numbers), np.empty(numbers), first, second, levels)
-    return memberships.sum(axis=1), first, second, levels
+def _expected(components: Components, points: np.ndarray, weights: np.ndarray) -> _Sums:
+    likelihood = _share_out(memberships := log_densities(components, points), weights)
+    return _sums(components, points, memberships, likelihood)
+
+
+def _sums(components: Components, points: np.ndarray, memberships: np.ndarray, likelihood: float = 0.0) -> _Sums:
+    shaped = components.log_peaks, components.means, components.precisions, components.log_shares
+    sums, numbers = _Sums(likelihood, *map(np.zeros_like, shaped)), components.means.shape[1]
+    room = Room.of(numbers), new_tile(2), np.empty(TILE_ROWS, np.uint64)
+    _add_sums(components, np.ascontiguousarray(points), memberships, *room, sums)
+    return sums
+
+
+@kernel
+def _share_out(logs: np.ndarray, weights: np.ndarray) -> float:
+    """Turn each row's log densities into its weight's parts, and return the rows' log-likelihood."""
+    likelihood = 0.0
+    for r in range(len(weights)):
+        highest, total = -math.inf, 0.0
+        for k in range(len(logs)):
+            highest = logs[k, r] if logs[k, r] > highest else highest
+        for k in range(len(logs)):
+            odds = logs[k, r] - highest
+            logs[k, r] = 0.0 if odds < _NEGLIGIBLE_LOG else 1.0 if odds == 0 else math.exp(odds)
+            total += logs[k, r]
+        share = weights[r] / total
+        for k in range(len(logs)):
+            logs[k, r] *= share
+        likelihood += weights[r] * (highest + math.log(total))
+    return likelihood
 
 
 @kernel
@@ -98,34 +145,52 @@ def _add_sums(
     points: np.ndarray,
     memberships: np.ndarray,
     room: Room,
-    gaps: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    levels: np.ndarray,
+    tile: np.ndarray,
+    rows: np.ndarray,
+    sums: _Sums,
 ) -> None:
-    numbers = len(gaps)
-    for r in range(points.shape[1]):
-        for k in range(len(memberships)):
-            mass = memberships[k, r]
-            if mass < _NEGLIGIBLE:
-                continue
-            total = 0.0
-            for j in range(numbers):
-                gaps[j] = points[j, r] - components.means[k, j]
-                total += gaps[j]
-            lacking = complete(components.precisions[k], gaps, room) if math.isnan(total) else 0
-            for a in range(lacking):  # a value that was only predicted also has a variance
-                for b in range(lacking):
-                    room.solution[b] = a == b
-                solve(room, lacking)
-                for b in range(lacking):
-                    second[k, room.lacking[a], room.lacking[b]] += mass * room.solution[b]
-            for i in range(numbers):
-                row, part = second[k, i], mass * gaps[i]
-                first[k, i] += part
-                for j in range(numbers):
-                    row[j] += part * gaps[j]
-            for j in range(numbers, len(points)):
-                level = points[j, r]
-                if not math.isnan(level):
-                    levels[k, int(level)] += mass
+    """Each component gathers the rows that have mass in it, a tile at a time."""
+    for k in range(len(memberships)):
+        count, masses = 0, memberships[k]
+        for r in range(len(masses)):
+            rows[count], tile[0, count] = r, masses[r]
+            count += masses[r] >= _NEGLIGIBLE
+            if count == TILE_ROWS or r == len(masses) - 1:
+                _add_tile(components, k, points, rows[:count], room, tile, sums)
+                count = 0
+
+
+@helper
+def _add_tile(
+    components: Components, k: int, points: np.ndarray, rows: np.ndarray, room: Room, tile: np.ndarray, sums: _Sums
+) -> None:
+    numbers, gaps, masses, weighted, second = len(room.gaps), room.gaps, tile[0], tile[1], sums.second[k]
+    for i in range(TILE_ROWS):
+        masses[i], room.sums[i], weighted[i] = masses[i] if i < len(rows) else 0.0, 0.0, 1.0
+    sums.masses[k] += dot(masses, weighted)
+    for j in range(numbers):
+        values, gap, mean = points[j], gaps[j], components.means[k, j]
+        for i in range(len(rows)):
+            gap[i] = values[rows[i]] - mean
+        for i in range(len(rows)):
+            room.sums[i] += gap[i]
+    for i in range(len(rows)):
+        lacking = complete(components.precisions[k], gaps[:, i], room) if math.isnan(room.sums[i]) else 0
+        for a in range(lacking):  # a value that was only predicted also has a variance
+            for b in range(lacking):
+                room.solution[b] = a == b
+            solve(room, lacking)
+            for b in range(a + 1):
+                second[room.lacking[a], room.lacking[b]] += masses[i] * room.solution[b]
+    for a in range(numbers):
+        gap = gaps[a]
+        for i in range(TILE_ROWS):
+            weighted[i] = masses[i] * gap[i]
+        sums.first[k, a] += dot(masses, gap)
+        for b in range(a + 1):
+            second[a, b] += dot(weighted, gaps[b])
+    for j in range(numbers, len(points)):
+        for i in range(len(rows)):
+            level = points[j, rows[i]]
+            if not math.isnan(level):
+                sums.levels[k, int(level)] += masses[i]

@@ -10,9 +10,9 @@ from sqlmine.forms.centroids.form import Centroids
 from sqlmine.forms.segments import Centres
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_census
-from sqlmine.learners.clusters.points import Points
 from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import Search
+from sqlmine.learners.clusters.table import Table
 from sqlmine.options import Options
 
 
@@ -22,7 +22,7 @@ def fit(data: Dataset, options: Options, modes: bool = False) -> Fit:
         data.executor, random, options["starts"], options["max_iterations"], options.get("tolerance"), modes
     )
     space = learn_space(data, search.notes, options["standardize"])
-    lloyd = search.run(Points.of(data, space), options["k"])
+    lloyd = search.run(Table.of(data, space), options["k"])
     centres, sizes, rounds = Centres.at(space, lloyd.places), lloyd.sizes, len(lloyd.moves)
     del lloyd  # it holds all the points
     form = with_census(Centroids(space, centres, NO_CENSUS, detector=False), sizes, data)

@@ -2,12 +2,15 @@
 
 Two things spare work without changing the result. A row is looked at again only when the centres have moved far enough
 to close the gap between its two nearest (Hamerly's bound), and a cluster's sums change only when a row comes or goes.
+
+What is known of each row is a memo in its page. A page that was rebuilt, as when a worker dies, has lost its memo: it
+plays the round before once more, and so gives the same answer.
 """
 
 import math
-from collections.abc import Callable, Iterable
-from itertools import pairwise
-from typing import Any, NamedTuple
+from functools import partial
+from operator import add, iadd
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,28 +25,33 @@ from sqlmine.forms.centroids.nearest import (
     packed,
     put_level,
 )
-from sqlmine.forms.network.product import address, aligned_zeros, padded
+from sqlmine.forms.network.product import address
 from sqlmine.forms.space import Space
 from sqlmine.learners.clusters.lanes import count_of, due_rows, first_of, settle
 from sqlmine.learners.clusters.points import Points
+from sqlmine.learners.clusters.table import Table
 
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+_ROWS, _WEIGHT = -2, -1  # the last of a cluster's sums
+_GAP = 16  # around a page's sums, or threads would fight over a cache line
+_CANDIDATES_EACH = 20  # far rows for each empty cluster, since some may be equal
 
-_LEAST_WORK, _USUAL_WORK, _MOST_WORK = 1 << 23, 1 << 29, 1 << 33  # in a part: rows times axes times centres, roughly
-_MOST_PARTS, _MOST_SUMS = 256, 1 << 20
-_GAP = 32
+
+class _Round(NamedTuple):
+    number: int  # from 1
+    k: int
+    centres: np.ndarray  # packed
+    travel: float  # bounds how much nearer a second centre can have come, since the start
 
 
 class _Part(NamedTuple):
-    """Some of the rows, and what is known of them."""
+    """A page's rows, what is known of them, and room to work."""
 
     tiles: np.ndarray
     weights: np.ndarray
     clusters: np.ndarray  # -1 until the first round
     limits: np.ndarray  # a row keeps its cluster until the centres have travelled this far
     squares: np.ndarray  # to the row's centre, when it was last looked at
-    sizes: np.ndarray
-    sums: np.ndarray  # for each cluster: weighted numbers, then the weight of each level, each unknown number and all
+    sums: np.ndarray  # the change in each cluster's weighted numbers, then weights of levels and of unknown numbers
     tile: np.ndarray
     answer: np.ndarray
     queue: np.ndarray  # rows that wait for a place in `tile`
@@ -51,60 +59,52 @@ class _Part(NamedTuple):
 
 
 class Lloyd:
-    def __init__(self, points: Points, places: np.ndarray, modes: bool, mapper: Mapper = map) -> None:
+    def __init__(self, table: Table, places: np.ndarray, modes: bool) -> None:
         """With `modes`, a centre takes each category's commonest value, and not its shares."""
-        self.points, self.places, self._modes, self._map = points, places, modes, mapper
+        self.table, self.places, self._modes, self._pages = table, places, modes, table.parts(len(places))
         self.moves: list[int] = []  # rows that changed cluster in each round
-        space, k, rows = points.space, len(places), points.size
-        clusters = np.full(padded(rows, TILE_ROWS), -1, np.int32)
-        self._limits, squares = aligned_zeros(2 * len(clusters)).reshape(2, -1)
-        self.clusters, self._squares, self._travel = clusters[:rows], squares[:rows], 0.0
-        # Searching a whole tile where it lies is cheaper than gathering this many of its rows.
-        search, gather = k * (space.axes + 3) / 20, 2 * space.axes + 12
-        self._crowd = TILE_ROWS + 1 if space.categories else math.ceil(TILE_ROWS * search / (search + gather))
-
-        width = space.axes + space.numbers + 1
-        count = _part_count(rows * (space.axes + 4) * (k + 32), k * width)
-        # Each part's sizes and sums are followed by a gap, or threads would fight over a cache line.
-        self._sizes = np.zeros((count, k + _GAP), np.int64)[:, :k]
-        self._sums = np.zeros((count, k + -(-_GAP // width), width))[:, :k]
-        self._parts, by_row = [], (points.weights, clusters, self._limits, squares)
-        for part, (first, last) in enumerate(pairwise(np.arange(count + 1) * len(points.tiles) // count)):
-            own = [array[first * TILE_ROWS : last * TILE_ROWS] for array in by_row]
-            room = *new_room(space), np.zeros(2 * TILE_ROWS, np.int64), np.zeros((4 * TILE_ROWS, 2), np.int64)
-            self._parts.append(
-                _Part._make([points.tiles[first:last], *own, self._sizes[part], self._sums[part], *room])
-            )
-        self._assign()
+        self._round = _Round(1, len(places), packed(places), 0.0)
+        self._sums = self._pages.reduce(partial(_played, None, self._round), _merged)[1]
 
     @property
     def sizes(self) -> np.ndarray:
-        return self._sizes.sum(axis=0)
+        return self._sums[:, _ROWS].astype(np.int64)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self._sums[:, _WEIGHT]
+
+    @property
+    def clusters(self) -> np.ndarray:
+        """Of each row, so only for a sample."""
+        return np.concatenate(self._pages.reduce(partial(_listed_clusters, self._round), iadd))
 
     def step(self) -> int:
         """One round. Returns how many rows changed cluster."""
-        before, self.places = self.places, self._middles()
+        before, self.places = self._round, self._middles()
         if len(empty := np.flatnonzero(self.sizes == 0)):
             self._repair(empty)
-        drift = np.sqrt(np.square(self.places.astype(np.float32) - before.astype(np.float32), dtype=float).sum(axis=1))
-        self._travel += np.sort(drift)[-2:].sum()
-        self.moves.append(self._assign())
-        return self.moves[-1]
+        centres, k = packed(self.places), before.k
+        drift = np.sqrt(np.square(centres[:k] - before.centres[:k], dtype=float).sum(axis=1))
+        self._round = _Round(before.number + 1, k, centres, before.travel + np.sort(drift)[-2:].sum())
+        moved, change = self._pages.reduce(partial(_played, before, self._round), _merged)
+        self._sums += change
+        self.moves.append(moved)
+        return moved
 
     def sse(self) -> float:
-        self._limits[:] = -np.inf
-        self._assign()
-        return float(np.sum(self._squares * self.points.weights, dtype=np.float64))
+        return self._pages.reduce(partial(_sse, self._round), add)
 
-    def _assign(self) -> int:
-        space, centres, travel = self.points.space, packed(self.places), np.float32(self._travel)
-        return sum(self._map(lambda part: _assign_rows(space, part, centres, travel, self._crowd), self._parts))
+    def keeping(self, clusters: np.ndarray) -> Table:
+        """The rows of the clusters in a mask."""
+        pages = self._pages.map(partial(_kept, self._round, clusters))
+        return Table(self.table.space, int(self.sizes[clusters].sum()), pages, self.table.executor)
 
     def _middles(self) -> np.ndarray:
         """Where none of its rows knows a value, a centre stays."""
-        space, sums = self.points.space, self._sums.sum(axis=0)
+        space, sums = self.table.space, self._sums
         numbers, levels = sums[:, : space.numbers], sums[:, space.numbers : space.axes]
-        known = sums[:, -1:] - sums[:, space.axes : -1]
+        known = sums[:, _WEIGHT:] - sums[:, space.axes : _ROWS]
         if space.categories:
             totals = np.repeat(space.by_category(levels), np.diff(space.starts), axis=1)
             if self._modes:
@@ -117,17 +117,82 @@ class Lloyd:
 
     def _repair(self, empty: np.ndarray) -> None:
         """Move the centres of empty clusters to the rows that are farthest from their own."""
-        count = min(self.points.size, 20 * len(empty))
-        rows = np.argpartition(-self._squares, count - 1)[:count]
-        _, different = np.unique(-self._squares[rows], return_index=True)
-        rows = rows[different[: len(empty)]]
-        self.places[empty[: len(rows)]] = self.points.places(rows)
+        work, merge = partial(_farthest, self._round, len(empty)), partial(_farther, len(empty))
+        places = self._pages.reduce(work, merge)[1]
+        self.places[empty[: len(places)]] = places
 
 
-def _part_count(work: int, sums: int) -> int:
-    """It depends on the sizes alone, so that the sums do not depend on the thread count."""
-    for_threads = min(work // _LEAST_WORK, max(4, work // _USUAL_WORK), max(4, _MOST_SUMS // sums), _MOST_PARTS)
-    return max(1, for_threads, work // _MOST_WORK)
+def _played(before: _Round | None, this: _Round, page: Points) -> tuple[int, np.ndarray]:
+    """How many of the page's rows change cluster in this round, and the change in the sums."""
+    if before:
+        _clusters(before, page)
+    else:
+        _forget(page)
+    return _assigned(this, page)
+
+
+def _merged(one: tuple[int, np.ndarray], other: tuple[int, np.ndarray]) -> tuple[int, np.ndarray]:
+    return one[0] + other[0], iadd(one[1], other[1])
+
+
+def _forget(page: Points) -> None:
+    page.stamp[0], page.memo[0].view(np.int32)[:], page.memo[1] = 0, -1, 0
+
+
+def _clusters(after: _Round, page: Points) -> np.ndarray:
+    """Brings the memo to where it stood after a round."""
+    if page.stamp[0] != after.number:
+        _played(None, after, page)
+    return page.memo[0, : page.size].view(np.int32)
+
+
+def _squares(after: _Round, page: Points) -> np.ndarray:
+    """Looks at every row again, to have its present distance."""
+    _clusters(after, page)
+    page.memo[1] = -np.inf
+    _assigned(after, page)
+    return page.memo[2, : page.size]
+
+
+def _assigned(this: _Round, page: Points) -> tuple[int, np.ndarray]:
+    space, (clusters, limits, squares) = page.space, page.memo
+    # Searching a whole tile where it lies is cheaper than gathering `crowd` of its rows.
+    search, gather = this.k * (space.axes + 3) / 20, 2 * space.axes + 12
+    crowd = TILE_ROWS + 1 if space.categories else math.ceil(TILE_ROWS * search / (search + gather))
+    sums = np.zeros(this.k * (space.axes + space.numbers + 2) + 2 * _GAP)[_GAP:-_GAP].reshape(this.k, -1)
+    room = *new_room(space), np.zeros(2 * TILE_ROWS, np.int64), np.zeros((4 * TILE_ROWS, 2), np.int64)
+    part = _Part(page.tiles, page.weights, clusters.view(np.int32), limits, squares, sums, *room)
+    page.stamp[0] = 0  # a copy that is taken meanwhile must not be trusted
+    moved = _assign_rows(space, part, this.centres, np.float32(this.travel), crowd)
+    page.stamp[0] = this.number
+    return moved, sums
+
+
+def _listed_clusters(after: _Round, page: Points) -> list[np.ndarray]:
+    return [_clusters(after, page)]
+
+
+def _sse(after: _Round, page: Points) -> float:
+    return float(np.sum(_squares(after, page) * page.weights, dtype=np.float64))
+
+
+def _kept(after: _Round, clusters: np.ndarray, page: Points) -> Points:
+    rows = np.flatnonzero(clusters[_clusters(after, page)])
+    return Points.of_rows(page.space, *page.picked(rows))._replace(first=page.first)
+
+
+def _farthest(after: _Round, count: int, page: Points) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `count` rows at different distances from their centres, farthest first: their squares and places."""
+    squares, most = _squares(after, page), _CANDIDATES_EACH * count
+    rows = np.argpartition(-squares, most)[:most] if most < page.size else np.arange(page.size)
+    rows = rows[np.unique(-squares[rows], return_index=True)[1][:count]]
+    return squares[rows], page.places(rows)
+
+
+def _farther(count: int, *both: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    squares, places = map(np.concatenate, zip(*both, strict=True))
+    rows = np.unique(-squares, return_index=True)[1][:count]
+    return squares[rows], places[rows]
 
 
 @kernel
@@ -198,8 +263,8 @@ def _move(space: Space, part: _Part, moving: int) -> None:
             np.uint32(part.clusters[row]),
             sign * np.float64(part.weights[row]),
         )
-        part.sizes[cluster] += sign
-        sums[cluster, -1] += weight
+        sums[cluster, _ROWS] += sign
+        sums[cluster, _WEIGHT] += weight
         for j in range(numbers):
             value = tiles[tile, j, lane]
             if value == value:

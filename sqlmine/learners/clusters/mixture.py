@@ -1,4 +1,4 @@
-"""Fits a Gaussian mixture: starts from K-Means, k by BIC, and the best start carried on over more rows."""
+"""Fits a Gaussian mixture: starts from K-Means, k by BIC, and the best start carried on over all rows."""
 
 import numpy as np
 
@@ -8,15 +8,17 @@ from sqlmine.forms.mixture.form import Mixture
 from sqlmine.forms.segments import Centres
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_census
-from sqlmine.learners.clusters.em import Em
-from sqlmine.learners.clusters.lloyd import Lloyd, Mapper
+from sqlmine.learners.clusters.em import Em, Walk
+from sqlmine.learners.clusters.lloyd import Lloyd
 from sqlmine.learners.clusters.points import Points, sampled_inputs
 from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import checked_k, try_each_k
 from sqlmine.learners.clusters.seeding import Seeder
+from sqlmine.learners.clusters.table import Table
 
-MAX_ROWS, MAX_NUMBERS, MAX_COVARIANCES = 200_000, 256, 1 << 23
+MAX_NUMBERS, MAX_COVARIANCES = 256, 1 << 23
 
+_HELD_ROWS, _HELD_CELLS = 200_000, 1 << 23  # the sample that brings the fit so near that all rows need few passes
 _START_ROWS, _START_ROWS_EACH, _TRIAL_STARTS, _ALWAYS_TRIED = 10_000, 200, 4, 5
 _MOST_TRIED, _LLOYD_ROUNDS = 12, 20
 # Gains in the mean log-likelihood that end a start, the fit of a large table, and that of a small one.
@@ -45,9 +47,8 @@ class MixtureFit:
         self.log: list[tuple[int, str, float]] = []
         self.metrics: dict[str, float] = {}
         self._space, self._sizes = learn_space(data, self.notes), data.encoding.shape(1).categories
-        inputs, self._weights = sampled_inputs(data, MAX_ROWS, self._random)
-        if inputs.rows < len(data):
-            self.notes.append(f"A mixture takes at most {MAX_ROWS:,} rows, so it is fitted to a random sample.")
+        held = min(_HELD_ROWS, _HELD_CELLS // (self._space.numbers + self._space.categories))
+        inputs, self._weights = sampled_inputs(data, held, self._random)
         self._points = self._space.located(inputs)
         self._floors = np.array([_least_variance(values) for values in self._points[: self._space.numbers]])
 
@@ -58,9 +59,11 @@ class MixtureFit:
             most = MAX_COVARIANCES // self._space.numbers**2
             raise SqlmineError(f"k is {k}, and with {self._space.numbers} numbers a mixture's limit is {most}.")
         em = self._best_start(self._start_rows(k), k, self._starts)
-        em.use(self._points, self._weights)
-        gain = _SETTLED if len(self._weights) > _START_ROWS else _FINE
-        if not self._converge(em, gain, self._data.executor.map):
+        em.use(Walk.of_points(self._points, self._weights, k, self._data.executor))
+        if em.walk.rows < len(self._data):
+            self._converge(em, _SETTLED)
+            em.use(Walk.of_table(self._data, self._space))
+        if not self._converge(em, _SETTLED if len(self._data) > _START_ROWS else _FINE):
             self.notes.append(f"The fit did not converge in {self._max_iterations} rounds. Raise max_iterations.")
         self.log += [(step, "log_likelihood", value) for step, value in enumerate(em.history, 1)]
         self.metrics = {"log_likelihood": em.history[-1], "bic": em.bic(), "iterations": len(em.history)}
@@ -75,24 +78,26 @@ class MixtureFit:
 
     def _best_start(self, rows: np.ndarray, k: int, starts: int) -> Em:
         executor, points = self._data.executor, self._as_points(rows)
-        seeder = Seeder(points, executor.check)
+        seeder, alone = Seeder(points, executor.check), executor.inner(1)
+        located, weights = self._points[:, rows], self._weights[rows]
+        walk = Walk.of_points(located, weights, k, alone)
 
         def run(start: tuple[int, np.random.Generator]) -> Em:
-            lloyd = Lloyd(points, seeder.centres(k, start[1]), modes=False)
+            lloyd = Lloyd(Table.holding(points, alone), seeder.centres(k, start[1]), modes=False)
             for _ in range(0 if start[0] % 2 else _LLOYD_ROUNDS):  # K-Means alone would lead every start the same way
                 if not lloyd.step():
                     break
-            em = Em(self._space, self._sizes, self._floors, self._points[:, rows], self._weights[rows])
-            self._converge(em.start(lloyd.places, lloyd.clusters), _ROUGH, map)
+            em = Em(self._space, self._sizes, self._floors, walk)
+            self._converge(em.start(lloyd.places, located, weights, lloyd.clusters), _ROUGH)
             return em
 
         return min(executor.map(run, enumerate(self._random.spawn(starts))), key=Em.bic)
 
-    def _converge(self, em: Em, gain: float, mapper: Mapper) -> bool:
+    def _converge(self, em: Em, gain: float) -> bool:
         for step in range(self._max_iterations):
             self._data.executor.check()
             self._data.executor.report(step / self._max_iterations, f"k = {len(em.weights)}")
-            if abs(em.step(mapper)) < gain:
+            if abs(em.step()) < gain:
                 return True
         return False
 

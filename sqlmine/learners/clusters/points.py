@@ -1,36 +1,46 @@
-"""The training rows as points in a space, and samples of them."""
+"""Training rows as points in a space, laid out for Lloyd's rounds."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from sqlmine.data.arrow import UNKNOWN
-from sqlmine.data.dataset import Dataset
+from sqlmine.data.dataset import Cases, Dataset
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import kernel
 from sqlmine.forms.centroids.nearest import TILE_ROWS
 from sqlmine.forms.network.product import aligned_zeros, padded
 from sqlmine.forms.space import Space, coordinate, level_of
+from sqlmine.learners.clusters.scaling import weights_of
 
 
 class Points(NamedTuple):
+    """A sample, or one page of a table."""
+
     space: Space
+    first: int  # the number of its first row, which tells a table's pages apart
     tiles: np.ndarray  # float32 [tiles, numbers + categories, TILE_ROWS]: pieces of `Space.located`
     weights: np.ndarray  # float32
     remoteness: np.ndarray  # float32: the squared distance from the mean of all rows, over the numbers
+    memo: np.ndarray  # float32 [3, rows in whole tiles]: what Lloyd's rounds remember of each row
+    stamp: np.ndarray  # [1]: the round that wrote the memo
 
     @classmethod
-    def of(cls, data: Dataset, space: Space) -> "Points":
-        tiles, remoteness = _new_tiles(space, len(data)), np.zeros(len(data), np.float32)
-        data.map(lambda inputs, at: _write_tiles(space, *inputs, at.start, tiles, remoteness))
-        weights = np.ones(len(data), np.float32) if data.weights is None else data.weights.astype(np.float32)
-        return cls(space, tiles, weights, remoteness)
+    def of(cls, space: Space, pieces: Iterator[Cases], rows: range) -> "Points":
+        tiles, (weights, remoteness), at = _new_tiles(space, len(rows)), np.zeros((2, len(rows)), np.float32), 0
+        for cases in pieces:
+            _write_tiles(space, *cases.inputs, at, tiles, remoteness)
+            weights[at : at + cases.inputs.rows] = 1 if cases.weights is None else cases.weights
+            at += cases.inputs.rows
+        return cls(space, rows.start, tiles, weights, remoteness, *_new_memo(tiles))
 
     @classmethod
     def of_rows(cls, space: Space, rows: np.ndarray, weights: np.ndarray, remoteness: np.ndarray) -> "Points":
         tiles, (tile, lane) = _new_tiles(space, len(rows)), np.divmod(np.arange(len(rows)), TILE_ROWS)
         tiles[tile, :, lane] = rows
-        return cls(space, tiles, weights.astype(np.float32), remoteness.astype(np.float32))
+        return cls(space, 0, tiles, weights.astype(np.float32), remoteness.astype(np.float32), *_new_memo(tiles))
 
     @property
     def size(self) -> int:
@@ -40,17 +50,17 @@ class Points(NamedTuple):
         """[rows, numbers + categories]"""
         return np.ascontiguousarray(self.tiles[rows // TILE_ROWS, :, rows % TILE_ROWS])
 
-    def take(self, rows: np.ndarray) -> "Points":
-        return self.of_rows(self.space, self.rows(rows), self.weights[rows], self.remoteness[rows])
+    def picked(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What `of_rows` takes."""
+        return self.rows(rows), self.weights[rows], self.remoteness[rows]
 
-    def sample(self, size: int, random: np.random.Generator) -> "Points":
-        """At most `size` rows, weighted to stand for all. Remote rows are favoured, or a small far group is missed."""
-        if self.size <= size:
-            return self
-        rows, factors = np.empty(size, np.int64), np.empty(size, np.float32)
-        _draw(self.weights, self.remoteness, random.random(size), rows, factors)
-        rows, draw = np.unique(rows, return_inverse=True)
-        return self.take(rows)._replace(weights=np.bincount(draw, factors).astype(np.float32))
+    def cut(self, count: int) -> Iterator["Points"]:
+        """Into equal parts, each with a memo of its own."""
+        for start, stop in pairwise(np.linspace(0, len(self.tiles), count + 1, dtype=int).tolist()):
+            tiles, rows = self.tiles[start:stop], slice(start * TILE_ROWS, stop * TILE_ROWS)
+            if len(tiles):
+                own = tiles, self.weights[rows], self.remoteness[rows], *_new_memo(tiles)
+                yield Points(self.space, self.first + rows.start, *own)
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Some rows as centres, [rows, axes]. What they do not know is taken from the mean of all rows."""
@@ -62,22 +72,30 @@ class Points(NamedTuple):
 
     def distinct(self, enough: int) -> int:
         """How many different rows there are. Counting stops once there are enough."""
+        return len(self.different(enough))
+
+    def different(self, enough: int) -> np.ndarray:
+        """The bytes of up to so many different rows."""
         seen, first, step = np.empty(0, f"V{4 * self.tiles.shape[1]}"), 0, 2 * enough
         while len(seen) < enough and first < self.size:
             rows = self.rows(np.arange(first, min(first + step, self.size))) + 0  # -0 must not count as distinct
             seen = np.unique(np.concatenate([seen, rows.view(seen.dtype).ravel()]))
             first, step = first + step, max(step, min(2 * step, 1 << 16))
-        return len(seen)
+        return seen[:enough]
 
 
 def sampled_inputs(data: Dataset, size: int, random: np.random.Generator) -> tuple[Inputs, np.ndarray]:
     """At most `size` rows, chosen at random, and their weights."""
-    chosen = np.arange(len(data)) if len(data) <= size else np.sort(random.choice(len(data), size, replace=False))
-    parts = data.map(
-        lambda inputs, at: inputs.take(chosen[slice(*np.searchsorted(chosen, [at.start, at.stop]))] - at.start)
-    )
-    weights = np.ones(len(chosen)) if data.weights is None else data.weights[chosen]
-    return Inputs(*map(np.hstack, zip(*parts, strict=True))), weights
+    cases = data.cases(some_rows(len(data), size, random))
+    return cases.inputs, weights_of(cases)
+
+
+def some_rows(rows: int, most: int, random: np.random.Generator) -> np.ndarray:
+    return np.arange(rows) if rows <= most else np.sort(random.choice(rows, most, replace=False))
+
+
+def _new_memo(tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return aligned_zeros(3 * len(tiles) * TILE_ROWS).reshape(3, -1), np.zeros(1, np.int64)
 
 
 def _new_tiles(space: Space, rows: int) -> np.ndarray:
@@ -109,21 +127,3 @@ def _write_tiles(
                 level = level_of(space.starts, c, codes[c, first + r])
                 tiles[tile, len(numbers) + c, lane + r] = np.nan if level == UNKNOWN else level
         first += count
-
-
-@kernel
-def _draw(
-    weights: np.ndarray, remoteness: np.ndarray, chances: np.ndarray, rows: np.ndarray, factors: np.ndarray
-) -> None:
-    """Draw one row from each equal stretch of a mass that is half weight, half weighted remoteness."""
-    weight = spread = 0.0
-    for r in range(len(weights)):
-        weight, spread = weight + weights[r], spread + weights[r] * np.float64(remoteness[r])
-    per_square = weight / spread if spread > 0 else 0.0
-    step = (weight + per_square * spread) / len(rows)
-    r, passed = -1, 0.0
-    for i in range(len(rows)):
-        while passed <= (i + chances[i]) * step and r + 1 < len(weights):
-            r += 1
-            passed += weights[r] * (1 + per_square * remoteness[r])
-        rows[i], factors[i] = r, step / (1 + per_square * remoteness[r])

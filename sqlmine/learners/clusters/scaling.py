@@ -1,12 +1,13 @@
 """Learns the space in which a table's distances are measured."""
 
 import math
+from functools import partial
+from operator import iadd
 
 import numpy as np
 
 from sqlmine.data.arrow import UNKNOWN
-from sqlmine.data.dataset import Dataset
-from sqlmine.data.inputs import Inputs
+from sqlmine.data.dataset import Cases, Dataset
 from sqlmine.data.kernels import kernel
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms.space import FARTHEST, Space, level_of
@@ -35,20 +36,14 @@ def learn_space(
     if not standardize:
         _refuse_wide(data, spans, FARTHEST / 100, "Rescale it, or use standardize := true.")
 
-    def sums(inputs: Inputs, rows: slice) -> np.ndarray:
-        totals = np.zeros(4 * len(origins) + starts[-1])
-        moments, counts = totals[: 4 * len(origins)].reshape(-1, 4), totals[4 * len(origins) :]
-        _add_moments(origins, spans, starts, *inputs, weights_of(data, rows), moments, counts)
-        return totals
-
-    moments, counts = np.split(np.sum(data.map(sums), axis=0), [4 * len(origins)])
+    moments, counts = np.split(data.reduce(partial(_sums, origins, spans, starts), iadd), [4 * len(origins)])
     known, weight, first, second = moments.reshape(-1, 4).T
     means, deviations = mean_and_deviation(known, weight, first, second)
     scales = usable_scales(deviations * spans * standardize, np.ones(len(origins)))
     heights = np.ones(starts[-1])
     if rarity and levels:
-        by_category = zip(np.split(counts, starts[1:-1]), vocabularies, strict=True)
-        heights = np.concatenate([_heights(own, len(values), least_weight(data)) for own, values in by_category])
+        least, by_category = least_weight(data), zip(np.split(counts, starts[1:-1]), vocabularies, strict=True)
+        heights = np.concatenate([_heights(own, len(values), least) for own, values in by_category])
     totals = np.repeat(np.add.reduceat(counts, starts[:-1]), np.diff(starts))
     return Space(origins, scales, means * (spans / scales), starts, heights, counts / np.maximum(totals, 1e-300))
 
@@ -59,11 +54,11 @@ def usable_scales(spreads: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
 
 def least_weight(data: Dataset) -> float:
     """What one row counts for at the least. Something that training never saw is taken to weigh half of it."""
-    return 1.0 if data.weights is None else max(float(data.weights.min()), 1e-100)
+    return max(data.reduce_labels(_least, min), 1e-100) if data.weighted else 1.0
 
 
-def weights_of(data: Dataset, rows: slice) -> np.ndarray:
-    return np.ones(rows.stop - rows.start) if data.weights is None else data.weights[rows]
+def weights_of(cases: Cases) -> np.ndarray:
+    return np.ones(cases.inputs.rows) if cases.weights is None else cases.weights
 
 
 def mean_and_deviation(
@@ -73,6 +68,17 @@ def mean_and_deviation(
     weight = np.maximum(weight, 1e-300)
     variance = np.maximum(second / weight - (first / weight) ** 2, 0)
     return first / weight, np.sqrt(variance * rows / np.maximum(rows - 1, 1))
+
+
+def _least(_: np.ndarray, weights: np.ndarray | None) -> float:
+    return 1.0 if weights is None else float(weights.min())
+
+
+def _sums(origins: np.ndarray, spans: np.ndarray, starts: np.ndarray, cases: Cases) -> np.ndarray:
+    totals = np.zeros(4 * len(origins) + starts[-1])
+    moments, counts = totals[: 4 * len(origins)].reshape(-1, 4), totals[4 * len(origins) :]
+    _add_moments(origins, spans, starts, *cases.inputs, weights_of(cases), moments, counts)
+    return totals
 
 
 def _refuse_wide(data: Dataset, spans: np.ndarray, limit: float, advice: str) -> None:

@@ -9,8 +9,9 @@ from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.silhouette import silhouette
 from sqlmine.learners.clusters.lloyd import Lloyd
-from sqlmine.learners.clusters.points import Points
+from sqlmine.learners.clusters.points import Points, some_rows
 from sqlmine.learners.clusters.seeding import Seeder
+from sqlmine.learners.clusters.table import Table
 
 MAX_CLUSTERS = 10_000
 JUDGED_ROWS = 2000  # for the silhouette that chooses k
@@ -33,22 +34,22 @@ class Search:
     notes: list[str] = field(default_factory=list)
     log: list[tuple[int, str, float]] = field(default_factory=list)
 
-    def run(self, points: Points, k: int | None) -> Lloyd:
+    def run(self, table: Table, k: int | None) -> Lloyd:
         """The best start, carried on over all the points."""
-        k = self._choose_k(points) if k is None else checked_k(points, k)
-        sample = points.sample(max(_SAMPLE_ROWS, _SAMPLE_ROWS_EACH * k), self.random)
+        k = self._choose_k(table) if k is None else checked_k(table, k)
+        sample = table.sample(max(_SAMPLE_ROWS, _SAMPLE_ROWS_EACH * k), self.random)
         if self.starts == 1:
             places = Seeder(sample, self.executor.check).centres(k, self.random)
-            lloyd = self._converged(Lloyd(points, places, self.modes, self.executor.map), report=True)
+            lloyd = self._converged(Lloyd(table, places, self.modes), report=True)
         else:
             lloyd = self.best_start(sample, k, self.starts)
-            if sample is not points:
+            if sample.size < table.size:
                 self.notes.append(
                     f"The {self.starts} starts ran on {sample.size:,} rows, and the best went on with all."
                 )
-                lloyd = self._converged(Lloyd(points, lloyd.places, self.modes, self.executor.map), report=True)
+                lloyd = self._converged(Lloyd(table, lloyd.places, self.modes), report=True)
         self.log += [(step, "rows_moved", moved) for step, moved in enumerate(lloyd.moves, 1)]
-        if lloyd.moves[-1] > self._settled(points):
+        if lloyd.moves[-1] > self._settled(table.size):
             self.notes.append(
                 f"The fit did not converge: {lloyd.moves[-1]:,} rows still changed cluster in round "
                 f"{len(lloyd.moves)}. Raise max_iterations."
@@ -56,10 +57,10 @@ class Search:
         return lloyd
 
     def best_start(self, points: Points, k: int, starts: int) -> Lloyd:
-        seeder = Seeder(points, self.executor.check)
+        seeder, alone = Seeder(points, self.executor.check), self.executor.inner(1)
 
         def run(random: np.random.Generator) -> Lloyd:
-            return self._converged(Lloyd(points, seeder.centres(k, random), self.modes))
+            return self._converged(Lloyd(Table.holding(points, alone), seeder.centres(k, random), self.modes))
 
         self.executor.report(0.0, f"k = {k}")
         return min(self.executor.map(run, self.random.spawn(starts)), key=Lloyd.sse)
@@ -70,17 +71,16 @@ class Search:
             moved = lloyd.step()
             if report:
                 self.executor.report((step + 1) / self.max_iterations, f"{moved:,} rows moved")
-            if moved <= self._settled(lloyd.points) and (not moved or lloyd.sizes.all()):
+            if moved <= self._settled(lloyd.table.size) and (not moved or lloyd.sizes.all()):
                 break
         return lloyd
 
-    def _settled(self, points: Points) -> float:
+    def _settled(self, rows: int) -> float:
         """How many rows may still be moving at the end."""
-        return points.size * (_TOLERANCE * (points.size > _EXACT_ROWS) if self.tolerance is None else self.tolerance)
+        return rows * (_TOLERANCE * (rows > _EXACT_ROWS) if self.tolerance is None else self.tolerance)
 
-    def _choose_k(self, points: Points) -> int:
-        if points.size > _SAMPLE_ROWS:
-            points = points.take(np.sort(self.random.choice(points.size, _SAMPLE_ROWS, replace=False)))
+    def _choose_k(self, table: Table) -> int:
+        points = table.take(some_rows(table.size, _SAMPLE_ROWS, self.random))
         judged = self.random.permutation(points.size)[:JUDGED_ROWS]
         located = points.rows(judged).T.astype(np.float64)
 
@@ -121,7 +121,7 @@ def try_each_k(points: Points, values: range, always: int, merit: Callable[[int]
     return merits
 
 
-def checked_k(points: Points, k: int) -> int:
+def checked_k(points: Points | Table, k: int) -> int:
     if (distinct := points.distinct(min(k, MAX_CLUSTERS + 1))) < min(k, MAX_CLUSTERS + 1):
         raise SqlmineError(
             f"k is {k}, but the features hold only {distinct} distinct rows. Use k := {distinct} or less."

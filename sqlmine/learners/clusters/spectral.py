@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 from sklearn.cluster import k_means
 from sklearn.manifold import spectral_embedding
+from threadpoolctl import threadpool_limits
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.errors import SqlmineError
@@ -45,7 +46,7 @@ def fit_spectral(
         if k == count or k >= len(points):
             return pieces if k == count else np.arange(len(points))
         modes = _modes(data, links, k) if modes is None else modes[:, :k]
-        with quiet():
+        with quiet(), threadpool_limits(1, "openmp"):  # on a busy machine, its threads would spin for each other
             return k_means(modes, k, n_init=starts, random_state=seed_of(data))[1]
 
     modes, tried = None, min(count + _MORE_MODES, len(points) // 3)

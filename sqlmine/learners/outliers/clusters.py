@@ -8,9 +8,9 @@ from sqlmine.forms.segments import Centres
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.census import NO_CENSUS, with_census
 from sqlmine.learners.clusters.mixture import MixtureFit
-from sqlmine.learners.clusters.points import Points
 from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import Search
+from sqlmine.learners.clusters.table import Table
 
 _TINY_SHARE, _TINY_ROWS = 0.04, 5
 _FAR = 2  # times as far from the middle of the other clusters as the farthest of them
@@ -20,14 +20,14 @@ _REFITS = 2
 def fit_centroids(data: Dataset, k: int | None = None, standardize: bool = True) -> Fit:
     notes: list[str] = []
     random = np.random.default_rng([data.seed, 1])
-    points = Points.of(data, learn_space(data, notes, standardize, rarity=True))
+    points = Table.of(data, learn_space(data, notes, standardize, rarity=True))
     for _ in range(1 + _REFITS):  # the centres that tiny clusters took are needed elsewhere
         search = Search(data.executor, random)
         lloyd = search.run(points, k)
-        large = _large(np.bincount(lloyd.clusters, points.weights, len(lloyd.places)), lloyd.places)
+        large = _large(lloyd.weights, lloyd.places)
         if large.all():
             break
-        points = points.take(np.flatnonzero(large[lloyd.clusters]))
+        points = lloyd.keeping(large)
         k = k and min(k, points.distinct(k))
     form = Centroids(points.space, Centres.at(points.space, lloyd.places), NO_CENSUS, detector=True)
     form = with_census(form, lloyd.sizes * large, data)

@@ -35,6 +35,7 @@ REDUCER = Algorithm(
         Option("coef0", NOT_NEGATIVE, "kernel_pca, poly: the constant. By default 1."),
         Option("neighbours", whole(2, MAX_NEIGHBOURS), "isomap and lle: how many for each row. By default chosen."),
     ),
+    distributes=("pca", "lda", "cca"),
 )
 
 ENTRIES = (REDUCER,)

@@ -10,6 +10,7 @@ from sqlmine.forms.kernel.form import Function, Kernel, lines_of
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.points import Points
 from sqlmine.learners.clusters.search import Search
+from sqlmine.learners.clusters.table import Table
 from sqlmine.learners.kernels.bandwidths import Log, bandwidths, best_bandwidth
 from sqlmine.learners.kernels.examples import Examples, refuse_classes, within_cells
 from sqlmine.learners.library import one_blas_thread
@@ -56,4 +57,6 @@ def fit(data: Dataset, options: Options) -> Fit:
 def _centres(data: Dataset, rows: Examples, units: int, random: np.random.Generator) -> np.ndarray:
     points = Points.of_rows(rows.space, rows.space.located(rows.inputs).T, rows.weights, np.zeros(len(rows)))
     search = Search(data.executor, random, starts=1, max_iterations=_ROUNDS)
-    return search.run(points, min(units, points.distinct(units))).places.astype(np.float64)
+    return search.run(Table.holding(points, data.executor), min(units, points.distinct(units))).places.astype(
+        np.float64
+    )
