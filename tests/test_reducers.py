@@ -56,6 +56,18 @@ def test_pca_agrees_with_scikit_learn(con, standardize):
     assert evaluated(con)["explained_variance"]["value"] == pytest.approx(theirs.explained_variance_ratio_.sum())
 
 
+@pytest.mark.parametrize("standardize", [True, False])
+def test_wide_pca_agrees_with_the_svd(con, standardize):
+    x, weights = np.round(mixed(1500, 30) * 64) / 64, 1 + np.arange(1500) % 3
+    x[:, 1], x[::9, 2] = x[:, 0], np.nan
+    create(con, x + 1e9, w=weights)
+    fit(con, components=29, weight="w", standardize=standardize)
+    centred = np.nan_to_num(x - np.nanmean(x.repeat(weights, axis=0), axis=0))
+    centred /= centred.repeat(weights, axis=0).std(axis=0) * np.sqrt(1500 / 1499) if standardize else 1
+    theirs = decomposition.PCA(29, svd_solver="full").fit(centred.repeat(weights, axis=0))
+    assert_alike(scored(con, "transform"), theirs.transform(centred))
+
+
 def test_pca_keeps_most_of_the_variance_by_default(con):
     old, _ = halves(con, mixed(columns=12))
     count = decomposition.PCA(0.95).fit(old).n_components_
