@@ -12,7 +12,7 @@ from sqlmine.catalog.names import pick
 from sqlmine.export.onnx.writing import serialized
 from sqlmine.hosts.python import session_of
 
-ROWS, THREADS = 500_000, 2
+ROWS, THREADS = 200_000, 2
 MODELS = {
     "Tree, depth 8": "train_tree('m', 'learn', target := 'y', max_depth := 8)",
     "Boosting, 100 trees of depth 6": "train_boost('m', 'learn', target := 'y', trees := 100, max_depth := 6, "
