@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -65,14 +66,18 @@ def assert_same_in_both_hosts(con, capsys, script, setup=""):
     marked = setup + "".join(f"\n.print <next>\n{statement}\n;" for statement in statements)
     outputs = shell("-csv", "-nullvalue", "", "-bail", input=marked).split("<next>\n")[1:]
     con.execute(setup)
+    differences = []
     for statement, output in zip(statements, outputs, strict=True):
         run_script(con, statement, "csv")
-        assert comparable(output) == comparable(capsys.readouterr().out), statement
+        if comparable(output) != comparable(in_python := capsys.readouterr().out):
+            differences.append(f"{statement}\nIn the shell:\n{output}In Python:\n{in_python}")
+    assert not differences, "\n".join(differences)
 
 
 def test_every_walkthrough_gives_the_same_results_as_in_python(con, capsys):
     """In one shell, since each would load the kernels anew."""
     script = "\n".join(walkthrough.read_text("utf-8") for walkthrough in WALKTHROUGHS)
+    script = re.sub(r"seconds := [\d.]+", "seconds := 600", script)  # only a search that finishes can be repeated
     assert_same_in_both_hosts(con, capsys, script, BUILD.read_text("utf-8"))
 
 
