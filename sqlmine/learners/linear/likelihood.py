@@ -31,12 +31,6 @@ class Measures(NamedTuple):
     def means(self) -> np.ndarray:
         return np.append(self.powers[0], self.members.sum(axis=1)) / self.powers[0, 0]
 
-    @property
-    def deviations(self) -> np.ndarray:
-        """Of the dense terms."""
-        means, squares = self.powers / self.powers[0, 0]
-        return np.sqrt(np.where(squares - means**2 > 1e-12 * squares, squares - means**2, 0.0))
-
     def curvature(self, design: Design, pair: int) -> np.ndarray:
         """[terms, terms]."""
         sums = self.sums[pair]

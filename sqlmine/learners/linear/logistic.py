@@ -13,7 +13,7 @@ from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
 from sqlmine.learners.linear.levels import pivoted_root
 from sqlmine.learners.linear.likelihood import Likelihood, Measures
-from sqlmine.learners.linear.moments import moments, units_of
+from sqlmine.learners.linear.moments import deviations_of, moments, units_of
 from sqlmine.learners.linear.newton import Descent, Point, descend
 from sqlmine.learners.linear.passes import Sample
 from sqlmine.learners.linear.rank import candidate_terms, collinear, collinear_notes, steadying_basis
@@ -42,7 +42,8 @@ class _Fitting:
 
     def penalties(self, measures: Measures, l2: float) -> np.ndarray:
         """For each term."""
-        penalties = l2 * units_of(self.design, measures.deviations, self.standardize) ** 2
+        deviations = deviations_of(*measures.powers / measures.powers[0, 0])
+        penalties = l2 * units_of(self.design, deviations, self.standardize) ** 2
         penalties[0] = 0.0 if self.data.labels.counts.all() else _NO_ROWS
         return penalties
 

@@ -55,6 +55,11 @@ class ClassMoments(NamedTuple):
     within: np.ndarray  # C with C'C the covariance about the class means, whose divisor is the total weight
 
 
+def deviations_of(means: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """From mean squares, whose rounding counts as no deviation."""
+    return np.sqrt(np.where(squares - means**2 > _ROUNDING * squares, squares - means**2, 0.0))
+
+
 def units_of(design: Design, deviations: np.ndarray, standardize: bool = True) -> np.ndarray:
     """What to divide each term by: its deviation, or the user's own unit; but 1 for an indicator or a constant."""
     units, numeric = np.ones(design.size), design.dense - len(design.flags)

@@ -9,7 +9,7 @@ from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.form import Linear
 from sqlmine.learners.base import Fit
 from sqlmine.learners.kernels.calibration import calibrated
-from sqlmine.learners.linear.moments import units_of
+from sqlmine.learners.linear.moments import deviations_of, units_of
 from sqlmine.learners.linear.passes import weights_of
 from sqlmine.learners.linear.terms import learn_design
 from sqlmine.learners.linear.units import classifier, estimates_of, to_user
@@ -72,8 +72,7 @@ def _shuffled(
         return sums
 
     means, squares = sum(data.executor.each(place, list(range(0, count, size)))) / weights.sum()
-    deviations = np.sqrt(np.where(squares - means**2 > 1e-12 * squares, squares - means**2, 0.0))
-    return rows, means, units_of(design, deviations)
+    return rows, means, units_of(design, deviations_of(means, squares))
 
 
 def _train(
