@@ -56,7 +56,7 @@ CASES = [
     Case("SVM, rbf, calibrated", "svm", "calibrate := true", CALIBRATED, 6000, 10_000),
     Case("SVM, rbf, 5 classes", "svm", RAW, SVC(), 5000, 10_000, classes=5),
     Case("SVM, poly", "svm", f"kernel := 'poly', {RAW}", SVC(kernel="poly", coef0=1), 6000, 20_000),
-    Case("SVM, regression", "svm", "epsilon := 0.1", SVR(), 6000, 10_000, classes=0),
+    Case("SVM, regression", "svm", "kernel := 'rbf'", SVR(), 6000, 10_000, classes=0),
     Case("SVM, linear", "svm", f"kernel := 'linear', {RAW}", LinearSVC(), 199_000, 1_000_000),
     Case("kNN, k = 5", "knn", "k := 5", KNeighborsClassifier(n_jobs=THREADS), 99_000, 200_000, columns=4),
     Case("kNN, k = 5", "knn", "k := 5", KNeighborsClassifier(n_jobs=THREADS), 99_000, 10_000),
