@@ -1,6 +1,6 @@
 """train_auto's figures beside those of scikit-learn on the same test rows, and how it keeps to its time.
 
-python benchmarks/auto.py [figures] [time] [seconds=60] [NAME...]
+python benchmarks/auto.py [figures] [time] [titanic_splits] [seconds=60] [NAME...]
 
 The sets are read from ../shared/data. The test rows are the holdout, so the search never sees them.
 """
@@ -10,6 +10,13 @@ import time
 from pathlib import Path
 
 from harness import header, make_table, row
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import sqlmine
 from sqlmine.training.repertoire import suitable
@@ -61,6 +68,24 @@ def figures(seconds, names):
             row(Path(file).stem, chosen, took, metric, f"{value:.3f}", f"{reference:.3f}", f"{value - reference:+.3f}")
 
 
+def titanic_splits():
+    """178 test rows say little, so each fifth of the table takes its turn, for scikit-learn too."""
+    header("Test rows", "Chose", "AUC", "Logistic", "Boosting")
+    file, target, columns, *_ = SETS[1]
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["Sex", "Embarked"]), remainder=numbers)
+    for fifth in range(5):
+        with sqlmine.connect() as con:
+            con.execute(f"CREATE TABLE raw AS FROM '{DATA / file}'")
+            con.execute(f"CREATE TABLE cases AS SELECT {columns}, rowid % 5 = {fifth} AS tested FROM raw")
+            _, chosen, _, metrics = search(con, f"target := '{target}', holdout := 'tested', seconds := 600")
+            x = con.sql("FROM cases").df().astype({"Embarked": str})
+        tested, y = x.pop("tested"), x.pop(target)
+        peers = [make_pipeline(encoder, each) for each in (LogisticRegression(), HistGradientBoostingClassifier())]
+        scores = [peer.fit(x[~tested], y[~tested]).predict_proba(x[tested])[:, 1] for peer in peers]
+        row(f"rowid % 5 = {fifth}", chosen, metrics["auc"], *(roc_auc_score(y[tested], each) for each in scores))
+
+
 def timing():
     header("Rows x columns", "seconds :=", "Took", "Chose", "Trained on", "AUC")
     for rows, budgets in ((100_000, (1, 5)), (3_000_000, (3, 15))):
@@ -84,6 +109,8 @@ if __name__ == "__main__":
     settings = dict(word.partition("=")[::2] for word in sys.argv[1:] or ["figures", "time"])
     warm_up()
     if "figures" in settings:
-        figures(float(settings.get("seconds", 60)), settings.keys() - {"figures", "time", "seconds"})
+        figures(float(settings.get("seconds", 60)), settings.keys() - {"figures", "time", "titanic_splits", "seconds"})
+    if "titanic_splits" in settings:
+        titanic_splits()
     if "time" in settings:
         timing()

@@ -58,8 +58,12 @@ def test_a_regression_is_chosen_for_all_groups_at_once(people):
 
 def test_a_large_table_is_searched_on_a_sample_and_trained_on_whole(people, monkeypatch):
     monkeypatch.setattr(auto, "_TRIAL_ROWS", 150)
-    row = search(people)
-    assert row["training_rows"] == 480 and said(row, "150 training rows")
+    monkeypatch.setattr(auto, "_QUALIFYING_ROWS", 37)
+    monkeypatch.setattr(auto, "_FINALISTS", 1)
+    monkeypatch.setattr(auto, "GRIDS", {})
+    row = search(people, algorithms=["naive_bayes", "tree"])
+    assert (row["algorithm"], row["training_rows"]) == ("tree", 480)
+    assert said(row, "candidates of 1,", "150 training rows")
 
 
 def test_a_candidate_that_is_far_behind_or_out_of_time_is_judged_by_its_first_folds(people, monkeypatch):

@@ -2,10 +2,11 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from sqlmine.training.validating import NO_SKILL
 
 # Candidates are tried on a sample of a larger table, and on the largest of many groups.
 _TRIAL_ROWS, _TRIAL_CELLS, _FEWEST_TRIAL_ROWS, _TRIAL_GROUPS = 50_000, 10_000_000, 2000, 20
+_QUALIFYING_ROWS = 5000
 _ENOUGH_JUDGED = 12_000  # rows, past which further folds are not run
 _HEAT, _TELLING_ROWS = 2, 800  # the first folds, and the rows that they need to rule a candidate out
 _FINALISTS, _CLOSE = 3, 0.2  # whose options are varied, if their error is within this share of the leader's
@@ -71,6 +73,7 @@ class Search:
         self._trial_rows = min(most, sum(sizes[i] for i in largest))
         self._trial_share = self._trial_rows / sum(sizes[i] for i in largest)
         self._standings: list[tuple[Candidate, _Standing]] = []
+        self._judged_on = 0  # rows
         self._faults: dict[str, str] = {}
         self._choice: Choice | None = None
         self._cut_short = False
@@ -91,31 +94,41 @@ class Search:
         return choice, self._notes(choice, ended)
 
     def _search(self, executor: Executor) -> None:
-        count = 10 if self._trial_rows < _FEWEST_TRIAL_ROWS else 5
-        samples = [each.sampled(self._trial_share, executor) for each in self._tried_on]
+        entrants = [Candidate(algorithm.name, {}) for algorithm in self._algorithms]
+        if self._trial_rows >= 4 * _QUALIFYING_ROWS:  # so that a slow algorithm gets a standing in a short time too
+            self._race(entrants, _QUALIFYING_ROWS / self._trial_rows, executor)
+            entrants = [candidate for candidate, _ in self._ranked()[:_FINALISTS]] or entrants
+        self._race(chain(entrants, self._variations()), 1, executor)
+        self._grow(executor)
+
+    def _race(self, candidates: Iterable[Candidate], scale: float, executor: Executor) -> None:
+        """On a share of the trial rows. Its standings replace earlier ones, unless their leader runs out of time."""
+        rows, share = round(scale * self._trial_rows), scale * self._share
+        count = 10 if rows < _FEWEST_TRIAL_ROWS else 5
+        samples = [each.sampled(scale * self._trial_share, executor) for each in self._tried_on]
         parts = [(each, _dealt(each, count, executor)) for each in samples]
-        used = math.ceil(count * _ENOUGH_JUDGED / self._trial_rows)
         heat, rest = (
             [(material, folds, fold) for material, folds in parts for fold in numbers if fold < folds.count]
-            for numbers in (range(_HEAT), range(_HEAT, used))
+            for numbers in (range(_HEAT), range(_HEAT, math.ceil(count * _ENOUGH_JUDGED / self._trial_rows)))
         )
-        best = _Standing(-1, -math.inf, math.nan)
-        for candidate in self._candidates():
-            if self._choice is None and not self._finish(candidate, self._share, executor):
+        best, standings = _Standing(-1, -math.inf, math.nan), []
+        for candidate in candidates:
+            if self._choice is None and not self._finish(candidate, share, executor):
                 continue
             with allowing((self._deadline - self._growing_time() - time.monotonic()) / 2, executor) as limited:
                 standing = self._judge(candidate, heat, rest, best, limited)
+            if standing is None and self._standings and not standings:
+                return
             if standing is None:
                 continue
-            self._standings.append((candidate, standing))
-            chosen = self._choice is not None and self._choice.candidate == candidate
-            if standing[:2] > best[:2] and (chosen or self._finish(candidate, self._share, executor)):
+            standings.append((candidate, standing))
+            self._standings, self._judged_on = standings, rows
+            chosen = self._choice is not None and (self._choice.candidate, self._choice.share) == (candidate, share)
+            if standing[:2] > best[:2] and (chosen or self._finish(candidate, share, executor)):
                 best = standing
-        self._grow(executor)
 
-    def _candidates(self) -> Iterator[Candidate]:
-        """Each algorithm as it comes, and then the best of them with one option changed at a time."""
-        yield from (Candidate(algorithm.name, {}) for algorithm in self._algorithms)
+    def _variations(self) -> Iterator[Candidate]:
+        """The best algorithms so far, with one option changed at a time."""
         ranked = self._ranked()
         for first, standing in ranked[:_FINALISTS]:
             algorithm, error = first.algorithm, self._criterion.error(ranked[0][1].merit)
@@ -171,9 +184,9 @@ class Search:
 
     def _growing_time(self) -> float:
         """What to keep for training the leader on all the rows."""
-        if self._choice is None or self._share == 1:
+        if self._choice is None or self._choice.share == 1:
             return 0
-        return min(1.5 * self._choice.seconds / self._share, (self._deadline - self._started) / 2)
+        return min(1.5 * self._choice.seconds / self._choice.share, (self._deadline - self._started) / 2)
 
     def _grow(self, executor: Executor) -> None:
         """Trains the winner on more rows, in steps short enough to tell how long the next will take."""
@@ -189,7 +202,7 @@ class Search:
         notes = [f"It chose {choice.candidate}."]
         if ranked:
             notes.append(
-                f"The best candidates of {len(ranked)}, by {metric} on folds of {self._trial_rows:,} training rows: "
+                f"The best candidates of {len(ranked)}, by {metric} on folds of {self._judged_on:,} training rows: "
                 f"{best}. Choosing flatters these figures; the metrics come from other rows."
             )
         notes += [f"{name} could not be trained: {fault}" for name, fault in faults.items()][:_NAMED]
