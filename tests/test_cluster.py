@@ -17,6 +17,7 @@ from support import column, one, records, refused, rows, train
 import sqlmine
 from sqlmine.hosts.cluster import DaskCluster
 from sqlmine.learners import ALGORITHMS
+from sqlmine.training import trials
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -124,6 +125,20 @@ def test_folds_and_candidates(con, files, call, per):
 
 def test_series(con):
     both_ways(con, SERIES, "smoothing", 0, time="day", value="sold", per="shop", holdout=3, aggregate="sum")
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_train_auto_sends_small_fits_to_a_worker_and_spreads_large_ones(con, files, monkeypatch, large):
+    options = {"target": "yes", "features": FEATURES, "algorithms": ["naive_bayes"], "seconds": 600}
+    sent, separately = set(), trials.separately
+    monkeypatch.setattr("sqlmine.training.auto.GRIDS", {})
+    monkeypatch.setattr("sqlmine.training.auto._ENOUGH_JUDGED", 1)
+    monkeypatch.setattr(trials, "_SIDE_BY_SIDE_CELLS", 0 if large else 10**9)
+    alone = train(con, files, "alone", "auto", **options)
+    monkeypatch.setattr(trials, "separately", lambda *a: sent.add(bool(a[2].cluster)) or separately(*a))
+    assert train(con, files, "spread", "auto", distributed=True, **options)["notes"] == alone["notes"]
+    assert_same_model(con, "alone", "spread", 1e-7)
+    assert sent == {not large}
 
 
 def test_retrain_is_distributed_only_when_asked(con, files):

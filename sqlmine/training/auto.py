@@ -23,8 +23,7 @@ from sqlmine.training.budget import OutOfTimeError, allowing, run_until
 from sqlmine.training.folds import Folds
 from sqlmine.training.outcome import Outcome
 from sqlmine.training.repertoire import GRIDS, suitable
-from sqlmine.training.separately import separately
-from sqlmine.training.trials import Candidate, Material, Trial, Verdict, attempt_all
+from sqlmine.training.trials import Candidate, Material, Trial, Verdict, attempt_all, run_all
 from sqlmine.training.validating import NO_SKILL
 
 # Candidates are tried on a sample of a larger table, and on the largest of many groups.
@@ -173,9 +172,8 @@ class Search:
 
     def _finish(self, candidate: Candidate, share: float, executor: Executor) -> bool:
         """Trains a candidate as the answer, and says whether it could."""
-        started, materials = time.monotonic(), self._materials
-        side_by_side = len(materials) >= 2 * executor.threads
-        outcomes = separately(partial(_finished, candidate, share), materials, executor, side_by_side, "groups")
+        started, trials = time.monotonic(), [Trial(material, candidate) for material in self._materials]
+        outcomes = run_all(partial(_finished, share), trials, executor, len(trials) >= 2 * executor.threads, "groups")
         if all(isinstance(outcome, str) for outcome in outcomes):
             self._faults[str(candidate)] = str(outcomes[0])
             return False
@@ -228,7 +226,8 @@ def _dealt(material: Material, count: int, executor: Executor) -> Folds:
     return material.folds(2, executor)
 
 
-def _finished(candidate: Candidate, share: float, material: Material, executor: Executor) -> Outcome:
+def _finished(share: float, trial: Trial, executor: Executor) -> Outcome:
+    material, candidate = trial.material, trial.candidate
     outcome = material.sampled(share, executor).train(candidate, executor)
     assert isinstance(outcome.model, Model)
     notes = [] if Assessment.from_tables(outcome.kept, outcome.model.head).beats_chance() else [NO_SKILL]

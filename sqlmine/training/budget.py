@@ -34,7 +34,9 @@ class _Allowance:
 
 @contextmanager
 def allowing(seconds: float, executor: Executor) -> Iterator[Executor]:
-    with closing(Executor(executor.threads, _Allowance(executor.check, seconds), executor.spill)) as limited:
+    with closing(
+        Executor(executor.threads, _Allowance(executor.check, seconds), executor.spill, executor.cluster)
+    ) as limited:
         yield limited
 
 
@@ -42,6 +44,7 @@ def run_until(work: Callable[[Executor], None], enough: Callable[[], bool], exec
     """Whether the work ended by itself. If not it is left behind to stop with the job: a compiler cannot be hurried."""
     with closing(executor.inner(1)) as runner:
         inner = executor.inner(executor.threads)
+        inner.cluster = executor.cluster
         running = runner.submit(work, inner)
         running.add_done_callback(lambda _: inner.close())
         while not wait([running], _POLL).done:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple, Self
@@ -13,7 +13,7 @@ from sqlmine.assess.assessment import Assessment
 from sqlmine.assess.survey import Answers, Metric, label_metrics, with_baselines
 from sqlmine.assess.tables import ASSESSED_ROWS
 from sqlmine.data.blocks import Blocks
-from sqlmine.data.executor import Executor
+from sqlmine.data.executor import Executor, Result
 from sqlmine.data.labels import Labels, Tally
 from sqlmine.errors import SqlmineError
 from sqlmine.learners import ALGORITHMS
@@ -111,10 +111,12 @@ class Material:
         sample = sample_of(division.fitted, division.labels, division.tally, share, self.options["seed"], executor)
         return replace(self, division=_fitting(division, sample, executor))
 
+    def options_for(self, candidate: Candidate) -> Options:
+        return {**with_defaults(candidate.algorithm.options, {}), **self.options, **candidate.changes}
+
     def train(self, candidate: Candidate, executor: Executor) -> Outcome:
-        options = {**with_defaults(candidate.algorithm.options, {}), **self.options, **candidate.changes}
         division = self.division._replace(fitted=self.division.fitted.again())
-        return train_divided(candidate.algorithm, division, self.roles, options, executor, [])
+        return train_divided(candidate.algorithm, division, self.roles, self.options_for(candidate), executor, [])
 
 
 def _fitting(division: Division, rows: Blocks, executor: Executor) -> Division:
@@ -131,6 +133,10 @@ class Trial(NamedTuple):
     candidate: Candidate
     folds: Folds | None = None
     fold: int = 0
+
+    @property
+    def can_distribute(self) -> bool:
+        return self.candidate.algorithm.can_distribute(self.material.options_for(self.candidate))
 
 
 class Verdict(NamedTuple):
@@ -162,6 +168,16 @@ def attempt(trial: Trial, executor: Executor) -> Verdict:
 
 
 def attempt_all(trials: Sequence[Trial], executor: Executor) -> list[Verdict | str]:
+    return run_all(attempt, trials, executor, len(trials) >= executor.threads, "fits")
+
+
+def run_all(
+    work: Callable[[Trial, Executor], Result], trials: Sequence[Trial], executor: Executor, many: bool, noun: str
+) -> list[Result | str]:
+    """Small trials run side by side if they are `many`. Large ones run in turn, and leave a cluster's rows in place."""
     cells = max(trial.material.rows for trial in trials) * len(trials[0].material.roles.candidates)
-    side_by_side = len(trials) >= executor.threads and cells * executor.threads <= _SIDE_BY_SIDE_CELLS
-    return separately(attempt, trials, executor, side_by_side, "fits")
+    large = cells * executor.threads > _SIDE_BY_SIDE_CELLS
+    if executor.cluster and large and all(trial.can_distribute for trial in trials):
+        with executor.inner(executor.threads) as here:
+            return separately(work, trials, here, False, noun)
+    return separately(work, trials, executor, many and not large, noun)

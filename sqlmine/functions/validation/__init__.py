@@ -8,7 +8,7 @@ from sqlmine.functions.scalars import row_function
 from sqlmine.learners import ALGORITHMS
 from sqlmine.learners.base import Algorithm
 from sqlmine.options import COLUMN, NOT_NEGATIVE, POSITIVE, TEXT, VALUE, Accepts, Option, list_of, number, one_of, whole
-from sqlmine.training.options import FILTER, options_of
+from sqlmine.training.options import DISTRIBUTED, FILTER, options_of
 
 JUDGED = Option("source", TEXT, "The rows to judge on. By default the holdout, or without one the training rows.")
 LABEL = Option("label", COLUMN, "For clusters and outliers: a column of known answers, which was no feature.")
@@ -43,12 +43,17 @@ _GRID = Option(
     "The values to try for each option, in every combination. The usual algorithms have a default.",
 )
 _FILTER = replace(FILTER, help=f"{FILTER.help} By default the model's own.")
-CROSSING = (_REFITTED, _FOLDS, LABEL, _FILTER)
-TUNING = (_REFITTED, _GRID, _FOLDS, _METRIC, LABEL, _FILTER)
+CROSSING = (_REFITTED, _FOLDS, LABEL, _FILTER, DISTRIBUTED)
+TUNING = (_REFITTED, _GRID, _FOLDS, _METRIC, LABEL, _FILTER, DISTRIBUTED)
 
 # It stands for whichever algorithm will win, while the source is read.
 AUTO = Algorithm(
-    "auto", "", "Tries suitable algorithms for a while, and keeps the best.", ("classification", "regression"), ()
+    "auto",
+    "",
+    "Tries suitable algorithms for a while, and keeps the best.",
+    ("classification", "regression"),
+    (),
+    distributes=True,
 )
 SEARCHING = (
     Option("seconds", number("a number from 0.1 to 1e7", lambda x: 0.1 <= x <= 1e7), "The most time to take.", 60),

@@ -51,7 +51,7 @@ def cross_validate(statement: Statement, model: object, **given: Any) -> str:
     options = with_defaults(CROSSING, checked(CROSSING, given))
     recipe, source = _recipe(statement, model, options)
     work = partial(fold_rows, Candidate(recipe.algorithm.name, {}), options["folds"])
-    return _refitting(statement, model, recipe, source, {"label": options["label"], "holdout": 0}, _FOLDS, work)
+    return _refitting(statement, model, recipe, source, {**options, "holdout": 0}, _FOLDS, work)
 
 
 def tune(statement: Statement, model: object, **given: Any) -> str:
@@ -71,7 +71,7 @@ def tune(statement: Statement, model: object, **given: Any) -> str:
         for index, candidate in enumerate(candidates)
     ]
     work = partial(tuned_rows, candidates, descriptions, criterion, options["folds"])
-    return _refitting(statement, model, recipe, source, {"label": options["label"]}, schema, work)
+    return _refitting(statement, model, recipe, source, options, schema, work)
 
 
 def _recipe(statement: Statement, model: object, options: Options) -> tuple[Recipe, object]:
@@ -90,13 +90,14 @@ def _refitting(
     model: object,
     recipe: Recipe,
     source: object,
-    changes: Options,
+    asked: Options,
     schema: pa.Schema,
     work: Callable[[Material, Executor], list[Row]],
 ) -> str:
     stored, (source, options, _) = statement.stored(model), recipe.arranged(statement, source)
     led, types = led_schema(stored, schema) if isinstance(stored, GroupedModel) else (schema, {})
-    job = Job(statement, f"Validating {model}", led, types)
+    job = Job(statement, f"Validating {model}", led, types, asked["distributed"])
+    changes = {name: asked[name] for name in ("label", "holdout") if name in asked}
     training = training_of(recipe.algorithm, source, {**options, **changes}, job.executor)
 
     def rows() -> pa.Table:
