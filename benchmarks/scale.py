@@ -12,13 +12,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-import duckdb
+import numpy as np
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 from harness import header, row, timed
 
 CAP, MEMORY_LIMIT = 2_000_000_000, "1200MB"
 LEARNERS = {
-    "nn": "target := 'y', epochs := 2, early_stopping := false",
+    "nn": "target := 'y', epochs := 1, early_stopping := false",
     "tree": "target := 'y'",
     "logistic": "target := 'y'",
     "kmeans": "exclude := ['y'], k := 8",
@@ -27,15 +29,14 @@ LEARNERS = {
 
 def make_source(folder, millions):
     """A file for each million rows, in eight clouds."""
-    numbers = ", ".join(
-        f"(hash(i, {n}) / 2 ** 64 + hash(i, {n + 10}) / 2 ** 64 + hash(hash(i) % 8, {n}) % 4) AS x{n}"
-        for n in range(10)
-    )
-    y = "x0 - x1 + sin(3 * x2) * x3 + 2 * (hash(i, 99) / 2 ** 64) > 1"
+    centres = np.random.default_rng(0).normal(size=(10, 8))
     for million in range(millions):
         if not (file := folder / f"{million:03}.parquet").exists():
-            rows = f"SELECT {numbers}, {y} AS y FROM range({million * 10**6}, {(million + 1) * 10**6}) t(i)"
-            duckdb.execute(f"COPY ({rows}) TO '{file}' (COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)")
+            random = np.random.default_rng([1, million])
+            x = centres[:, random.integers(8, size=10**6)] + random.normal(size=(10, 10**6))
+            y = x[0] - x[1] + np.sin(3 * x[2]) * x[3] + random.normal(size=10**6) > 0
+            table = pa.table({f"x{i}": values for i, values in enumerate(x)} | {"y": y})
+            pq.write_table(table, file, row_group_size=125_000, use_dictionary=False, compression="none")
 
 
 def train(folder, learner, millions, limit):
