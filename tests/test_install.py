@@ -24,6 +24,7 @@ def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same_files(tmp_pa
         for folder in (tmp_path / "git" / "sqlmine", tmp_path / "wheel" / "sqlmine")
     )
     assert from_git == from_wheel
+    assert {path.name for path in from_wheel} >= {"page.html", "page.css", "page.js"}  # the viewer's
 
     code = "import sqlmine.cli; print(sqlmine.__file__); raise SystemExit(sqlmine.cli.main(['demo']))"
     output = run_python(code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "wheel")})

@@ -86,6 +86,24 @@ def test_each_group_has_its_own_views(people):
     assert drawn == dict(rows(people, roots))
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "options", "source", "view"),
+    [
+        ("tree", {"target": "buys", "features": ["age"], "min_leaf": 400}, None, "Decision tree"),
+        ("tree", {"target": "buys", "features": ["age"]}, "FROM people WHERE buys", "Confusion matrix"),
+        ("tree", {"target": "buys", "features": ["age"], "per": "band"}, "FROM people WHERE band = 'low'", "Lift"),
+        ("naive_bayes", {"target": "age", "features": ["band"]}, None, "Attribute profiles"),
+        ("kmeans", {"k": 1, "features": ["age"]}, None, "Cluster map"),
+        ("kmeans", {"k": 2, "features": ["band"]}, None, "Cluster map"),
+        ("kmeans", {"k": 2, "features": ["age"]}, "SELECT NULL::INTEGER AS age", "Densities"),
+    ],
+)
+def test_awkward_models_and_sources_still_get_their_views(people, algorithm, options, source, view):
+    train(people, "people", algorithm=algorithm, **options)
+    cards = cards_of(sqlmine.report(people, "m", source=source))
+    assert cards[view]["blocks"] and "A view is left out" not in cards
+
+
 def test_a_model_whose_rows_are_gone_says_what_is_left_out(people, tmp_path):
     train(people, "people", "tree", "tree", **BUYS)
     train(people, "people", "segments", "kmeans", k=3, features=["age", "income"])
@@ -140,6 +158,7 @@ def test_a_page_that_would_be_too_large_leaves_out_its_largest_views(people, mon
         ("nope", None, "no model"),
         ([], None, "1 to 20 models"),
         (["m"] * 21, None, "21 were given"),
+        ("m", "nope", "'nope' cannot be read"),
         ("m", "", "source cannot be"),
         ("m", "SELECT age, buys FROM people", "'income'"),
     ],

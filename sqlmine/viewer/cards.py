@@ -98,8 +98,8 @@ def bars(labels: Sequence[str], values: Any, x: Any, shades: Any = BLUE, hover: 
     """Level bars, the first on top."""
     texts = hover or [f"{label}\n{figure(value)}" for label, value in zip(labels, values, strict=True)]
     trace = {"type": "bar", "orientation": "h", "x": values, "y": np.arange(len(labels)), "marker": {"color": shades}}
-    y = labelled_axis(labels, range=[max(len(labels), BARS // 2) - 0.4, -0.6])
-    return chart([trace | hovering(texts)], x, y, height=370, bargap=0.35)
+    y = labelled_axis(labels, range=[len(labels) - 0.4, -0.6])
+    return chart([trace | hovering(texts)], x, y, height=min(370, 80 + 42 * len(labels)), bargap=0.35)
 
 
 def histogram(values: np.ndarray, edges: np.ndarray, shades: Any = BLUE) -> Trace:
@@ -133,7 +133,8 @@ def span_of(values: np.ndarray, trimmed: float = 0.002) -> tuple[float, float]:
 def cloud(x: np.ndarray, y: np.ndarray, groups: dict[tuple[str, str], Any], spans: Any = None) -> list[Trace]:
     """Like a scatter plot, but a dot is a cell of a grid, sized by its rows. A group has a name, a colour and rows."""
     spans = spans or [span_of(x), span_of(y)]
-    counted = [np.histogram2d(x[rows], y[rows], _CELLS, spans) for rows in groups.values()]
+    grid = list(map(_cell_edges, (x, y), spans, _CELLS))
+    counted = [np.histogram2d(x[rows], y[rows], grid) for rows in groups.values()]
     fullest, traces = max(1, *(counts.max() for counts, _, _ in counted)), []
     for (name, shade), (counts, *edges) in zip(groups, counted, strict=True):
         cells = np.nonzero(counts)
@@ -143,6 +144,15 @@ def cloud(x: np.ndarray, y: np.ndarray, groups: dict[tuple[str, str], Any], span
         dots = {"name": shortened(name), "x": across, "y": up, "mode": "markers", "marker": marker}
         traces.append(dots | {"customdata": counts[cells], "hovertemplate": "%{customdata:,} rows"})
     return traces
+
+
+def _cell_edges(values: np.ndarray, span: tuple[float, float], cells: int) -> np.ndarray:
+    """Whole numbers get cells of whole widths, or some cells would hold more of them than others."""
+    known = values[np.isfinite(values)]
+    if 1 <= span[1] - span[0] < 10 * cells and abs(span[0]) < 1e12 and np.allclose(known, known.round(), 0, 1e-3):
+        width = np.ceil((span[1] - span[0]) / cells)
+        return np.arange(np.round(span[0]) - 0.5, span[1] + width, width)
+    return np.linspace(*span, cells + 1)
 
 
 def hovering(texts: Iterable[str]) -> Trace:

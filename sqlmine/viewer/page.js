@@ -16,7 +16,7 @@ const digits = (options) => new Intl.NumberFormat("en", options).format;
 const [whole, short, tiny] = [
   digits({ maximumFractionDigits: 0 }),
   digits({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 }),
-  digits({ maximumSignificantDigits: 2, notation: "scientific" }),
+  digits({ maximumSignificantDigits: 3, notation: "scientific" }),
 ];
 const FORMATS = {
   text: String,

@@ -6,7 +6,7 @@ from typing import Any
 
 import duckdb
 
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.sources import relation
 from sqlmine.hosts.python import register
 from sqlmine.viewer.cards import Card, card
@@ -58,11 +58,11 @@ def tabs_of(connection: duckdb.DuckDBPyConnection, models: Sequence[object], sou
         raise SqlmineError("report takes a DuckDB connection first, as in sqlmine.report(con, 'churn').")
     if not 0 < len(models) <= MOST_MODELS:
         raise SqlmineError(f"a report takes 1 to {MOST_MODELS} models, and {len(models):,} were given.")
-    if source is not None:
-        relation(source)
     # A view that cannot be made fails a statement, which must not be in the caller's transaction.
     with _own_errors(), register(connection.cursor()) as cursor:
         rows = cursor if source is None and _in_transaction(connection) else register(connection)
+        if source is not None:
+            _require_readable(rows, source)
         named = (Reader(cursor, model, Source(rows, source), len(models)) for model in models)
         readers = list({reader.version: reader for reader in named}.values())
         for reader in readers:
@@ -81,6 +81,14 @@ def _own_errors() -> Iterator[None]:
         if reason := str(error).partition("sqlmine: ")[2]:
             raise SqlmineError(reason.partition("\n")[0]) from error
         raise
+
+
+def _require_readable(connection: duckdb.DuckDBPyConnection, source: str) -> None:
+    try:
+        connection.execute(f"DESCRIBE FROM {relation(source)}")
+    except duckdb.Error as error:
+        reason = " ".join(str(error).partition("\nLINE")[0].split())
+        raise SqlmineError(f"the source {shown(source)} cannot be read. {reason}") from error
 
 
 def _in_transaction(connection: duckdb.DuckDBPyConnection) -> bool:

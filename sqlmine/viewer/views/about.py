@@ -8,11 +8,11 @@ import numpy as np
 
 from sqlmine.model.head import Head
 from sqlmine.options import sql_text
-from sqlmine.viewer.cards import Card, card, chart, colour, cut, grid, line, shortened, table
+from sqlmine.viewer.cards import Card, axis, card, chart, colour, cut, grid, line, shortened, table
 from sqlmine.viewer.reading import Found, Reader, Subject
 
-_SHARES = {"accuracy", "precision", "recall", "mape", "smape", "coverage", "outlier_share"}
-_SPELLINGS = {"r2": "R²", "smape": "sMAPE", "f1": "F1"} | {
+_SHARES = {"accuracy", "precision", "recall", "mape", "smape", "coverage", "explained_variance", "topographic_error"}
+_SPELLINGS = {"r2": "R²", "smape": "sMAPE", "f1": "F1", "total_sse": "Total SSE"} | {
     name: name.upper() for name in ("auc", "mae", "mse", "rmse", "mape", "mase", "sse", "bic", "aic")
 }
 _LISTED_GROUPS, _MOST_NOTES, _MOST_STEPS = 500, 40, 400
@@ -25,7 +25,7 @@ def spelled(metric: str) -> str:
 
 
 def format_of(metric: str) -> str:
-    return "share" if metric in _SHARES else "number"
+    return "share" if metric in _SHARES or metric.endswith("_share") else "number"
 
 
 def group_label(values: Sequence[str | None]) -> str:
@@ -102,12 +102,19 @@ def learning(subject: Subject) -> Iterator[Card]:
             kept = thinned(len(rows), _MOST_STEPS)
             trace = line(spelled(name), rows.numbers("step")[kept], rows.numbers("value")[kept], colour(index))
             traces.append(trace | {"mode": "lines+markers" if len(rows) < 25 else "lines"})
-        by_k = family in _BY_K and subject.reader.stored.task in ("clustering", "outliers")
-        charts.append((spelled(family), chart(traces, "Clusters" if by_k else "Step", height=280, hovermode="x")))
+        step = "Component" if family == "explained_variance" else "Step"
+        step = "Clusters" if family in _BY_K and subject.reader.stored.task in ("clustering", "outliers") else step
+        x = axis(step, dtick=1 if np.ptp(rows.numbers("step")) < 8 else None)
+        charts.append((spelled(family), chart(traces, x, height=280, hovermode="x")))
     if charts:
         block = charts[0][1] if len(charts) == 1 else grid(charts)
-        note = f"{charts[0][0] if len(charts) == 1 else 'What was measured'} at each step of training."
-        yield card("Learning curve", block, note=note, wide=len(charts) > 1)
+        note = f"{charts[0][0] if len(charts) == 1 else 'What was measured'}, from training_log."
+        yield card(
+            "Learning curve" if subject.reader.has_target or "loss" in curves else "Training log",
+            block,
+            note=note,
+            wide=len(charts) > 1,
+        )
 
 
 def thinned(count: int, most: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from sqlmine.viewer.cards import Card, card, grid, table
 from sqlmine.viewer.reading import Reader, Subject
 from sqlmine.viewer.views import about, accuracy
 
+_COMPARED = ("classification", "regression", "clustering", "forecasting")
 _RISING = {"accuracy", "precision", "recall", "f1", "kappa", "auc", "average_precision", "r2", "silhouette"}
 _FALLING = {"log_loss", "mae", "mse", "rmse", "mape", "smape", "mase"}
 
@@ -17,12 +18,7 @@ def tabs(readers: list[Reader]) -> Iterator[dict[str, Any]]:
     """One for each set of models that answer the same question. Models with groups have no one answer to compare."""
     rivals: dict[tuple, list[Subject]] = {}
     for reader in readers:
-        if reader.groups is None and reader.stored.task in (
-            "classification",
-            "regression",
-            "clustering",
-            "forecasting",
-        ):
+        if reader.groups is None and reader.stored.task in _COMPARED and reader.version.form != "som":
             rivals.setdefault(_question(reader.subjects[0]), []).append(reader.subjects[0])
     contests = {question: subjects for question, subjects in rivals.items() if len(subjects) > 1}
     for (task, target, *_), subjects in contests.items():

@@ -110,8 +110,14 @@ def coefficients(subject: Subject) -> Iterator[Card]:
     if found:
         columns = [(name.replace("_", " ").capitalize().replace("P v", "p v"), known[name]) for name in names]
         rows = [[str(row[name]) if known[name] == "text" else row[name] for name in names] for row in found]
-        note = "The fitted terms." + cut(len(found), found.total, "terms")
+        note = _formula(subject) + cut(len(found), found.total, "terms")
         yield card("Coefficients", cards.table(columns, rows), note=note)
+
+
+def _formula(subject: Subject) -> str:
+    if subject.reader.version.form != "curve":
+        return "The fitted terms."
+    return subject.rows("model_content", columns="caption", where="node = 0")[0]["caption"]
 
 
 def evidence(subject: Subject) -> Iterator[Card]:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sqlmine.viewer import cards
-from sqlmine.viewer.cards import BLUE, ORANGE, Block, Card, card, cut, figure
+from sqlmine.viewer.cards import BLUE, GREEN, ORANGE, Block, Card, card, cut, figure
 from sqlmine.viewer.reading import Found, Subject
 from sqlmine.viewer.views.influence import importances
 
 _MOST_PLANES = 6
+_GREENS = ("#d9f0ea", GREEN, "#0b4639")
 
 
 def units(subject: Subject) -> Iterator[Card]:
@@ -20,13 +21,15 @@ def units(subject: Subject) -> Iterator[Card]:
     hits = _plane(found, found.numbers("support"), ["#fff8f1", ORANGE, "#8a3d05"], texts)
     yield card("Rows in each unit", hits, note="How many training rows are nearest to it.")
 
-    traits = dict.fromkeys(name for unit in found for name in unit["distribution"] if name not in ("(row)", "(column)"))
+    names = dict.fromkeys(name for unit in found for name in unit["distribution"])
+    mirrored = {name.removesuffix("true") + "false" for name in names if name.endswith(" = true")}
+    traits = [name for name in names if name not in {"(row)", "(column)", *mirrored}]
     planes = []
     for name in list(importances(subject, traits))[:_MOST_PLANES]:
         values = np.array(
             [unit["distribution"].get(name, 0 if " = " in name and unit["support"] else None) for unit in found], float
         )
-        planes.append((name, _plane(found, values, cards.DIVERGING, list(map(figure, values)), 250)))
+        planes.append((name, _plane(found, values, _GREENS, list(map(figure, values)), 250)))
     note = "The mean or the share in each unit. A unit without rows is blank." + cut(len(planes), len(traits), "traits")
     yield card("Component planes", cards.grid(planes), note=note, wide=True)
 

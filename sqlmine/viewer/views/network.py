@@ -40,7 +40,8 @@ def diagram(subject: Subject) -> Iterator[Card]:
         dots = {"x": [layer] * len(y), "y": y, "mode": "markers+text" if names[layer] else "markers", "marker": marker}
         traces.append(dots | labels | hovering(texts))
 
-    titles = [f"{sizes[0]:,} inputs", *(f"{size:,} units" for size in sizes[1:-1]), "Output"]
+    words = ["input", *["unit"] * (len(sizes) - 2), "output"]
+    titles = [f"{size:,} {word}" + "s" * (size > 1) for size, word in zip(sizes, words, strict=True)]
     across = cards.labelled_axis(
         titles, side="top", zeroline=False, range=[-0.03, len(matrices) + 0.03], fixedrange=True
     )

@@ -26,7 +26,7 @@ def components(subject: Subject) -> Iterator[Card]:
     loadings = np.array([list(each.values()) for each in found.column("distribution")]).T
     heat = loadings / np.maximum(np.abs(loadings).max(axis=0), 1e-300)
     kept = np.argsort(-(heat**2 @ found.numbers("score")), kind="stable")[:_MOST_VARIABLES]
-    rows = [[shortened(variables[v], 80), *(f"{value:+.2f}" for value in loadings[v])] for v in kept]
+    rows = [[shortened(variables[v], 80), *(f"{value:+z.2f}" for value in loadings[v])] for v in kept]
     columns = [("Variable", "text"), *((name.replace(" ", "\n"), "number") for name in names)]
     note = "What each component is made of." + cut(len(kept), len(variables), "variables")
     yield card("Loadings", cards.table(columns, rows, np.pad(heat[kept], [(0, 0), (1, 0)])), note=note, wide=True)
