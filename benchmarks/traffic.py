@@ -50,7 +50,7 @@ def main():
     counts, fits = Counter(), []
     counting(counts)
     with (
-        Client(n_workers=2, host="127.0.0.1", dashboard_address=None) as client,
+        Client(n_workers=2, host="127.0.0.1", dashboard_address="127.0.0.1:0") as client,
         tempfile.TemporaryDirectory() as folder,
     ):
         con = sqlmine.connect(cluster=client)
