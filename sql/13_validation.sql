@@ -22,7 +22,7 @@ SELECT share, round(threshold, 2) AS threshold, round(profit) AS profit
 FROM profit_chart('chosen', population := 50000, fixed_cost := 5000, cost := 3, revenue := 15) ORDER BY profit DESC LIMIT 1;
 
 -- Before scoring a bought list, check it. This one has miles for kilometres, and its regions are cut off.
-CREATE TEMP VIEW bought_list AS SELECT * REPLACE (commute_km / 1.6 AS commute_km, region[:4] AS region) FROM prospects;
+WITH bought_list AS (SELECT * REPLACE (commute_km / 1.6 AS commute_km, region[:4] AS region) FROM prospects)
 SELECT feature, round(drift, 2) AS drift, note FROM check_data('chosen', 'bought_list') WHERE drift > 0.1;
 
 -- A predicted number comes with bounds that hold for nine rows in ten.

@@ -110,7 +110,7 @@ class Search:
             [(material, folds, fold) for material, folds in parts for fold in numbers if fold < folds.count]
             for numbers in (range(_HEAT), range(_HEAT, math.ceil(count * _ENOUGH_JUDGED / self._trial_rows)))
         )
-        best, standings = _Standing(-1, -math.inf, math.nan), []
+        best, standings = _Standing(-1, -math.inf, math.nan), list[tuple[Candidate, _Standing]]()
         for candidate in candidates:
             if self._choice is None and not self._finish(candidate, share, executor):
                 continue
