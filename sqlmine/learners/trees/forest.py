@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import accumulate
 from queue import SimpleQueue
-from typing import NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,8 @@ def fit(data: Dataset, options: Options) -> Fit:
     return Fit(form, target.link, notes, [(options["trees"], *metric) for metric in metrics.items()], metrics)
 
 
-class _Bootstrap(NamedTuple):
+@dataclass(frozen=True)
+class _Bootstrap:
     seed: int
     least: int = 0  # repeats: 1 where no row of a tiny table would be drawn
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from sqlmine.data.executor import Executor, Result
 from sqlmine.data.pages import Pages, hand_bytes
-from sqlmine.forms.trees.nodes import NONE
 from sqlmine.learners.trees import workspace
 from sqlmine.learners.trees.grower import Grower, Plan, Update, Write
 from sqlmine.learners.trees.growth import split_root
@@ -129,7 +128,7 @@ def _in_order(top: np.ndarray, sizes: np.ndarray, subtrees: dict[int, np.ndarray
             records[["column", "gain"]][place] = root[["column", "gain"]][0]
             below["parent"] = np.where(below["parent"] == 0, place, below["parent"] + count - 1)
         else:
-            children = np.flatnonzero(top["parent"] == node) if top[node]["column"] != NONE else []
+            children = np.flatnonzero(top["parent"] == node)
             below = top[children]
             below["parent"] = place
             waiting = list(zip(children, range(count, count + len(below)), strict=True))

@@ -91,6 +91,6 @@ def _sort(slots: np.ndarray, leaves: np.ndarray, examples: np.ndarray, ends: np.
     for slot in range(1, len(ends)):
         ends[slot] += ends[slot - 1]
     for row in range(len(leaves)):
-        slot = np.uint32(leaves[row])
-        order[np.uint64(ends[slot])] = row
-        ends[slot] += 1
+        own = np.uint32(leaves[row])
+        order[np.uint64(ends[own])] = row
+        ends[own] += 1
