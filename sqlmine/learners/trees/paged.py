@@ -128,7 +128,7 @@ def _in_order(top: np.ndarray, sizes: np.ndarray, subtrees: dict[int, np.ndarray
             records[["column", "gain"]][place] = root[["column", "gain"]][0]
             below["parent"] = np.where(below["parent"] == 0, place, below["parent"] + count - 1)
         else:
-            children = np.flatnonzero(top["parent"] == node)
+            children = np.flatnonzero(top["parent"] == node).tolist()
             below = top[children]
             below["parent"] = place
             waiting = list(zip(children, range(count, count + len(below)), strict=True))
