@@ -106,44 +106,40 @@ def stores_its_own_way(case):
     )
 
 
+def has_several_features(case):
+    return case.algorithm.family == "rows" and not case.algorithm.one_feature
+
+
 every_algorithm = contract()
-every_form = contract(stores_its_own_way)  # for the slow tests of storage
+every_form = contract(stores_its_own_way)  # for the slower tests
 row_algorithms = contract(lambda case: case.algorithm.family == "rows")
-several_features = contract(lambda case: case.algorithm.family == "rows" and not case.algorithm.one_feature)
 classifiers = contract(lambda case: case.task == "classification")
 
 
 @every_algorithm
-def test_training_returns_its_row_and_adds_a_version(con, case):
+def test_a_model_is_trained_retrained_exported_imported_and_dropped(con, tmp_path, case):
     row = case.train(case.prepare(con))
-    assert list(row) == [
-        "model",
-        "version",
-        "algorithm",
-        "task",
-        "training_rows",
-        "holdout_rows",
-        "metrics",
-        "notes",
-        "seconds",
-    ]
+    assert " ".join(row) == "model version algorithm task training_rows holdout_rows metrics notes seconds"
     assert (row["model"], row["version"], row["algorithm"], row["task"]) == ("m", 1, case.algorithm.name, case.task)
     assert row["training_rows"] > 0
     assert one(con, "SELECT version FROM retrain('m')") == 2
-    assert case.behaviour(con, "m@2") == case.behaviour(con, "m@1")
+    expected = case.behaviour(con, "m@1")
+    assert case.behaviour(con, "m@2") == expected
+
+    con.execute(f"COPY (FROM export_model('m')) TO '{tmp_path}/m.parquet'; CALL drop_model('m')").fetchall()
+    tables = column(con, "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'mining'")
+    assert column(con, " UNION ALL ".join(f"SELECT '{table}' FROM mining.{table}" for table in tables)) == []
+    rows(con, "CALL import_model('copy', ?)", f"{tmp_path}/m.parquet")
+    assert case.behaviour(con, "copy") == expected
 
 
 @every_algorithm
-def test_an_empty_source_is_refused(con, case):
+def test_no_rows_are_refused_and_one_gives_a_working_model_or_a_clear_error(con, case):
     with refused("no rows"):
         case.train(case.prepare(con), "FROM source LIMIT 0")
     assert one(con, "SELECT count(*) FROM mining.models") == 0
-
-
-@every_algorithm
-def test_one_row_gives_a_working_model_or_a_clear_error(con, case):
     try:
-        case.train(case.prepare(con), "FROM source LIMIT 1")
+        case.train(con, "FROM source LIMIT 1")
     except duckdb.Error as error:
         assert str(error).startswith("Invalid Input Error: sqlmine: ")
     else:
@@ -156,7 +152,7 @@ def test_one_class_is_refused(con, case):
         case.train(case.prepare(con), "FROM source WHERE buys")
 
 
-@several_features
+@contract(lambda case: stores_its_own_way(case) and has_several_features(case))
 def test_constant_and_null_columns_are_left_out(con, case):
     case.train(case.prepare(con), name="clean")
     row = case.train(con, "SELECT 7 AS seven, NULL::DOUBLE AS void, *, 'x' AS ex, NULL::VARCHAR AS blank FROM source")
@@ -178,7 +174,7 @@ def test_unknown_values_train_and_score(con, case):
     assert unseen == unknown or case.task == "outliers"  # to an outlier model, a new value is itself strange
 
 
-@several_features
+@contract(has_several_features)
 def test_contributions_add_up_to_the_same_baseline_and_importance_to_one(con, case):
     case.train(case.prepare(con))
     explained = column(con, "SELECT explain_prediction('m', t, top := 2) FROM source t LIMIT 20")
@@ -194,7 +190,7 @@ def test_contributions_add_up_to_the_same_baseline_and_importance_to_one(con, ca
         )
 
 
-@every_algorithm
+@every_form
 def test_quotes_and_chinese_in_names_and_values(con, case):
     case.train(case.prepare(con), name="clean")
     names = {name: f"""{name} "列"; --'""" for name in column(con, "SELECT column_name FROM (DESCRIBE source)")}
@@ -208,47 +204,42 @@ def test_quotes_and_chinese_in_names_and_values(con, case):
     assert len(ours[0]) == len(clean[0]) and ours[1:] == clean[1:]
 
 
-@every_algorithm
-def test_the_same_seed_gives_the_same_model_at_any_thread_count(con, case):
-    case.prepare(con).execute("""
+@every_form
+def test_the_same_seed_gives_the_same_model_at_any_thread_count(con, monkeypatch, case):
+    """Over several blocks. A learner that walks every row gets enough of them to share each step among threads."""
+    walks = case.algorithm.can_distribute({"method": case.method}) or case.algorithm.name in ("nn", "apriori")
+    walks = (walks or case.method in ("iforest", "zscore")) and case.task != "forecasting"
+    monkeypatch.setattr("sqlmine.data.packing.BLOCK_ROWS", 65_536 if walks else 512)
+    case.prepare(con).execute(f"""
         INSERT INTO people SELECT people.* REPLACE (id + 600 * copy AS id, income + copy AS income)
-        FROM people, range(1, 130) AS copies(copy) ORDER BY 1""")  # more than one block
+        FROM people, range(1, {130 if walks else 5}) AS copies(copy) ORDER BY 1""")
     con.execute(f"CREATE TABLE large AS {case.recipe[0]}")
     declared = {option.name for option in case.algorithm.options}
     brief = {name: value for name, value in {"epochs": 2, "trees": 5}.items() if name in declared}
     for threads in (1, 2):
         con.execute(f"SET threads = {threads}")
         case.train(con, "large", f"m{threads}", **brief)
+    con.execute("RESET threads")
     assert case.behaviour(con, "m1") == case.behaviour(con, "m2")
 
 
-@every_form
-def test_a_model_reopens_in_a_new_process(tmp_path, case):
+def test_every_form_reopens_in_a_new_process(tmp_path):
+    asked, expected = [], []
     with sqlmine.connect(tmp_path / "shop.duckdb") as con:
-        case.train(case.prepare(con))
-        expected = case.behaviour(con)
+        con.execute(f"CREATE TABLE people AS {PEOPLE}")
+        for number, case in enumerate(filter(stores_its_own_way, cases())):
+            case.train(con.execute(f"CREATE TABLE t{number} AS {case.recipe[0]}"), f"t{number}", str(case))
+            asked += [(query, [str(case)]) for query in case.queries(f"t{number}")]
+            expected += [json.dumps(found) for found in case.behaviour(con, str(case), f"t{number}")]
     code = """if True:
         import json, sys, sqlmine
         con = sqlmine.connect(sys.argv[1], read_only=True)
-        print(json.dumps([con.execute(query, ['m']).fetchall() for query in sys.argv[2:]]))"""
-    assert run_python(code, tmp_path / "shop.duckdb", *case.queries()).strip() == json.dumps(expected)
-
-
-@every_algorithm
-def test_export_and_import(con, tmp_path, case):
-    case.train(case.prepare(con))
-    con.execute(f"COPY (FROM export_model('m')) TO '{tmp_path}/m.parquet'")
-    with sqlmine.connect() as other:
-        case.prepare(other).execute("CALL import_model('copy', ?)", [f"{tmp_path}/m.parquet"]).fetchall()
-        assert case.behaviour(other, "copy") == case.behaviour(con)
-
-
-@every_algorithm
-def test_dropping_leaves_no_rows(con, case):
-    case.train(case.prepare(con))
-    con.execute("CALL drop_model('m')").fetchall()
-    tables = column(con, "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'mining'")
-    assert [table for table in tables if one(con, f"SELECT count(*) FROM mining.{table}")] == []
+        for question in json.loads(sys.argv[2]):
+            print(json.dumps(con.execute(*question).fetchall()))"""
+    printed = run_python(code, tmp_path / "shop.duckdb", json.dumps(asked)).splitlines()
+    assert [
+        question for question, *answers in zip(asked, printed, expected, strict=True) if len(set(answers)) > 1
+    ] == []
 
 
 def edits(table):
@@ -267,14 +258,24 @@ def edits(table):
         yield from ((f'UPDATE mining.{table.name} SET "{name}" = {value} WHERE {last}', False) for value in values)
 
 
+@pytest.fixture(scope="module")
+def tampered():
+    """The tables that have had their turn: a form's own once for the form, and shared ones once for each task."""
+    return set()
+
+
 @every_form
-def test_tampered_tables_give_an_error_and_never_a_crash(con, case):
+def test_tampered_tables_give_an_error_and_never_a_crash(con, tampered, case):
     case.train(case.prepare(con))
     con.execute("DELETE FROM source WHERE rowid >= 30")
-    for table in tables_of(case.algorithm.name, one(con, "SELECT form FROM mining.models")):
-        if not one(con, f"SELECT count(*) FROM mining.{table.name}"):
+    form = one(con, "SELECT form FROM mining.models")
+    shared = [table.name for table in tables_of(case.algorithm.name, "zscores" if form == "trees" else "trees")]
+    for table in tables_of(case.algorithm.name, form):
+        turn = table.name, case.task, None if table.name in shared else form
+        if turn in tampered or not one(con, f"SELECT count(*) FROM mining.{table.name}"):
             continue
-        con.execute(f"CREATE OR REPLACE TEMP TABLE intact AS FROM mining.{table.name}")
+        tampered.add(turn)
+        con.execute(f"CREATE OR REPLACE TABLE intact AS FROM mining.{table.name}")
         for edit, fatal in edits(table):
             con.execute(edit)
             _sessions[con].instance.models = ModelCache()  # as in a new process

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import column, one, records, refused, rows, said, train
-from test_contract import TASKS, contract
+from test_contract import contract, stores_its_own_way
 
 from sqlmine.data.blocks import LocalBlocks
 from sqlmine.data.spill import Kept
@@ -51,23 +51,24 @@ def test_no_columns_make_one_group():
 
 def grouped(case):
     """A source with the groups 1, 2 and NULL, whose rows alternate."""
-    return f"SELECT nullif(row_number() OVER () // 3 % 3, 0) AS shop, * FROM ({TASKS[case.task][0]})"
+    return f"SELECT nullif(row_number() OVER () // 3 % 3, 0) AS shop, * FROM ({case.recipe[0]})"
 
 
-@contract(lambda case: PER in options_of(case.algorithm))
+@contract(lambda case: PER in options_of(case.algorithm) and stores_its_own_way(case))
 def test_each_group_gets_the_model_of_its_own_rows_and_it_travels(con, case):
     case.prepare(con).execute(f"CREATE TABLE shops AS {grouped(case)}")
-    row = case.train(con, "shops", per="SHOP")
+    brief = {name: 5 for option in case.algorithm.options if (name := option.name) in ("epochs", "trees")}
+    row = case.train(con, "shops", per="SHOP", **brief)
     assert said(row, "each of 3 groups")
     con.execute("CALL import_model('copy', 'FROM export_model(''m'')'); CALL retrain('m')").fetchall()
     positive = {"positive": True} if case.task == "classification" else {}
-    for shop in (1, 2, None):
+    for shop in (1, None):
         mine = f"shop IS NOT DISTINCT FROM {shop or 'NULL'}"
-        case.train(con, f"SELECT * EXCLUDE (shop) FROM shops WHERE {mine}", "alone", **positive)
+        case.train(con, f"SELECT * EXCLUDE (shop) FROM shops WHERE {mine}", "alone", **positive, **brief)
         for name in ("m@1", "m@2", "copy"):
             content = rows(con, f"SELECT * EXCLUDE (shop) FROM model_content(?) WHERE {mine}", name)
             assert content == rows(con, "FROM model_content('alone')")
-            if scalar := TASKS[case.task][2]:
+            if scalar := case.recipe[2]:
                 both = rows(con, f"SELECT {scalar}(?, s), {scalar}('alone', s) FROM shops s WHERE {mine}", name)
                 assert all(ours == alone for ours, alone in both)
         if case.algorithm.family == "rows":

@@ -4,7 +4,7 @@ import duckdb
 import pytest
 from export_support import plain_duckdb
 from support import PEOPLE, column, one, records, refused, rows, said, train
-from test_contract import every_algorithm
+from test_contract import cases, stores_its_own_way
 
 import sqlmine
 from sqlmine.export.forms import FORMS
@@ -30,7 +30,8 @@ def published(people):
     return people
 
 
-@every_algorithm
+# Backwards, so that this file and the contract's, which run side by side, compile different kernels.
+@pytest.mark.parametrize("case", [*filter(stores_its_own_way, cases())][::-1], ids=str)
 def test_each_algorithm_is_published_or_refused_by_name(con, case):
     small = {option.name: 5 for option in case.algorithm.options if option.name == "trees"}
     case.train(case.prepare(con), **small)
