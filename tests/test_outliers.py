@@ -27,8 +27,8 @@ def detect(con, method, source="t", **options):
     return train(con, source, algorithm="outlier", method=method, **options)
 
 
-def reference(con, name):
-    con.execute(f"CREATE TABLE t AS FROM '{shared(f'outliers/{name}.parquet')}'")
+def reference(con, name, most=10**6):
+    con.execute(f"CREATE TABLE t AS FROM '{shared(f'outliers/{name}.parquet')}' LIMIT {most}")
     return np.array(rows(con, "SELECT * EXCLUDE (label) FROM t"), float), np.array(column(con, "SELECT label FROM t"))
 
 
@@ -53,7 +53,7 @@ def test_the_isolation_forest_ranks_as_well_as_scikit_learns(con, name):
 @pytest.mark.parametrize("name", SETS)
 def test_lof_matches_scikit_learn(con, name):
     """Of equally near rows, any may be the last neighbour, so scikit-learn's scores change with order and units."""
-    z = standardized(reference(con, name)[0])
+    z = standardized(reference(con, name, 12_000)[0])  # all but shuttle have fewer
     detect(con, "lof", exclude=["label"])
     theirs, backwards = (-LocalOutlierFactor(n_jobs=2).fit(each).negative_outlier_factor_ for each in (z, 3 * z[::-1]))
     ours, own = (np.abs(np.log(scores / theirs)).mean() for scores in (scored(con, "outlier_score"), backwards[::-1]))

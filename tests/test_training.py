@@ -228,7 +228,7 @@ def test_a_row_of_weight_zero_is_as_if_absent(people):
         ({"features": ["age", "spend"]}, ["target 'spend' cannot be one of the features"]),
         ({"features": []}, ["no column is left"]),
         ({"activation": "rleu"}, ["activation", "Did you mean 'relu'?"]),
-        ({"optimizer": "lm"}, ["optimizer", "'adam', 'sgd'"]),
+        ({"optimizer": "newton"}, ["optimizer", "'adam', 'sgd', 'lm'"]),
         ({"hidden": [8, 0]}, ["hidden", "[8, 0]", "from 1"]),
         ({"hidden": [16384] * 3}, ["hidden", "limit"]),
         ({"epochs": 2.5}, ["epochs", "whole number"]),
@@ -268,7 +268,7 @@ def test_mining_functions_lists_every_macro_and_option(con):
     assert sorted(row["function"] for row in listed if row["option"] is None) == sorted(name for name, _ in macros)
     options = {row["option"]: row["default"] for row in listed if row["function"] == "train_nn" and row["option"]}
     assert ["name", "source", *options] == dict(macros)["train_nn"]
-    assert (options["activation"], options["seed"]) == ("'relu'", "0")
+    assert (options["optimizer"], options["seed"]) == ("'adam'", "0")
     assert all(row["help"] for row in listed)
 
 
