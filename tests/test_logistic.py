@@ -160,6 +160,14 @@ def test_lda_scores_equal_the_librarys(con, classes, width):
     assert said(row, "'mix' is collinear")
 
 
+def test_lda_shrinks_where_rows_are_few(con):
+    z = numbers(1100, 90)[1]
+    put(con, "t", z, y=z[:, 0] > 0, held=np.arange(len(z)) >= 100)
+    chosen, plain = (fit(con, algorithm="lda", holdout="held", shrinkage=each) for each in (None, 0))
+    assert said(chosen, "Chose shrinkage := 0.47") and not said(plain, "shrinkage")
+    assert chosen["metrics"]["log_loss"] < 1 < 5 < plain["metrics"]["log_loss"]
+
+
 def test_lda_uses_a_feature_that_is_constant_in_each_class(con):
     make(con, "t", 200, 3)
     row = fit(con, "SELECT *, y * 1.5 AS tell FROM t", "lda")

@@ -69,7 +69,7 @@ LDA = Algorithm(
     help="Trains a linear discriminant classifier.",
     tasks=("classification",),
     options=(
-        Option("shrinkage", PROBABILITY, "Draws the covariance towards a diagonal. By default 0, or 0.1 if singular."),
+        Option("shrinkage", PROBABILITY, "Draws the covariance towards a diagonal. By default 0, unless rows are few."),
     ),
     distributes=True,
 )

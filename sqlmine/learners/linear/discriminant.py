@@ -31,13 +31,14 @@ def fit(data: Dataset, options: Options) -> Fit:
         diagonal = np.sqrt(shrinkage) * overall.deviations[used]
         return used, triangle_of(np.sqrt(1 - shrinkage) * within[:, used], data.executor, diagonal)
 
-    used, root = factored(shrinkage := options["shrinkage"] or 0.0)
+    shrinkage = options["shrinkage"]
+    if shrinkage is None:
+        shrinkage = _chosen_shrinkage(len(terms) - len(tied) - 1, len(data), notes)
+    used, root = factored(shrinkage)
     names = np.array(term_names(design, data.encoding), object)
     if (np.abs(np.diag(root)) <= COLLINEAR * overall.deviations[used]).any():
         used, root = factored(shrinkage := _FALLBACK)
         notes.append(f"Some mix of the features does not vary within classes. The fit uses shrinkage := {shrinkage}.")
-    if options["shrinkage"] is None and not shrinkage and len(used) > max(_MANY_TERMS, len(data) / _ROWS_EACH):
-        notes.append(f"{len(data):,} rows are few for {len(used):,} terms. Try shrinkage := 0.5.")
     notes += collinear_notes(names[terms], tied, left_out=not shrinkage)
 
     offsets, weights = ((means - overall.means) * (shares > 0)[:, None])[:, used].T, np.zeros(means.T.shape)
@@ -46,3 +47,12 @@ def fit(data: Dataset, options: Options) -> Fit:
     weights[0] -= overall.means[used] @ weights[used]
     weights = against_first(weights) if data.classes == 2 else weights
     return Fit(*classifier(design, weights, overall.means, estimates_of(terms, to_user(design), weights)), notes)
+
+
+def _chosen_shrinkage(terms: int, rows: int, notes: list[str]) -> float:
+    """From few rows the covariance is nearly singular by chance, and its inverse would be wildly sure of new rows."""
+    if terms <= max(_MANY_TERMS, rows / _ROWS_EACH):
+        return 0.0
+    shrinkage = round(terms / (terms + rows), 2)
+    notes.append(f"Chose shrinkage := {shrinkage:g}, since {rows:,} rows are few for {terms:,} terms.")
+    return shrinkage

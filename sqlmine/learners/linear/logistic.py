@@ -11,11 +11,12 @@ from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.estimates import Estimates
 from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
+from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear.levels import pivoted_root
 from sqlmine.learners.linear.likelihood import Likelihood, Measures
 from sqlmine.learners.linear.moments import deviations_of, moments, units_of
 from sqlmine.learners.linear.newton import Descent, Point, descend
-from sqlmine.learners.linear.passes import Sample
+from sqlmine.learners.linear.passes import Reducible, Sample
 from sqlmine.learners.linear.rank import candidate_terms, collinear, collinear_notes, steadying_basis
 from sqlmine.learners.linear.terms import learn_design
 from sqlmine.learners.linear.units import classifier, estimates_of, to_user
@@ -26,7 +27,7 @@ _FALLBACK = 1.0  # l2, where a fit cannot do without
 _NO_ROWS = 0.01  # the penalty that keeps the intercept of a class without rows finite
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1 << 23
 _ROUGH, _CLOSE, _EXACT = 10.0, 3e-3, 1e-12  # tolerances: for a start, for a large table, for a small one
-_QUASI_PASSES = 200
+_QUASI_PASSES, _QUICK_PASSES = 200, 1000  # over a large table, and over one that is held in memory
 
 
 def fit(data: Dataset, options: Options) -> Fit:
@@ -39,6 +40,7 @@ def fit(data: Dataset, options: Options) -> Fit:
 class _Fitting:
     def __init__(self, data: Dataset, design: Design, standardize: bool, notes: list[str]) -> None:
         self.data, self.design, self.standardize, self.notes = data, design, standardize, notes
+        self.most_held = _SAMPLE_CELLS // (len(design.centers) + len(design.levels))  # rows
 
     def penalties(self, measures: Measures, l2: float) -> np.ndarray:
         """For each term."""
@@ -58,9 +60,8 @@ class _Exact(_Fitting):
 
     def __init__(self, data: Dataset, design: Design, standardize: bool, notes: list[str]) -> None:
         super().__init__(data, design, standardize, notes)
-        most = _SAMPLE_CELLS // (len(design.centers) + len(design.levels))
-        limit = min(most, len(data) if len(data) < 3 * _SAMPLE_ROWS else max(_SAMPLE_ROWS, len(data) // 50))
-        self.sample = Sample(data, limit)
+        limit = len(data) if len(data) < 3 * _SAMPLE_ROWS else max(_SAMPLE_ROWS, len(data) // 50)
+        self.sample = Sample(data, min(self.most_held, limit))
         self.whole = len(self.sample) == len(data)
         self.rows = self.sample if self.whole else data
         factor = moments(self.sample, design._replace(levels=design.levels[:0])).factor
@@ -146,6 +147,7 @@ class _Exact(_Fitting):
 class _Quasi(_Fitting):
     """L-BFGS, for a model whose curvature would cost too much."""
 
+    @one_blas_thread()
     def fit(self, l2: float | None) -> Fit:
         design, classes, none = self.design, self.data.classes, np.empty((0, 2), np.int64)
         model, losses = Likelihood(design, classes, np.empty((0, 0)), none.ravel(), none), []
@@ -154,7 +156,9 @@ class _Quasi(_Fitting):
             + (f", or to tell whether the classes separate. The fit uses l2 := {_FALLBACK:g}." if l2 is None else ".")
         )
         weights = np.zeros((design.size, model.outputs))
-        first = model.measure(self.data, weights)
+        held = len(self.data) <= self.most_held
+        rows: Reducible = Sample(self.data, len(self.data)) if held else self.data
+        first = model.measure(rows, weights)
         terms = candidate_terms(design, first.means)
         penalties = self.penalties(first, _FALLBACK if l2 is None else l2)[terms, None] / len(self.data)
         # Each weight is counted in units that give all about the same curvature.
@@ -163,12 +167,12 @@ class _Quasi(_Fitting):
 
         def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
             weights[terms] = own = units * values.reshape(len(terms), -1)
-            found = model.measure(self.data, weights) if values.any() else first
+            found = model.measure(rows, weights) if values.any() else first
             losses.append(found.loss[0])
             slopes = found.slopes.T[terms] / len(self.data) + penalties * own
             return found.loss[0] / len(self.data) + np.sum(penalties * own**2) / 2, (units * slopes).ravel()
 
-        settings = {"maxfun": _QUASI_PASSES, "ftol": 1e-8, "gtol": 1e-4, "maxcor": 20}
+        settings = {"maxfun": _QUICK_PASSES if held else _QUASI_PASSES, "ftol": 1e-8, "gtol": 1e-4, "maxcor": 20}
         best = optimize.minimize(cost, weights[terms].ravel(), method="L-BFGS-B", jac=True, options=settings)
         if not best.success:
             self.notes.append(f"The fit did not converge in {len(losses)} passes. Give a larger l2.")

@@ -12,7 +12,7 @@ from sqlmine.data.inputs import Inputs
 Result = TypeVar("Result")
 Sums = TypeVar("Sums", bound=tuple[np.ndarray, ...])
 
-_PIECE_ROWS = 8192
+_PIECE_ROWS, _PIECE_CELLS = 8192, 1 << 20
 
 
 class Reducible(Protocol):
@@ -27,7 +27,8 @@ class Sample:
     def __init__(self, data: Dataset, limit: int) -> None:
         cases, self._executor = data.sample(limit), data.executor
         self._rows, arrays = cases.inputs.rows, (*cases.inputs, cases.target, weights_of(cases))
-        parts = (np.array_split(array, -(-self._rows // _PIECE_ROWS), axis=-1) for array in arrays)
+        count = max(-(-self._rows // _PIECE_ROWS), -(-cases.inputs.numbers.size // _PIECE_CELLS))
+        parts = (np.array_split(array, count, axis=-1) for array in arrays)
         pieces = (map(np.ascontiguousarray, piece) for piece in zip(*parts, strict=True))
         self._pieces = [Cases(Inputs(numbers, codes), target, weights) for numbers, codes, target, weights in pieces]
 
