@@ -21,10 +21,21 @@ def test_mixed_scores_equal_the_librarys(con, classes, count):
     put(con, "t", x, c=c, flag=flag[:, 0], y=y, w=w)
     fit(con, f"FROM t LIMIT {count - 50}", weight="w", smoothing=2)
     parts = (GaussianNB(var_smoothing=0), x), (CategoricalNB(alpha=2), codes), (BernoulliNB(alpha=2), flag)
-    w = w[:-50] / w[:-50].mean()
+    w = w[:-50]
     logs = sum(model.fit(own[:-50], y[:-50], w).predict_joint_log_proba(own[-50:]) for model, own in parts)
     expected = softmax(logs - 2 * np.log(np.bincount(y[:-50], w)), axis=1)
     assert probabilities(con, classes, f"(FROM t OFFSET {count - 50})") == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("algorithm", ["naive_bayes", "bayes_net"])
+def test_a_table_of_counts_gives_the_model_of_its_rows(people, algorithm):
+    people.execute(
+        "CREATE TABLE t AS SELECT band, region, buys::INT AS y FROM people UNION ALL VALUES ('low', 'Up', 1)"
+    )
+    fit(people, "t", algorithm)
+    expected = probabilities(people, 2, "t")
+    fit(people, "SELECT *, count(*) AS n FROM t GROUP BY ALL", algorithm, weight="n")
+    assert probabilities(people, 2, "t") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("algorithm", ["naive_bayes", "bayes_net"])

@@ -12,6 +12,7 @@ from sqlmine.forms.bayes.likelihood import Gaussians, Nodes, cell_of
 from sqlmine.forms.linear.names import input_names
 from sqlmine.learners.base import Fit
 from sqlmine.learners.bayes.nodes import MAX_CELLS
+from sqlmine.learners.clusters.scaling import least_weight
 from sqlmine.learners.linear.passes import added, weights_of
 from sqlmine.learners.linear.terms import centers_and_scales
 
@@ -39,12 +40,18 @@ def fit_tables(data: Dataset, nodes: Nodes, information: np.ndarray, smoothing: 
         np.ascontiguousarray(centers[:, None] + scales[:, None] * means),
         np.ascontiguousarray(scales[:, None] * np.sqrt(variances)),
     )
+    counts /= _one_row(data)
     tables = [
         _probabilities(cells.reshape(data.classes, -1, 1 + states)[:, :, 1:].swapaxes(0, 1), smoothing)
         for cells, states in zip(np.split(counts, nodes.starts[1:], axis=1), nodes.states, strict=False)
     ]
     form = Bayes(totals / totals.sum(), gaussians, nodes, information, tables)
     return Fit(form, form.link, notes)
+
+
+def _one_row(data: Dataset) -> float:
+    """What a row of smoothing weighs. Where weights are counts, a mean row would stand for many and drown the rest."""
+    return 1.0 if data.labels.factors is None else min(1.0, max(least_weight(data), data.labels.factors.min()))
 
 
 def _bell_curves(weights: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, ...]:
