@@ -96,6 +96,24 @@ def test_a_count_of_days_is_no_row_number(con):
     assert features(con) == ["day", "x"]
 
 
+def test_quantities_taken_for_classes_are_noted(people):
+    row = train(people, "people", algorithm="lda", target="age", features="income")
+    assert said(row, "Each of the 30 values of 'age' is a class", "train_linear")
+
+
+@pytest.mark.parametrize("unit", [1e250, 1e-250])
+def test_metrics_follow_the_targets_unit(people, unit):
+    source = "SELECT age, spend * {} AS y FROM people"
+    plain, scaled = (train(people, source.format(each), algorithm="linear", target="y") for each in (1, unit))
+    assert scaled["metrics"]["rmse"] / unit == pytest.approx(plain["metrics"]["rmse"])
+    assert scaled["metrics"]["r2"] == pytest.approx(plain["metrics"]["r2"])
+
+
+def test_a_target_whose_sum_overflows_is_refused(people):
+    with refused("the sum of the target 'y' is too large"):
+        train(people, "SELECT age, spend * 1e305 AS y FROM people", algorithm="linear", target="y")
+
+
 def test_too_many_classes(con):
     with refused("50,000 different values", "1,000"):
         train(con, "SELECT i % 9 AS x, 'c' || i AS y FROM range(50000) t(i)", target="y")

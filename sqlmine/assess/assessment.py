@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlmine.assess.metrics import class_metrics, confusion, regression_metrics
+from sqlmine.assess.metrics import class_metrics, confusion, regression_metrics, unit_of
 from sqlmine.assess.tables import ASSESSED_ROWS
 from sqlmine.forms.stored import Tables, lists_of
 from sqlmine.model.head import NO_CLASS, Head
@@ -29,7 +29,8 @@ class Assessment:
     def beats_chance(self) -> bool:
         """Whether it leads a model with no skill by over two standard errors: in AUC, or in squared error."""
         if self.head.task == "regression":
-            gains = (self.actual - self.head.mean) ** 2 - (self.actual - self.scores[0]) ** 2
+            misses = self.actual - np.array([np.full(len(self.actual), self.head.mean), self.scores[0]])
+            gains = np.subtract(*(misses / unit_of(misses)) ** 2)
             return bool(gains.mean() * math.sqrt(len(gains) - 1) > 2 * gains.std())
         rows, sizes = len(self.actual), np.unique(self.actual, return_counts=True)[1]
         if len(sizes) < 2:

@@ -7,13 +7,20 @@ import numpy as np
 _TINY = np.finfo(np.float64).eps
 
 
+def unit_of(values: np.ndarray) -> float:
+    """A power of two near the largest size. Dividing by it loses no digit, and keeps squares within a DOUBLE."""
+    return math.ldexp(0.5, math.frexp(np.abs(values).max())[1])
+
+
+@np.errstate(over="ignore")  # a prediction may still be wild beside the actual values
 def regression_metrics(actual: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    misses = np.abs(predicted - actual)
+    unit = unit_of(actual)
+    actual, misses = actual / unit, np.abs(predicted / unit - actual / unit)
     mse, variance, nonzero = float(np.mean(misses**2)), float(actual.var()), actual != 0
     return {
-        "mae": float(misses.mean()),
-        "mse": mse,
-        "rmse": math.sqrt(mse),
+        "mae": float(misses.mean()) * unit,
+        "mse": mse * unit * unit,
+        "rmse": math.sqrt(mse) * unit,
         "mape": float(np.mean(misses[nonzero] / np.abs(actual[nonzero]))) if nonzero.any() else math.nan,
         "r2": 1 - mse / variance if variance else math.nan,
     }

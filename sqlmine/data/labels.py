@@ -66,7 +66,9 @@ class Labels:
             actual, weights = actual[usable], None if weights is None else weights[usable]
         if not self.classes:
             weight = len(actual) if weights is None else weights.sum()
-            return Tally(known, bad, np.array([len(actual)]), np.array([weight], np.float64), actual.sum())
+            with np.errstate(over="ignore", invalid="ignore"):  # the head refuses a total that is not finite
+                total = float(actual.sum())
+            return Tally(known, bad, np.array([len(actual)]), np.array([weight], np.float64), total)
         codes = actual.astype(np.intp)
         counts = np.bincount(codes, minlength=self.classes)
         return Tally(

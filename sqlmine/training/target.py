@@ -31,9 +31,9 @@ def read_target(column: Column, arrays: Values, algorithm: Algorithm, options: O
         task, reason = _infer_task(column, arrays)
         notes.append(f"The task is {task}, since {shown(column.name)} {reason}.")
     if task == "classification":
-        head = Head(
-            task, "softmax", column.name, column.type, options.get("classes") or _classes(column, arrays, notes)
-        )
+        regress = "task := 'regression'" if "regression" in tasks else "a regression such as train_linear"
+        classes = options.get("classes") or _classes(column, arrays, regress, notes)
+        head = Head(task, "softmax", column.name, column.type, classes)
     elif column.kind in ("timestamp", "duration"):
         raise SqlmineError(f"the target {shown(column.name)} is a {column.type}. Predict epoch({column.name}) instead.")
     else:
@@ -49,6 +49,11 @@ def settle_head(head: Head, tally: Tally, options: Options, notes: list[str]) ->
             has = f"has {classes} classes" if classes else "is predicted as a number"
             raise SqlmineError(f"{option} does not apply, since {shown(head.target)} {has}. Leave it out.")
     if not classes:
+        if not np.isfinite(tally.total):
+            raise SqlmineError(
+                f"the sum of the target {shown(head.target)} is too large for a DOUBLE. "
+                "Rescale it, or make its extreme values NULL."
+            )
         return replace(head, mean=float(tally.total / tally.usable))
     counts = tally.counts
     if np.count_nonzero(counts) < 2 and "classes" not in options:  # one group of several may well have one class
@@ -106,8 +111,8 @@ def _known(spellings: pa.Array) -> np.ndarray:
     return np.ones(len(texts), bool)
 
 
-def _classes(column: Column, arrays: Values, notes: list[str]) -> Vocabulary:
-    """In the order of their values."""
+def _classes(column: Column, arrays: Values, regress: str, notes: list[str]) -> Vocabulary:
+    """In the order of their values. `regress` says how to predict a number instead."""
     spellings, counts = count_spellings(arrays)
     known = _known(spellings)
     spellings, counts = spellings.filter(known), counts[known]
@@ -115,9 +120,14 @@ def _classes(column: Column, arrays: Values, notes: list[str]) -> Vocabulary:
     if len(classes) > MAX_CLASSES:
         raise SqlmineError(
             f"the target {shown(column.name)} has {len(classes):,} different values, and the limit is {MAX_CLASSES:,} "
-            "classes. Group the rare ones, or use task := 'regression' if they are quantities."
+            f"classes. Group the rare ones, or use {regress} if they are quantities."
         )
     if not len(classes):
         raise SqlmineError(f"the target {shown(column.name)} is NULL or blank in every row.")
+    if column.kind in ("integer", "number") and len(classes) > _INTEGER_CLASSES:
+        notes.append(
+            f"Each of the {len(classes):,} values of {shown(column.name)} is a class. "
+            f"Use {regress} if they are quantities."
+        )
     notes += classes.spelling_notes(column.name, spellings)
     return classes.in_value_order()
