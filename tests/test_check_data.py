@@ -86,6 +86,25 @@ def test_groups_are_checked_against_their_own_rows(people):
     assert rows(people, "SELECT band, out_of_range_share FROM check_data('m', ?)", source) == [("low", 1)]
 
 
+def test_rows_of_new_groups_are_a_finding(people):
+    train(people, "FROM people WHERE band = 'low'", "m", "tree", target="buys", features=["age"], per="band")
+    found = "SELECT band, feature, unseen_share, unseen FROM check_data('m', ?)"
+    assert rows(people, found, "people") == [
+        ("low", "age", 0, []),
+        (None, "band", pytest.approx(2 / 3), ["band = 'high'", "band = 'middle'"]),
+    ]
+    assert rows(people, found, "SELECT 1 AS age, NULL AS band") == [(None, "band", 1, ["band = NULL"])]
+
+
+def test_lists_of_any_length_leave_the_other_findings_alone(people):
+    lists = "SELECT {} AS pair, [age, id, 1] AS triple, income, buys FROM people"
+    train(people, lists.format("[age, id]"), "m", "tree", target="buys", holdout=0)
+    found = checked(people, lists.format("if(id % 4 = 0, [1, 2, 3, 4], [age, id])"))
+    assert [found["pair"][name] for name in (*SHARES[:2], "unseen")] == [0, 0.25, ["a list of 4"]]
+    assert "lists of 2 numbers" in found["pair"]["note"]
+    assert found["triple"]["drift"] < 0.01 and found["income"]["drift"] < 0.01
+
+
 def test_ranges_travel_and_may_be_lacking(shop):
     shop.execute("CREATE TABLE whole AS FROM export_model('m'); CALL import_model('copy', 'whole')")
     shop.execute("CALL import_model('older', 'SELECT COLUMNS(lambda c: c NOT LIKE ''ranges%'') FROM whole')")

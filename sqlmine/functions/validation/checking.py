@@ -15,17 +15,20 @@ from sqlmine.assess.tables import RANGES
 from sqlmine.catalog.schema import DESCRIPTION
 from sqlmine.data import arrow, text
 from sqlmine.data.columns import BLANKS, Column, Columns, folded
-from sqlmine.data.encoding import Encoding, Feature
+from sqlmine.data.encoding import MAX_SEQUENCE, Encoding, Feature
 from sqlmine.data.executor import Executor
+from sqlmine.data.reader import list_lengths
 from sqlmine.data.vocabulary import count_spellings
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.matching import Match
-from sqlmine.functions.reports import Report, reported
+from sqlmine.functions.reports import Report, report_on
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import row_of
 from sqlmine.functions.subjects import Subject
-from sqlmine.functions.types import NO_COLUMN
+from sqlmine.functions.types import NO_COLUMN, merged_wires
+from sqlmine.model.grouped import GroupedModel
+from sqlmine.model.groups import described
 from sqlmine.model.model import Model
 
 _CHECKS = pa.schema(
@@ -45,11 +48,54 @@ def check_data(statement: Statement, model: object, source: object) -> str:
         row = row_of(feature.name for feature in subject.model.encoding.features)
         return Report(_CHECKS, checked.rows, Feed(source, row, checked.bind, checked.take))
 
-    return reported(statement, model, Model, plan)
+    report, stored = report_on(statement, model, Model, plan), statement.stored(model)
+    return (_NewGroups(stored, report).report if isinstance(stored, GroupedModel) else report).sql(statement)
+
+
+class _NewGroups:
+    """Keeps the rows of groups that have no model from the members, and adds one finding on them all."""
+
+    def __init__(self, model: GroupedModel, members: Report) -> None:
+        assert members.feed
+        self._groups, self._members, self._pass_on = model.groups, members, members.feed.take
+        self._known, self._new, self._labels = 0, 0, Counter[str]()
+        self.report = replace(members, rows=self._rows, feed=replace(members.feed, take=self._take))
+
+    def _take(self, first_row: int, rows: pa.StructArray, *keys: pa.Array) -> None:
+        new = self._groups.find(keys, len(rows)) < 0
+        self._known, self._new = self._known + int((~new).sum()), self._new + int(new.sum())
+        for values, count in Counter(zip(*(key.filter(new).to_pylist() for key in keys), strict=True)).items():
+            _count(self._labels, described(self._groups.types, values), count)
+        if not new.all():
+            self._pass_on(first_row, rows.filter(~new), *(key.filter(~new) for key in keys))
+
+    def _rows(self, executor: Executor) -> pa.Table:
+        if not self._new:
+            return self._members.rows(executor)
+        finding = {
+            "feature": ", ".join(self._groups.types),
+            "present": True,
+            "unseen_share": self._new / (self._known + self._new),
+            "unseen": _commonest(self._labels),
+            "note": f"{self._new:,} rows are in groups that have no model, so they score NULL.",
+        }
+        last = pa.Table.from_pylist([finding], self._members.schema)
+        return pa.concat_tables([self._members.rows(executor).cast(last.schema), last]) if self._known else last
+
+
+def _count(counts: Counter[str], value: str, rows: int) -> None:
+    if value in counts or len(counts) < _COUNTED_UNSEEN:
+        counts[value] += rows
+
+
+def _commonest(counts: Counter[str]) -> list[str]:
+    return sorted(counts, key=lambda value: (-counts[value], value))[:_SHOWN_UNSEEN]
 
 
 class _CheckedFeature:
     """What would stop scoring, such as a column of the wrong type, is a finding here and no error."""
+
+    _match: Match
 
     def __init__(self, feature: Feature, tally: NumberTally | CategoryTally) -> None:
         self.feature, self.tally = feature, tally
@@ -57,19 +103,25 @@ class _CheckedFeature:
         self.fault: str | None = None
         self._unseen, self._strays = Counter[str](), 0
 
-    def bind(self, columns: Columns) -> None:
+    def bind(self, columns: Columns) -> dict[str, str]:
         self.column, self.fault = columns.find(self.feature.name), None
+        feature = self.feature if self.feature.kind == "list" else replace(self.feature, tolerant=True)
         try:
-            Match("", Encoding([self.feature]), columns, partial=True)
+            self._match = Match("", Encoding([feature], tells_unseen=True), columns, partial=True)
         except SqlmineError as error:
             self.fault = error.args[0]
+        return {} if self.fault else self._match.wire
 
-    def add(self, values: np.ndarray, given: pa.Array) -> None:
-        """`values` are what the model reads of the `given` column."""
-        self.tally.add(values)
+    def add(self, rows: pa.StructArray) -> None:
+        if self.column is None or self.fault:
+            return
+        given = rows.field(self.column.name)
+        given = self._without_misfits(given) if self.column.kind == "list" else given
+        numbers, codes = self._match.read(pa.StructArray.from_arrays([given], [self.column.name]))
+        self.tally.add(codes[0] if self.feature.kind == "category" else numbers[: self.feature.width])
         if self.feature.kind == "category":
-            unseen = values == arrow.UNSEEN
-        elif self.column and self.column.kind in ("text", "label"):
+            unseen = codes[0] == arrow.UNSEEN
+        elif self.column.kind in ("text", "label"):
             texts, positions = arrow.spelled(given)
             unseen = text.parse(texts, self.feature.kind)[1][positions]
             self._strays += int(unseen.sum())
@@ -78,23 +130,34 @@ class _CheckedFeature:
         if unseen.any():
             spellings, counts = count_spellings([arrow.plain(given).filter(unseen)])
             for spelling, count in zip(spellings.to_pylist(), counts.tolist(), strict=True):
-                if spelling in self._unseen or len(self._unseen) < _COUNTED_UNSEEN:
-                    self._unseen[spelling] += count
+                _count(self._unseen, spelling, count)
+
+    def _without_misfits(self, lists: pa.Array) -> pa.Array:
+        """Lists of a length that scoring refuses are counted, and become NULL."""
+        lengths = list_lengths(lists)
+        wrong = lengths > MAX_SEQUENCE if self.feature.is_sequence else ~np.isin(lengths, [0, self.feature.width])
+        for length, count in Counter(lengths[wrong].tolist()).items():
+            _count(self._unseen, f"a list of {length:,}", count)
+            self._strays += count
+        return lists.take(pa.array(np.arange(len(lists)), mask=wrong)) if wrong.any() else lists
 
     def row(self, rows: int) -> dict[str, Any]:
         row = {"feature": self.feature.name, "present": self.column is not None, "note": self.fault}
         if self.column is None or self.fault:
             return row | {"unknown_share": 1.0}
-        finding, unseen = self.tally.finding(), sorted(self._unseen, key=lambda value: (-self._unseen[value], value))
-        if self.feature.kind != "category":  # its stray text was read as unknown
+        finding, unseen = self.tally.finding(), _commonest(self._unseen)
+        if self.feature.kind != "category":  # its strays were read as unknown
             strays = self._strays / rows
             finding = finding._replace(unknown_share=max(0.0, finding.unknown_share - strays), unseen_share=strays)
         shares = {name: None if math.isnan(share) else share for name, share in finding._asdict().items()}
-        return row | shares | {"unseen": unseen[:_SHOWN_UNSEEN], "note": self._note(unseen[:_SHOWN_UNSEEN])}
+        return row | shares | {"unseen": unseen, "note": self._note(unseen)}
 
     def _note(self, unseen: list[str]) -> str | None:
         if not unseen:
             return None
+        if self.feature.kind == "list":
+            taken = f"up to {MAX_SEQUENCE:,}" if self.feature.is_sequence else f"{self.feature.width:,}"
+            return f"Scoring refuses {unseen[0]}: the model takes lists of {taken} numbers."
         if self.feature.vocabulary is None:
             then = "Scoring takes such text as unknown." if self.feature.tolerant else "Scoring refuses such text."
             return f"{shown(unseen[0])} is not a {self.feature.kind}. {then}"
@@ -110,8 +173,6 @@ class _CheckedFeature:
 
 class _CheckedSource:
     """Tallies a source as it streams by."""
-
-    _match: Match
 
     def __init__(self, subject: Subject[Model]) -> None:
         encoding, profile = subject.model.encoding, subject.model.profile
@@ -132,22 +193,16 @@ class _CheckedSource:
         self._rows, self._lock = 0, threading.Lock()
 
     def bind(self, read: Columns, whole: Columns) -> dict[str, str]:
-        for each in self._features:
-            each.bind(read)
+        wire = merged_wires(each.bind(read) for each in self._features)
         used = {each.column for each in self._features}
         self._spare = {folded(column.name): column.name for column in whole if column not in used}
-        self._read = [each for each in self._features if each.column and not each.fault]
-        self._encoding = Encoding([replace(each.feature, tolerant=True) for each in self._read], tells_unseen=True)
-        self._match = Match("", self._encoding, read)
-        return self._match.wire or {NO_COLUMN: "BOOLEAN"}
+        return wire or {NO_COLUMN: "BOOLEAN"}
 
     def take(self, _: int, rows: pa.StructArray) -> None:
-        numbers, codes = self._match.read(rows)
         with self._lock:
             self._rows += len(rows)
-            for each, slot, column in zip(self._read, self._encoding.slots, self._match.columns, strict=True):
-                values = codes[slot] if each.feature.kind == "category" else numbers[slot : slot + each.feature.width]
-                each.add(values, rows.field(column and column.name))
+            for each in self._features:
+                each.add(rows)
 
     def rows(self, _: Executor) -> pa.Table:
         if not self._rows:
