@@ -91,6 +91,23 @@ def test_a_structure_lends_its_key_and_holdout(shop):
     assert sum(column(shop, "SELECT rows FROM cross_validate('a') WHERE metric = 'auc'")) == 600
     assert column(shop, "SELECT rows FROM tune('a', grid := {max_depth: [2]})") == [held]
     assert rows(shop, "SELECT model, rows FROM compare_models(['b', 'a'])") == [("a", held), ("b", held)]
+    for model, source in (("a", "shop"), ("m", "s")):
+        assert "trained on" in one(shop, "SELECT note FROM compare_models(?, ?)", model, source)
+
+
+def test_a_model_keeps_its_structures_key_on_another_source(con):
+    con.execute("""
+        CREATE TABLE t AS SELECT i % 60 AS who, hash(who, 1) % 999 AS a, hash(who, 2) % 2 = 0 AS y FROM range(600) r(i);
+        CALL create_structure('s', 't', key := 'who')""")
+    train(con, "s", algorithm="tree", target="y", prune=False)
+    own = values(con, "cross_validate('m')", "accuracy")
+    con.execute("CALL drop_structure('s')").fetchall()
+    assert values(con, "cross_validate('m', 't')", "accuracy") == own and sum(own) / 5 < 0.7
+
+
+def test_thresholds_are_ranked_by_a_metric_that_sees_them(shop):
+    found = rows(shop, "SELECT rank, threshold, metric FROM tune('m', grid := {threshold: [0, 0.5]}, folds := 2)")
+    assert found == [(1, 0.5, "f1"), (2, 0, "f1")]
 
 
 def test_each_group_is_validated_by_itself(shop):

@@ -78,6 +78,8 @@ def training_sql(
         outcome.notes[:0] = notes
         chosen, own = outcome.choice or (algorithm.name, {})
         given = {key: value for key, value in {**recipe.given, **own}.items() if key not in _NOT_STORED}
+        if options.get("key"):  # a structure's too, so that a case's rows stay together on any later source
+            given["key"] = options["key"]
         record.update(algorithm=chosen, options=json.dumps(given, ensure_ascii=False))
         return _tables(outcome, record | {"seconds": round(time.monotonic() - started, 3)})
 

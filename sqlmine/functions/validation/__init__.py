@@ -44,7 +44,8 @@ _GRID = Option(
 )
 _FILTER = replace(FILTER, help=f"{FILTER.help} By default the model's own.")
 CROSSING = (_REFITTED, _FOLDS, LABEL, _FILTER, DISTRIBUTED)
-TUNING = (_REFITTED, _GRID, _FOLDS, _METRIC, LABEL, _FILTER, DISTRIBUTED)
+_TUNED_BY = replace(_METRIC, help=f"{_METRIC.help} A grid that varies threshold is ranked by f1.")
+TUNING = (_REFITTED, _GRID, _FOLDS, _TUNED_BY, LABEL, _FILTER, DISTRIBUTED)
 
 # It stands for whichever algorithm will win, while the source is read.
 AUTO = Algorithm(

@@ -20,6 +20,7 @@ from sqlmine.functions.assessing import assessing
 from sqlmine.functions.evaluating import evaluation, evaluation_table, refuse_label
 from sqlmine.functions.reports import Report, led_schema, report_on, shared_feed
 from sqlmine.functions.session import Statement
+from sqlmine.functions.structures.cases import structure_named
 from sqlmine.functions.subjects import Subject, subjects
 from sqlmine.functions.validation import COMPARING
 from sqlmine.functions.validation.models import METRICS, model_names
@@ -40,6 +41,7 @@ class _Entrant(NamedTuple):
     members: list[Subject[Model]]
     per: list[str]
     record: dict[str, Any]  # its row of mining.models
+    origin: str | None  # of its training rows
 
     @property
     def model(self) -> Model:
@@ -51,7 +53,7 @@ def compare_models(statement: Statement, models: object, **given: Any) -> str:
     options = with_defaults(COMPARING, checked(COMPARING, given))
     source, label = options["source"], options["label"]
     entrants = [_entrant(statement, name) for name in model_names(models)]
-    first = entrants[0]
+    first, origin = entrants[0], _origin(statement, source)
     for other in entrants[1:]:
         _require_comparable(first, other, on_own_rows=source is None)
     if first.model.head.has_target:
@@ -72,7 +74,7 @@ def compare_models(statement: Statement, models: object, **given: Any) -> str:
         for entrant, report in zip(entrants, reports, strict=True):
             for group, row in _standings(report.rows(executor), len(types), criterion.metric):
                 said = {"model": entrant.name, "algorithm": entrant.record["algorithm"]}
-                note = " ".join(_cautions(entrant, first, source, row["data"], criterion)) or None
+                note = " ".join(_cautions(entrant, first, origin, row["data"], criterion)) or None
                 groups[group].append(dict(zip(types, group, strict=True)) | said | row | {"note": note})
         for standings in groups.values():
             for row, rank in zip(standings, criterion.ranks([row["value"] for row in standings]), strict=True):
@@ -87,7 +89,13 @@ def _entrant(statement: Statement, name: str) -> _Entrant:
     with members[0].stored() as read:
         [record] = read([MODELS])[MODELS.name].drop_columns("trained_at").to_pylist()
     per = list(map(folded, stored.groups.types)) if isinstance(stored, GroupedModel) else []
-    return _Entrant(name, members, per, record)
+    return _Entrant(name, members, per, record, _origin(statement, record["source"]))
+
+
+def _origin(statement: Statement, source: str | None) -> str | None:
+    """The same for a structure as for its own source."""
+    structure = structure_named(statement, source)
+    return source and folded(structure.record["source"] if structure else source)
 
 
 def _require_comparable(first: _Entrant, other: _Entrant, on_own_rows: bool) -> None:
@@ -155,10 +163,8 @@ def _standings(evaluated: pa.Table, leading: int, metric: str) -> Iterator[tuple
         yield group, rows[metric] | {"metrics": known}
 
 
-def _cautions(entrant: _Entrant, first: _Entrant, source: str | None, data: str, criterion: Criterion) -> Iterator[str]:
-    if entrant.model.head.has_target and (
-        data == "training" or folded(source or "\0") == folded(entrant.record["source"] or "")
-    ):
+def _cautions(entrant: _Entrant, first: _Entrant, origin: str | None, data: str, criterion: Criterion) -> Iterator[str]:
+    if entrant.model.head.has_target and (data == "training" or (origin and origin == entrant.origin)):
         yield "It is judged on rows that it was trained on, which favours models that memorise. Use cross_validate."
     features = [{folded(feature.name) for feature in each.model.encoding.features} for each in (entrant, first)]
     if criterion.metric in ("silhouette", "sse") and features[0] != features[1]:

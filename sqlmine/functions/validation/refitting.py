@@ -26,6 +26,7 @@ from sqlmine.functions.validation.materials import for_each_group
 from sqlmine.functions.validation.models import METRICS
 from sqlmine.learners.base import Algorithm
 from sqlmine.model.grouped import GroupedModel
+from sqlmine.model.head import NO_CLASS
 from sqlmine.model.model import Model
 from sqlmine.options import Options, checked, sql_text, with_defaults
 from sqlmine.training.options import FILTER, options_of
@@ -58,8 +59,9 @@ def tune(statement: Statement, model: object, **given: Any) -> str:
     """Planner."""
     options = with_defaults(TUNING, checked(TUNING, given))
     recipe, source = _recipe(statement, model, options)
-    criterion = Criterion.of(statement.members(model, Model)[0].head, options["metric"], options["label"] is not None)
-    grid = _checked_grid(recipe.algorithm, options["grid"])
+    head, grid = statement.members(model, Model)[0].head, _checked_grid(recipe.algorithm, options["grid"])
+    cuts_off = head.positive != NO_CLASS and len(grid.get("threshold", [])) > 1  # which AUC does not see
+    criterion = Criterion.of(head, options["metric"] or ("f1" if cuts_off else None), options["label"] is not None)
     candidates = [
         Candidate(recipe.algorithm.name, dict(zip(grid, values, strict=True))) for values in product(*grid.values())
     ]
