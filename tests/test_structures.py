@@ -256,6 +256,18 @@ def test_a_bad_structure_is_refused(people, options, words):
     assert one(people, "SELECT count(*) FROM mining.structures") == 0
 
 
+def test_a_key_that_shrinks_the_holdout_is_noted(people):
+    assert said(create(people, key="band"), "holds out 0 rows and not 120")
+
+
+@pytest.mark.parametrize("edge", ["NULL", "'nan'::DOUBLE"])
+def test_edited_edges_are_refused(people, edge):
+    create(people, discretize="age")
+    people.execute(f"UPDATE mining.structure_columns SET edges = [30, {edge}] WHERE name = 'age'")
+    with refused("'s' is damaged"):
+        train(people, "s", target="buys")
+
+
 def test_a_bad_use_is_refused(people):
     create(people)
     with refused("fixes holdout"):

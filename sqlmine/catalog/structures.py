@@ -1,6 +1,7 @@
 """Saves, finds and drops mining structures. One holds decisions about a source, and none of its rows."""
 
 import json
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,6 +47,8 @@ def find(catalog: Catalog, text: str, database: str, schema: str) -> Structure |
         _require_unambiguous(transaction, structure, [schema, "main", *prefix[1:]][len(prefix)])
     positions, needed = [column["position"] for column in structure.columns], ("source", "seed", "cutoff")
     whole = len(positions) == records[0]["columns"] and positions == list(range(1, len(positions) + 1))
+    edges = [edge for column in structure.columns for edge in column["edges"] or []]
+    whole = whole and None not in edges and all(map(math.isfinite, edges))
     if len(records) > 1 or not whole or None in [*map(records[0].get, needed), *(c["name"] for c in structure.columns)]:
         raise SqlmineError(f"the structure {shown(name)} is damaged. Make it again with replace := true.")
     return structure

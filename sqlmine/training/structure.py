@@ -20,7 +20,7 @@ from sqlmine.training.holdout import choose_holdout, holdout_size, without_rows
 from sqlmine.training.identifiers import find_identifiers
 from sqlmine.training.roles import Roles
 
-_FEW_REPEATS = 0.01
+_FEW_REPEATS, _FAR_SHORT = 0.01, 0.8
 
 
 class Split(NamedTuple):
@@ -39,7 +39,10 @@ def choose_split(blocks: Blocks, roles: Roles, options: Options, executor: Execu
         draws[order] = (draws[order] + earlier.astype(np.uint64) * np.uint64(REPEAT_STEP)) % np.uint64(DRAWS)
     count = min(holdout_size(len(draws), options["holdout"], notes), len(draws) - 1)
     cutoff = int(np.partition(draws, count)[count]) if count else 0
-    return Split(np.flatnonzero(draws < cutoff), cutoff, bool(repeats))
+    held = np.flatnonzero(draws < cutoff)
+    if roles.key and len(held) < _FAR_SHORT * count:
+        notes.append(f"It holds out {len(held):,} rows and not {count:,}, since the rows of one key stay together.")
+    return Split(held, cutoff, bool(repeats))
 
 
 def describe_columns(
