@@ -76,6 +76,14 @@ def test_rivals_share_a_tab_that_says_when_their_rows_differ(people):
     assert [row[2] for row in metrics["blocks"][0]["rows"]] == ["50 source rows"] * 2
 
 
+def test_rivals_are_not_ranked_by_the_recall_of_different_classes(people):
+    for name, positive in (("a", True), ("b", False)):
+        train(people, "people", name, "tree", positive=positive, **BUYS)
+    card = cards_of(sqlmine.report(people, "a", "b"))["Metrics"]
+    tints = dict(zip((name for name, _ in card["blocks"][0]["columns"]), card["blocks"][0]["heat"][0], strict=True))
+    assert "positive classes differ" in card["note"] and tints["Accuracy"] > tints["Recall"] == 0
+
+
 def test_each_group_has_its_own_views(people):
     people.execute("UPDATE people SET region = NULL WHERE region = 'East'")
     train(people, "people", algorithm="tree", target="spend", features=["age"], per="region")

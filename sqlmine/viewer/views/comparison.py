@@ -11,6 +11,7 @@ from sqlmine.viewer.views import about, accuracy
 
 _COMPARED = ("classification", "regression", "clustering", "forecasting")
 _RISING = {"accuracy", "precision", "recall", "f1", "kappa", "auc", "average_precision", "r2", "silhouette"}
+_OF_POSITIVE = ("precision", "recall", "f1", "average_precision")
 _FALLING = {"log_loss", "mae", "mse", "rmse", "mape", "smape", "mase"}
 
 
@@ -52,9 +53,18 @@ def _metrics(subjects: list[Subject]) -> Card:
     columns = [(name, "text") for name in ("Model", "Algorithm", "Judged on")]
     columns += [(about.spelled(name), about.format_of(name)) for name in names]
     note = "The best of each column is tinted."
+    if len({_positive(subject) for subject in subjects}) > 1:
+        best[:, np.isin(names, _OF_POSITIVE)] = False
+        note += " The models' positive classes differ, so their precision, recall and F1 cannot be compared."
     if len({_fingerprint(subject) for subject in subjects}) > 1:
         note += " The models were judged on different rows. Give a source to judge them on the same."
     return card("Metrics", table(columns, rows, np.pad(best * 0.35, [(0, 0), (3, 0)])), note=note, wide=True)
+
+
+def _positive(subject: Subject) -> str | None:
+    if not subject.reader.has_target or (head := subject.model.head).positive < 0:
+        return None
+    return head.classes.values[head.positive].as_py()
 
 
 def _rows(metric: dict[str, Any]) -> str:
