@@ -149,12 +149,12 @@ def _notable(sampled: Sampled, sizes: np.ndarray) -> int:
 def _steadiest(sampled: Sampled, tried: np.ndarray, found: list[int]) -> np.ndarray:
     """The longest run of eps that gives the same number of clusters: if possible, several."""
     for step, (eps, count) in enumerate(zip(tried, found, strict=False), 1):
-        sampled.log += [(step, "eps", eps), (step, "clusters", count)]
+        sampled.log += [(step, "eps", eps), (step, "large_clusters", count)]
     runs = [(count, list(steps)) for count, steps in groupby(range(len(found)), found.__getitem__)]
     return tried[max(runs, key=lambda run: (run[0] > 1 and len(run[1]) >= _STEADY, run[0] > 0, len(run[1])))[1]]
 
 
 def _noted(sampled: Sampled, eps: float) -> float:
     eps = float(f"{eps:.3g}")
-    sampled.notes.append(f"It chose eps := {eps:g}, where the number of clusters is steadiest. training_log has more.")
+    sampled.notes.append(f"It chose eps := {eps:g}, where the number of large clusters is steadiest. See training_log.")
     return eps
