@@ -2,6 +2,8 @@
 
 import json
 import threading
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -64,6 +66,18 @@ def test_a_large_table_is_searched_on_a_sample_and_trained_on_whole(people, monk
     row = search(people, algorithms=["naive_bayes", "tree"])
     assert (row["algorithm"], row["training_rows"]) == ("tree", 480)
     assert said(row, "candidates of 1,", "150 training rows")
+
+
+def test_a_fixed_cost_does_not_keep_the_winner_from_the_other_rows(people, monkeypatch):
+    clock, finished = SimpleNamespace(monotonic=lambda: sum(costs)), auto._finished
+    costs = [time.monotonic()]
+    monkeypatch.setattr(auto, "time", clock)
+    monkeypatch.setattr(
+        auto, "_finished", lambda share, *rest: costs.append(150 + 20 * share) or finished(share, *rest)
+    )
+    monkeypatch.setattr(auto, "_TRIAL_ROWS", 60)
+    monkeypatch.setattr(auto, "GRIDS", {})
+    assert search(people)["training_rows"] == 480
 
 
 def test_a_candidate_that_is_far_behind_or_out_of_time_is_judged_by_its_first_folds(people, monkeypatch):

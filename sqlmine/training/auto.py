@@ -33,6 +33,7 @@ _ENOUGH_JUDGED = 12_000  # rows, past which further folds are not run
 _HEAT, _TELLING_ROWS = 2, 800  # the first folds, and the rows that they need to rule a candidate out
 _FINALISTS, _CLOSE = 3, 0.2  # whose options are varied, if their error is within this share of the leader's
 _SAVING = 0.05  # the share of the time that is left for storing the model
+_GROWTH = 8  # how many times the rows may grow in one step
 _NAMED = 5  # candidates in the notes
 
 
@@ -64,7 +65,7 @@ class Search:
         self._criterion = Criterion.of(head, metric)
         self._algorithms = algorithms or suitable(head.task, max(sizes), numbers)
         if unfit := [algorithm.name for algorithm in self._algorithms if head.task not in algorithm.tasks]:
-            raise SqlmineError(f"train_{unfit[0]} cannot do a {head.task}. Take it out of algorithms.")
+            raise SqlmineError(f"train_{unfit[0]} cannot do a {head.task}. Take it out of algorithms, or give a task.")
         most = min(_TRIAL_ROWS, max(_FEWEST_TRIAL_ROWS, _TRIAL_CELLS // (numbers + 1)))
         self._share = min(1.0, most / max(sizes))
         largest = np.argsort(sizes, kind="stable")[::-1][:_TRIAL_GROUPS]
@@ -188,9 +189,13 @@ class Search:
 
     def _grow(self, executor: Executor) -> None:
         """Trains the winner on more rows, in steps short enough to tell how long the next will take."""
+        last = None
         while (choice := self._choice) and choice.share < 1:
-            affordable = 0.8 * (self._deadline - time.monotonic()) / choice.seconds
-            share = min(1.0, choice.share * min(8, affordable))
+            pace = choice.seconds / choice.share
+            if last:  # two fits tell the cost of more rows from the fixed cost of sampling and judging
+                pace = max((choice.seconds - last.seconds) / (choice.share - last.share), pace / _GROWTH)
+            spare, last = 0.8 * (self._deadline - time.monotonic()) - choice.seconds, choice
+            share = min(1.0, _GROWTH * choice.share, choice.share + spare / pace)
             if share < min(1.0, 1.5 * choice.share) or not self._finish(choice.candidate, share, executor):
                 return
 
