@@ -146,6 +146,16 @@ def test_boosting_tells_a_category_of_many_values_from_luck(con, target, metric)
     assert with_shop > plain + 0.02 and with_both == pytest.approx(with_shop, abs=0.015)
 
 
+def test_a_category_of_rare_values_is_left_out_only_if_it_harms_the_tree(con):
+    source = """SELECT hash(i || 'x') % 100 AS x, hash(i || 't') % {} AS t, 't' || t AS ticket, {} AS y
+                FROM range(1000) r(i)"""
+    options = {"algorithm": "tree", "target": "y", "exclude": ["t"]}
+    row = train(con, source.format(900, "(x > 50) <> (hash(i) % 4 = 0)"), **options)
+    assert row["metrics"]["auc"] > 0.68 and said(row, "Left out", "'ticket'")
+    assert one(con, "SELECT predict('m', {x: 90})") is True
+    assert train(con, source.format(120, "t % 2 = 0"), **options)["metrics"]["auc"] > 0.95
+
+
 def test_boosting_stops_once_the_classes_are_apart(con):
     row = train(con, "SELECT i % 100 AS x, x > 30 AS y FROM range(1000) r(i)", algorithm="boost", target="y")
     assert row["metrics"]["accuracy"] == 1 and not said(row, "did not converge")

@@ -38,4 +38,4 @@ class Fit:
     notes: list[str] = field(default_factory=list)
     log: list[tuple[int, str, float]] = field(default_factory=list)  # step, metric, value
     metrics: dict[str, float] = field(default_factory=dict)  # the learner's own, for the training row
-    features: list[str] | None = None  # those that a reducer's form reads, if others only guided the fit
+    features: list[str] | None = None  # those that the form reads, if others only guided the fit or were dropped

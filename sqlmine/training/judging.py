@@ -21,7 +21,7 @@ Judgement = tuple[dict[str, float], Tables]  # the metrics, and what `evaluate` 
 class Trial(NamedTuple):
     """The rows to judge on. They are set aside before the fit, since a learner may use the training blocks up."""
 
-    rows: Rows
+    rows: Dataset
     source_rows: np.ndarray
     actual: np.ndarray  # empty without a target
     held_out: bool

@@ -54,7 +54,8 @@ def train_divided(
     head, data, trial = _prepare(algorithm, division, roles, options, executor, notes)
     own_options = {option.name: options[option.name] for option in algorithm.options}
     fit: Fit = import_module(algorithm.module).fit(data, own_options)
-    data = data if fit.features is None else data.keeping(fit.features)
+    if fit.features is not None:
+        data, trial = data.keeping(fit.features), trial._replace(rows=trial.rows.keeping(fit.features))
     model = Model(data.encoding, Profile.of(data.summary), fit.form, replace(head, link=fit.link))
     notes += fit.notes
 

@@ -1,16 +1,18 @@
 """train_tree."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, listed
 from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import NONE, Nodes
 from sqlmine.forms.trees.tables import MAX_DEPTH
 from sqlmine.learners.base import Fit
 from sqlmine.learners.trees import pruning
+from sqlmine.learners.trees.bins import MAX_LEVELS
 from sqlmine.learners.trees.grower import Grower, Plan
 from sqlmine.learners.trees.growers import growers
 from sqlmine.learners.trees.histograms import Units
@@ -26,14 +28,36 @@ _LEAF_ROWS = 500_000  # a tree whose size the user left open has one row in a le
 _PRUNED_FROM = 100  # rows: with fewer, cross-validation cannot tell a good split from luck
 _FOLDS, _FOLDS_UP_TO = 5, 20_000  # rows
 _HELD_SHARE, _MOST_HELD = 0.1, 50_000
+_MANY_VALUES, _THIN_ROWS = 20, 10  # a category is thin past so many values, with fewer rows for each
 _ALPHAS = np.geomspace(1, 1e-6, 49)  # as shares of the grown tree's whole gain
 
 
 def fit(data: Dataset, options: Options) -> Fit:
-    method, prune, notes = options["method"], options["prune"], list[str]()
     _check(data, options)
+    method, prune = options["method"], options["prune"]
     if prune is None:
         prune = method == "c45" or (method == "cart" and len(data) >= _PRUNED_FROM)
+    options, thin = {**options, "prune": prune}, _thin_categories(data)
+    others = [feature.name for feature in data.encoding.features if feature.name not in thin]
+    if not (method == "cart" and prune is True and thin and others):
+        return _fitted(data, options)[0]
+    # Some set of a thin category's values wins the first split by luck, and pruning then takes the whole tree.
+    rival, rival_loss = _fitted(replace(data.keeping(others), blocks=data.blocks.again()), options)
+    whole, loss = _fitted(data, options)
+    if loss <= rival_loss:
+        return whole
+    note = f"Left out, since the tree validates better without these categories of many rare values: {listed(thin)}."
+    return replace(rival, notes=[note, *rival.notes], features=others)
+
+
+def _thin_categories(data: Dataset) -> list[str]:
+    values = {f.name: min(len(f.vocabulary), MAX_LEVELS) for f in data.encoding.features if f.vocabulary is not None}
+    return [name for name, count in values.items() if count > max(_MANY_VALUES, len(data) / _THIN_ROWS)]
+
+
+def _fitted(data: Dataset, options: Options) -> tuple[Fit, float]:
+    """The tree, and if validation pruned it, its loss there."""
+    method, prune, notes, loss = options["method"], options["prune"], list[str](), np.nan
     if method == "id3":
         options = {**options, "bins": options["bins"] or _ID3_BINS}
     bins, target = checked_bins(data, options, _EXACT_ROWS, notes), Target.of(data)
@@ -52,7 +76,7 @@ def fit(data: Dataset, options: Options) -> Fit:
     )
     [grower] = growers(data, Plan(bins, criterion, options["max_depth"] or MAX_DEPTH, data.classes))
     if method == "cart" and prune is True:
-        grown, alpha = _validated(data, target, grower, notes)
+        grown, alpha, loss = _validated(data, target, grower, notes)
         tree = pruning.by_cost_complexity(grown, alpha)
     else:
         tree = grown = target.grow(grower)
@@ -65,7 +89,7 @@ def fit(data: Dataset, options: Options) -> Fit:
     size = f"The tree has {leaves:,} leaves and depth {form.links.depth.max()}"
     size += f", pruned from {grown_leaves:,} leaves." if prune else ", and is not pruned."
     notes.append(size if leaves > 1 else "No split was worth keeping, so every row gets the same prediction.")
-    return Fit(form, target.link, notes)
+    return Fit(form, target.link, notes), loss
 
 
 def _check(data: Dataset, options: Options) -> None:
@@ -82,8 +106,8 @@ def _check(data: Dataset, options: Options) -> None:
         raise SqlmineError(f"prune takes a number only with method := 'cart'. For '{method}', give true or false.")
 
 
-def _validated(data: Dataset, target: Target, grower: Grower, notes: list[str]) -> tuple[Nodes, float]:
-    """A grown tree, and the price of a leaf that does best on rows that did not shape the tree."""
+def _validated(data: Dataset, target: Target, grower: Grower, notes: list[str]) -> tuple[Nodes, float, float]:
+    """A grown tree, the price of a leaf that does best on rows that did not shape the tree, and its loss on them."""
     random, rows = np.random.default_rng([data.seed, 1]), len(data)
     if rows > _FOLDS_UP_TO:
         held = np.unique(random.integers(rows, size=min(_MOST_HELD, round(_HELD_SHARE * rows))))
@@ -102,7 +126,7 @@ def _validated(data: Dataset, target: Target, grower: Grower, notes: list[str]) 
     best = np.flatnonzero(total == total.min())
     alpha = float(f"{alphas[best[len(best) // 2]] * target.spread**2:.3g}")
     notes.append(f"The price of a leaf is prune := {alpha:g}, chosen by {judge}.")
-    return tree, alpha / target.spread / target.spread
+    return tree, alpha / target.spread / target.spread, total.min()
 
 
 def _without(rows: np.ndarray, sheet: Sheet) -> Sheet:
