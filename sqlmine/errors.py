@@ -1,6 +1,7 @@
 """The one exception that users see, and the phrases that messages share."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 
 
@@ -28,6 +29,11 @@ def shown(value: object) -> str:
 def listed(values: Iterable[object], most: int = 10) -> str:
     texts = [shown(value) for value in values]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def installing(extra: str) -> str:
+    """By the project's path: sqlmine is not on PyPI, where the name could fetch somebody else's package."""
+    return f'In a checkout of sqlmine, run: {sys.executable} -m pip install ".[{extra}]"'
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 import tempfile
 from pathlib import Path
 
@@ -325,6 +326,12 @@ def test_what_an_onnx_file_holds(database):
     assert found == pytest.approx({each["value"]: each["probability"] for each in histogram}, abs=1e-5)
     with pytest.raises(Exception, match="score must be a number"):
         session.run(None, feed | {"source_score": np.array(["12 kg"], object)})
+
+
+def test_export_without_onnx_says_to_install_by_path(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert main(["export", "shop.duckdb", "m", "-o", "m.onnx"]) == 1
+    assert 'pip install ".[onnx]"' in capsys.readouterr().err
 
 
 def test_export_refuses_by_name_and_writes_nothing(database, capsys):

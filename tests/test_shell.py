@@ -263,7 +263,7 @@ def test_the_loader_is_built_once_in_a_private_folder(home, capsys, monkeypatch)
 
 @pytest.mark.parametrize(
     ("missing", "advice"),
-    [("compiler", "gcc"), ("working compiler", "libc6-dev"), ("libpython", "--enable-shared"), ("cli", "[shell]")],
+    [("compiler", "gcc"), ("working compiler", "libc6-dev"), ("libpython", "--enable-shared"), ("cli", '".[shell]"')],
 )
 def test_what_is_missing_is_named(home, capsys, monkeypatch, missing, advice):
     monkeypatch.delenv("XDG_CACHE_HOME")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlmine.catalog.names import pick
-from sqlmine.errors import SqlmineError, shown
+from sqlmine.errors import SqlmineError, installing, shown
 from sqlmine.hosts.python import connect, session_of
 
 
@@ -21,7 +21,7 @@ def add_export(commands: Any) -> None:
 
 def _export(given: argparse.Namespace) -> None:
     if not find_spec("onnx"):
-        raise SqlmineError('export needs the package onnx. Install it with: pip install "sqlmine[onnx]"')
+        raise SqlmineError(f"export needs the package onnx. {installing('onnx')}")
     if given.output.exists() and given.database.exists() and given.output.samefile(given.database):
         raise SqlmineError(f"{shown(given.output)} is the database itself. Give -o another file.")
     with connect(given.database, read_only=True) as connection:

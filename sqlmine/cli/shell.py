@@ -4,14 +4,13 @@ import argparse
 import os
 import re
 import signal
-import sys
 import tempfile
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, installing
 from sqlmine.hosts.capi.build import AFTER_OPEN, CLUSTER, WITHOUT_SHELL, loading_lines
 from sqlmine.sql import literal
 
@@ -71,10 +70,7 @@ def _run_shell(arguments: list[str]) -> NoReturn:
 def _program() -> Path:
     package = find_spec("duckdb_cli")
     if package is None or package.origin is None:
-        raise SqlmineError(
-            f'the shell needs the package duckdb-cli. Install it: {sys.executable} -m pip install "sqlmine[shell]". '
-            + WITHOUT_SHELL
-        )
+        raise SqlmineError(f"the shell needs the package duckdb-cli. {installing('shell')}\n{WITHOUT_SHELL}")
     return Path(package.origin).with_name("duckdb")
 
 

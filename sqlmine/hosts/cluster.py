@@ -18,7 +18,7 @@ from typing import Any
 
 from sqlmine.data.cluster import Gathering, Remote
 from sqlmine.data.executor import Executor
-from sqlmine.errors import ResourceError, SqlmineError, shown
+from sqlmine.errors import ResourceError, SqlmineError, installing, shown
 from sqlmine.hosts.private import private_database
 
 try:
@@ -27,7 +27,7 @@ try:
     from distributed.client import ClosedClientError
     from distributed.worker import get_worker, thread_state
 except ImportError:
-    raise SqlmineError('a cluster needs Dask. Install sqlmine with its extra: pip install ".[dask]".') from None
+    raise SqlmineError(f"a cluster needs Dask. {installing('dask')}") from None
 
 _POLL = 0.1  # seconds
 _AT_ONCE = 16  # results that are fetched together
