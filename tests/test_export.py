@@ -250,6 +250,14 @@ def test_a_model_for_each_group(database, pg, algorithm, options):
     check(database, pg, setup, algorithm, options, SQL_ENGINES)
 
 
+def test_categories_and_groups_that_postgres_writes_otherwise(database, pg):
+    source = """SELECT TIMESTAMPTZ '2024-01-01 00:00+00' + to_hours(i % 2) AS shift,
+                    nullif(i % 3 * 1e6, 0)::FLOAT AS size, i % 5 * 1e15 AS mass, to_months((i % 7)::INTEGER) AS wait,
+                    i % 2 * 50 + i % 3 + i % 5 * 2 + i % 7 * 3 AS y FROM range(420) t(i) ORDER BY hash(i)"""
+    options = {"target": "y", "task": "regression", "per": "shift", "categorical": ["size", "mass", "wait"]}
+    check(database, pg, halves(source), "linear", options, SQL_ENGINES)
+
+
 def test_a_column_that_holds_numbers_in_one_group_and_words_in_another(database, pg):
     size = "if(region = 'North', band, (income / 7)::VARCHAR) AS size"
     setup = halves(f"SELECT region, {size}, spend FROM ({PEOPLE})")

@@ -33,9 +33,9 @@ def scoring(graph: Graph, stored: StoredModel) -> Scoring:
         return _single(graph, _translatable(stored))
     models = _forgiving(list(map(_translatable, stored.members)))
     members, groups = [_single(graph, model) for model in models], stored.groups
-    keys = [
-        Category.of(graph, Feature(name, "VARCHAR", "category", 0, vocabulary), tells_unseen=True)
-        for name, vocabulary in zip(groups.types, groups.vocabularies, strict=True)
+    keys = [  # a DATE is read as text: a timestamp finds its day among a feature's values, but not among groups
+        Category.of(graph, Feature(name, kind.replace("DATE", "VARCHAR"), "category", 0, vocabulary), tells_unseen=True)
+        for (name, kind), vocabulary in zip(groups.types.items(), groups.vocabularies, strict=True)
     ]
     columns = dict.fromkeys(members[0].columns, graph.constant(math.nan))  # for a row of no known group
     for member, codes in zip(members, groups.codes.T, strict=True):

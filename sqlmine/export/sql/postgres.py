@@ -31,6 +31,7 @@ _OTHER_TYPES = {
     "DOUBLE": "float8",
     "INTERVAL": "interval",
 }
+_SPELLED_OTHERWISE = ("FLOAT", "DOUBLE", "INTERVAL", "TIMESTAMP WITH TIME ZONE", "TIMESTAMP_NS")  # than in DuckDB
 # A cast that fails is an error, so a pattern has to tell which days and times there are.
 _DAY = r"\d{4}-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
 _LEAP_DAY = r"(\d\d(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-02-29"
@@ -92,6 +93,13 @@ class _PostgresGraph(SqlGraph):
         if pairs:
             key = f"translate({key}, {', '.join(self.string(''.join(side)) for side in zip(*pairs, strict=True))})"
         return text.number_key_sql(f"lower({key})", self.string) if matching == "number" else f"lower({key})"
+
+    def spellings(self, values: Sequence[str], duckdb_type: str) -> str:
+        """In a subquery, which runs once: the text may depend on the session's time zone."""
+        if duckdb_type not in _SPELLED_OTHERWISE:
+            return super().spellings(values, duckdb_type)
+        typed = f"ARRAY[{', '.join(map(self.string, values))}]::{self.label_type(duckdb_type)}[]"
+        return f"(SELECT {typed}::text[] || ''::text)"
 
     def matches(self, value: str, pattern: str) -> str:
         return f"({value} ~ {self.string(pattern)})"

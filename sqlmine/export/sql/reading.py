@@ -118,18 +118,23 @@ class SqlGraph(SqlArithmetic):
         if vocabulary.bands:
             spelled = f"CASE WHEN NOT {self.matches(self.key(spelled, 'text'), _UNKNOWN)} THEN {spelled} END"
         spelled = self.terms.add(f"coalesce({spelled}, '')")
-        found = self._position(spelled, vocabulary)
+        found = self._position(spelled, vocabulary, feature.type)
         if _suits_numbers(vocabulary):
             is_number = self.matches(self.type_of(column), "^(bool|[a-z]*int(eger)?$|bignum|float|real|double|dec|num)")
-            found = f"CASE WHEN {is_number} THEN {self._position(spelled, vocabulary.for_numbers)} ELSE {found} END"
+            as_number = self._position(spelled, vocabulary.for_numbers, feature.type)
+            found = f"CASE WHEN {is_number} THEN {as_number} ELSE {found} END"
         return Values(self, [self.terms.add(found)], 1)
 
-    def _position(self, spelled: str, vocabulary: Vocabulary) -> str:
+    def _position(self, spelled: str, vocabulary: Vocabulary, duckdb_type: str) -> str:
         """Most rows spell a value as training did, and need no key."""
         keys = text.category_keys(vocabulary.values, vocabulary.matching).to_pylist()
-        tries = (vocabulary.values.to_pylist(), spelled), (keys, self.key(spelled, vocabulary.matching, keys))
-        found = (f"array_position({self._texts([*texts, ''])}, {value})" for texts, value in tries)
-        return f"coalesce({', '.join(found)}, 0)"
+        spellings = self.spellings(vocabulary.values.to_pylist(), "VARCHAR" if vocabulary.bands else duckdb_type)
+        by_key = f"array_position({self._texts([*keys, ''])}, {self.key(spelled, vocabulary.matching, keys)})"
+        return f"coalesce(array_position({spellings}, {spelled}), {by_key}, 0)"
+
+    def spellings(self, values: Sequence[str], duckdb_type: str) -> str:
+        """An array of a category's values as this engine writes them, and then the text of an unknown one."""
+        return self._texts([*values, ""])
 
     def _texts(self, values: Sequence[str]) -> str:
         return f"ARRAY[{', '.join(map(self.string, values))}]"
