@@ -60,6 +60,15 @@ def test_versions_structures_views_and_odd_names_come_back_from_a_moved_folder(p
         assert one(con, "SELECT version FROM retrain('m')") == 3
 
 
+def test_a_macro_over_a_published_one_comes_back_after_retraining(people):
+    train(people, "people", algorithm="tree", target="spend", max_depth=2)
+    people.execute("""CALL publish_model('m'); CREATE MACRO doubled(r) AS 2 * mining.predict_m(r);
+                      CALL retrain('m'); EXPORT DATABASE 'dump'""")
+    with sqlmine.connect() as con:
+        con.execute("CALL import_database('dump')")
+        assert one(con, "SELECT bool_and(doubled(p) = 2 * predict('m', p)) FROM people p")
+
+
 def test_duckdbs_own_import_works_before_registering_and_in_an_attached_database(people):
     train(people, "people", **QUICK)
     people.execute("EXPORT DATABASE 'dump'")

@@ -19,13 +19,16 @@ _TEXT, _QUOTED = "(?:'[^']*+')++", '(?:"[^"]*+")++'
 _STATEMENT = re.compile(rf"(?:{_TEXT}|{_QUOTED}|[^;])++")
 _OWN_TABLE = re.compile(r'CREATE TABLE mining\."?(\w+)"?\(', re.IGNORECASE)
 _VIEW = re.compile(rf'^CREATE (?:SECURE )?VIEW (?:{_QUOTED}|[^"])+?(?= AS )')
+# What needs nothing but a schema. A published macro is made anew for each version, after the macros that call it.
+_FIRST = re.compile(r"CREATE SCHEMA |CREATE MACRO mining\..*?(lambda sqlmine_row|'sqlmine: )", re.DOTALL)
 _COPY = re.compile(rf'^(COPY (?:{_QUOTED}|[^"])+? FROM )({_TEXT})')
 
 
 def load_dump(catalog: Catalog, database: str, folder: str, report: Callable[[float, str], None]) -> list[str]:
     """Whole or not at all. Returns the names of the models that the database then holds."""
     with catalog.writing(database) as transaction:
-        statements = [_fitted(transaction, each) for each in _statements(transaction, folder, "schema.sql")]
+        definitions = sorted(_statements(transaction, folder, "schema.sql"), key=lambda each: not _FIRST.match(each))
+        statements = [_fitted(transaction, each) for each in definitions]
         statements += [_moved(each, folder) for each in _statements(transaction, folder, "load.sql")]
         for done, statement in enumerate(statements, 1):
             transaction.run(statement)
