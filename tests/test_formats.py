@@ -31,6 +31,15 @@ def test_stored_models_give_their_recorded_answers(tmp_path, fixture, read_only)
             assert leaves(rows(con, query, model)) == recorded, model
 
 
+@pytest.mark.parametrize("released", [False, True], ids=["empty", "first release"])
+def test_an_attached_database_gains_the_tables_that_it_lacks(people, tmp_path, released):
+    with duckdb.connect(tmp_path / "old.duckdb") as con:
+        con.execute((ROOT / "tests" / "formats" / "1_first_algorithms.sql").read_text("utf-8") if released else "")
+    people.execute(f"""ATTACH '{tmp_path}/old.duckdb'; CALL create_structure('old.base', 'people', key := 'id');
+                       CALL train_naive_bayes('old.m', 'old.base', target := 'buys'); CALL publish_model('m')""")
+    assert column(people, "SELECT bool_and(old.mining.predict_m(p) = predict('m', p)) FROM people p") == [True]
+
+
 def test_every_form_has_a_fixture_of_the_current_format():
     recorded = set()
     for fixture in FIXTURES:

@@ -68,7 +68,8 @@ def save(catalog: Catalog, structure: Structure, schema: str, replace: bool) -> 
 
 
 def require_new(transaction: Transaction, name: str) -> None:
-    if _rows(transaction, STRUCTURES, name):
+    """An attached database has no table of structures until something is first saved there."""
+    if STRUCTURES not in transaction.missing_tables() and _rows(transaction, STRUCTURES, name):
         raise SqlmineError(f"there is a structure {shown(name)} already. Use another name, or replace := true.")
 
 
