@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 from linear_support import category, coefficients, drawn_classes, numbers, predictions, probabilities, put
@@ -198,6 +199,14 @@ def test_the_perceptron_follows_the_rule(con, activation):
     assert column(con, "SELECT value FROM training_log('m')") == list(np.reshape(mistakes, (4, 60)).sum(axis=1))
     ratios = coefficients(con, TERMS[1:5])[0] * x[:, :4].std(axis=0) / np.mean(history, axis=0)[1:]
     assert ratios == pytest.approx(abs(ratios[0]))
+
+
+def test_a_perceptron_that_learns_its_rows_by_heart_is_not_sure_of_new_ones(con):
+    x = np.random.default_rng(0).standard_normal((1200, 101))
+    values = {"x": list(x[:, 1:]), "y": x[:, 0] + 2 * x[:, 1] > 0, "new": np.arange(1200) >= 200}
+    con.from_arrow(pa.table(values)).create("t")
+    row = train(con, "t", algorithm="perceptron", target="y", holdout="new")
+    assert not said(row, "not separated") and row["metrics"]["log_loss"] < 0.62  # guessing gives 0.69
 
 
 @pytest.mark.parametrize("classes", [2, 4])

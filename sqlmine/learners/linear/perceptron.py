@@ -19,6 +19,7 @@ MAX_CELLS = 1 << 25
 _PATIENCE, _PATIENT_ROWS = 3, 1_000_000  # the least that are walked without fewer mistakes, before giving up
 _FEWER = 0.99
 _PIECE_CELLS, _CALIBRATED_CELLS = 1 << 17, 50_000
+_FEWEST_TO_SPLIT, _ROWS_FOR_A_TERM, _FOLDS, _JUDGED_ROWS, _FOLD_EPOCHS = 20, 20, 5, 500, 100
 
 
 def fit(data: Dataset, options: Options) -> Fit:
@@ -30,26 +31,53 @@ def fit(data: Dataset, options: Options) -> Fit:
     if options["activation"] and data.classes > 2:
         notes.append("With more than two classes the unit with the highest sum wins, whatever the activation.")
     random = np.random.default_rng(data.seed)
-    rows, means, units = _shuffled(data, design, cases, random)
-    weights, mistakes = _train(data, design, rows, units, options)
+    weights, means, mistakes = _learn(data, design, cases, options, random)
     if mistakes[-1]:
         notes.append(
             f"The classes were not separated in {len(mistakes):,} epochs, so the weights are the mean over all steps."
         )
-    elif data.classes == 2:
-        sums = Linear.of(design, weights, means).score(cases.inputs)[0]
-        below, above = sums[cases.target == 0], sums[cases.target == 1]  # a group may have just one class
-        # A row may lie on the boundary itself, so it moves to the middle of the gap.
-        weights[0] -= (below.max(initial=sums.min() - 2) + above.min(initial=sums.max() + 2)) / 2
 
     some = np.sort(random.choice(count, min(count, max(2000, _CALIBRATED_CELLS // data.classes)), replace=False))
     sums = Linear.of(design, weights, means).score(cases.inputs.take(some))
-    weights *= calibrated(sums, cases.target[some], weights_of(cases)[some], shifted=False)[0]
+    slope = calibrated(sums, cases.target[some], weights_of(cases)[some], shifted=False)[0]
+    if _FEWEST_TO_SPLIT <= count < _ROWS_FOR_A_TERM * design.size:
+        slope = min(slope, _slope_on_new_rows(data, design, cases, options, random) / (sums.std() or 1.0))
+    weights *= slope
     shown = estimates_of(
         np.flatnonzero((means > 0) | (np.arange(design.size) < design.dense)), to_user(design), weights
     )
     log = [(epoch, "mistakes", value) for epoch, value in enumerate(mistakes, 1)]
     return Fit(*classifier(design, weights, means, shown), notes, log)
+
+
+def _learn(
+    data: Dataset, design: Design, cases: Cases, options: Options, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, list[float]]:
+    """[terms, outputs] weights, the terms' means, and each epoch's mistakes."""
+    rows, means, units = _shuffled(data, design, cases, random)
+    weights, mistakes = _train(data, design, rows, units, options)
+    if not mistakes[-1] and data.classes == 2:
+        sums = Linear.of(design, weights, means).score(cases.inputs)[0]
+        below, above = sums[cases.target == 0], sums[cases.target == 1]  # a group may have just one class
+        # A row may lie on the boundary itself, so it moves to the middle of the gap.
+        weights[0] -= (below.max(initial=sums.min() - 2) + above.min(initial=sums.max() + 2)) / 2
+    return weights, means, mistakes
+
+
+def _slope_on_new_rows(
+    data: Dataset, design: Design, cases: Cases, options: Options, random: np.random.Generator
+) -> float:
+    """Log-odds for each deviation of the sums. With few rows for a term, its own rows make a perceptron too sure."""
+    order, weights, sums = random.permutation(cases.inputs.rows), weights_of(cases), []
+    folds = np.array_split(order, _FOLDS)[: -(-_FOLDS * _JUDGED_ROWS // len(order))]
+    options = {**options, "epochs": min(options["epochs"], _FOLD_EPOCHS)}
+    for fold in folds:
+        rest = np.setdiff1d(order, fold)
+        own = Cases(cases.inputs.take(rest), cases.target[rest], weights[rest])
+        found = Linear.of(design, *_learn(data, design, own, options, random)[:2]).score(cases.inputs)
+        sums.append(found[:, fold] / (found[:, rest].std() or 1.0))
+    judged = np.concatenate(folds)
+    return calibrated(np.hstack(sums), cases.target[judged], weights[judged], shifted=False)[0]
 
 
 def _shuffled(
