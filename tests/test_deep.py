@@ -158,9 +158,8 @@ def test_the_cnn_does_not_fall_silent_on_a_faint_signal(con):
 
 def test_a_list_and_pixel_columns_give_the_same_cnn(con):
     con.execute(f"CREATE TABLE lists AS {BARS}")
-    con.execute(
-        f"CREATE TABLE cells AS SELECT lies, {', '.join(f'pixels[{p + 1}] AS p{p}' for p in range(64))} FROM lists"
-    )
+    cells = ", ".join(f"pixels[{p + 1}] AS p{p}" for p in range(64))
+    con.execute(f"CREATE TABLE cells AS SELECT lies, 1 AS constant, {cells} FROM lists")
     assert train(con, "lists", "a", "cnn", target="lies", epochs=5)["metrics"]["accuracy"] > 0.97
     train(con, "cells", "b", "cnn", target="lies", epochs=5, shape=[8, 8])
     a, b = (column(con, f"SELECT probability FROM predict{pair}") for pair in [("a", "lists"), ("b", "cells")])
@@ -210,6 +209,14 @@ def test_lists_side_by_side_are_the_steps_of_a_flat_list(con):
         ),
         ("cnn", f"SELECT lies, pixels[1], pixels[2] FROM ({BARS})", {}, ["shape := [28, 28]"]),
         ("cnn", f"SELECT lies, pixels[:63 + lies::INTEGER] FROM ({BARS})", {}, ["63 to 64"]),
+        (
+            "cnn",
+            f"SELECT lies, 0 AS p0, pixels[1] AS p1, pixels[2] AS p2, pixels[3] AS p3, pixels[9] AS age FROM ({BARS})",
+            {"shape": [2, 2]},
+            ["4 numbers", "5 columns"],
+        ),
+        ("cnn", f"SELECT lies, [pixels[:2], pixels[3:4]] FROM ({BARS})", {"shape": [2, 2]}, ["4 numbers", "flatten()"]),
+        ("cnn", BARS, {"pool": []}, ["pool cannot be []", "pool := 1"]),
         ("cnn", BARS, {"kernel_size": 9}, ["9", "8 x 8"]),
         ("cnn", BARS, {"filters": [4, 4], "pool": [2, 2, 2]}, ["3 sizes", "2 layers"]),
         ("cnn", BARS, {"filters": [1024] * 8, "kernel_size": 8, "pool": 1}, ["weights", "limits"]),

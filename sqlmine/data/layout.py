@@ -9,6 +9,8 @@ from sqlmine.errors import SqlmineError, listed, shown
 
 ANY_STEPS = -1
 
+_MAKE_A_LIST = "Make one with list(... ORDER BY ...), with flatten() from nested lists, or with ::DOUBLE[] from text"
+
 
 class Layout(NamedTuple):
     """Lists are the parts of the whole, a channel or more each. Without lists, the columns of numbers are its cells."""
@@ -28,7 +30,7 @@ class Layout(NamedTuple):
             example = "[28, 28]" if self.whole == "image" else "[steps]"
             raise SqlmineError(
                 f"no feature is a list of numbers, to be read as the {self.whole}. "
-                f"Make one with list(... ORDER BY ...), or give shape := {example} to read the columns of numbers."
+                f"{_MAKE_A_LIST}, or give shape := {example} to read the columns of numbers."
             )
         return [feature for feature in features if feature.kind in ("number", "boolean")]
 
@@ -61,9 +63,11 @@ class Layout(NamedTuple):
         if lists:
             most = "up to " * lists[0].is_sequence
             has = f"the lists in {names} hold {most}{lists[0].width:,}{' each' * (len(lists) > 1)}. Correct the shape."
-        else:
-            has = f"the source has {len(parts):,} columns of numbers{f': {names}' * bool(parts)}. "
+        elif len(parts) > 1:
+            has = f"the source has {len(parts):,} columns of numbers: {names}. "
             has += "Correct the shape, or choose the columns with features or exclude."
+        else:
+            has = f"the source has {f'1, in {names},' if parts else '0'} and no list of numbers. {_MAKE_A_LIST}."
         if self.shape and ANY_STEPS in self.shape:
             return f"shape := {self.shape} takes {sides[-1]:,} numbers for each step, and {has}"
         return f"shape := {self.shape} takes {math.prod(sides):,} numbers, and {has}"

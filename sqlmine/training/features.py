@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import compress
+from string import digits
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -103,7 +104,9 @@ def _laid_out(
     parts = layout.parts(features)
     taken, longest = set(parts), max((part.width for part in parts), default=0)
     if len(parts) > layout.size and parts[0].kind != "list" and len(fewer := varying(parts)) == layout.size:
-        parts = fewer
+        # A constant p0 beside p1 and p2 is a blank cell: without it, another column would slip into the shape.
+        stems = {part.name.rstrip(digits) for part in fewer}
+        parts = [part for part in parts if part.name.rstrip(digits) in stems]
     parts = [replace(part, width=longest) if part.is_sequence else part for part in parts]
     layout.sides(parts)
     if layout.whole == "sequence" and parts[0].kind == "list":  # lists of one length must fit, but later ones need not

@@ -59,6 +59,8 @@ def fit(data: Dataset, options: Options) -> Fit:
 
 def _stages(height: int, width: int, options: Options) -> tuple[list[Stage], str]:
     """A kernel or a pool is square, but never larger than what is left of the image."""
+    if empty := [name for name in ("filters", "kernel_size", "pool") if options[name] == []]:
+        raise SqlmineError(f"{empty[0]} cannot be []. Give a size, or leave it out; pool := 1 does no pooling.")
     longest = max(height, width)
     given = {
         "kernel_size": options["kernel_size"] or [5 if longest >= _LARGE_SIDE else 3],

@@ -55,5 +55,6 @@ def fit(data: Dataset, options: Options) -> Fit:
     # Each unit starts out remembering for a time of its own, from one step to a whole sequence.
     biases[UPDATE][:] = random.uniform(0, math.log(steps), front.outputs)
     dense = fit_network(data, scaling, settings, Opening(channels, front, weights))
-    note = f"A sequence has up to {steps:,} steps of {channels.size} value{'s' * (channels.size > 1)}."
+    each = f"{channels.size} value{'s' * (channels.size > 1)}"
+    note = f"A sequence has up to {steps:,} step{'s' * (steps > 1)} of {each}."
     return dense.within(Recurrent(channels, front, weights, dense.network), note)
