@@ -17,5 +17,5 @@ lint: .venv-test/installed
 .venv-test/installed: EXTRAS = [test,lint]
 .venv-demo/installed .venv-test/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --editable ".$(EXTRAS)"
+	$(@D)/bin/python -m pip install --quiet --no-compile --editable ".$(EXTRAS)"
 	touch $@
