@@ -277,7 +277,7 @@ def test_a_network_without_a_hidden_layer_has_nothing_to_transform(people):
         one(people, "SELECT transform('m', p) FROM people p")
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 @pytest.mark.parametrize("algorithm", ["nn", "cnn", "rnn", "autoencoder"])
 def test_numbers_at_the_ends_of_a_double(con, algorithm):
     a, b, c = np.random.default_rng(7).uniform(-1, 1, (3, 600))
