@@ -6,7 +6,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/sqlmine demo
 
 test: .venv-test/installed
-	.venv-test/bin/pytest -n auto --dist loadfile
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 .venv-test/bin/pytest -n auto --dist loadfile
 
 lint: .venv-test/installed
 	.venv-test/bin/ruff check .

@@ -11,6 +11,7 @@ from support import PEOPLE, ROOT, column, one
 
 import sqlmine
 from sqlmine.cli import main
+from sqlmine.cli.demo import WALKTHROUGHS
 
 VALUES = """SELECT 1.50 AS "价格", 'a,"b" NaN' AS text, NULL AS nothing, [1, 2] AS list,
                    'nan'::DOUBLE AS nan, DATE '2024-01-31' AS day"""
@@ -76,9 +77,11 @@ def test_standard_input():
 
 def test_the_demo_builds_the_shop_and_never_touches_a_file_that_exists(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    assert sorted((ROOT / "sql").glob("*.sql")) == WALKTHROUGHS
+    monkeypatch.setattr("sqlmine.cli.demo.WALKTHROUGHS", WALKTHROUGHS[:2])  # the shell's tests run the whole tour
     assert main(["demo"]) == 0
     output = capsys.readouterr().out
-    assert all(walkthrough.name in output for walkthrough in (ROOT / "sql").glob("*.sql"))
+    assert all(walkthrough.name in output for walkthrough in WALKTHROUGHS[:2])
     with sqlmine.connect("sqlmine_demo.duckdb") as con:
         tables = {"customers", "prospects", "order_lines", "daily_sales", "payments"}
         assert set(column(con, "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'")) >= tables

@@ -25,8 +25,13 @@ def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same_files(tmp_pa
     )
     assert from_git == from_wheel
     assert {path.name for path in from_wheel} >= {"page.html", "page.css", "page.js"}  # the viewer's
+    assert {path.name for path in from_wheel} >= {path.name for path in (ROOT / "sql").glob("*.sql")}
 
-    code = "import sqlmine.cli; print(sqlmine.__file__); raise SystemExit(sqlmine.cli.main(['demo']))"
+    code = """if True:
+        import sqlmine.cli
+        print(sqlmine.__file__)
+        del sqlmine.cli.demo.WALKTHROUGHS[1:]  # each would compile its kernels anew
+        raise SystemExit(sqlmine.cli.main(['demo']))"""
     output = run_python(code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "wheel")})
     assert output.startswith(str(tmp_path / "wheel")) and "01_neural_network.sql" in output
     assert (tmp_path / "sqlmine_demo.duckdb").exists()
