@@ -95,7 +95,7 @@ def _read(
     shard = shards[index]
     with shard.errors(), open_database() as cursor:
         batches = cursor.read(f"SELECT {items} FROM ({shard.sql(columns)})").to_batches()
-    shard.require(sum(map(len, batches)))
+        shard.require(cursor, sum(map(len, batches)))
     builder, first = BlockBuilder(executor, narrowed, shard.first, cells), shard.first
     while batches:
         builder.add(first, rows := batches.pop(0).to_struct_array())

@@ -1,6 +1,5 @@
 """predict_files: the prediction join of each shard, copied to a file by whoever reads the shard."""
 
-import glob
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -18,7 +17,7 @@ from sqlmine.functions.macros import macro_definitions
 from sqlmine.functions.scalars import MATCHING
 from sqlmine.functions.scoring import predict
 from sqlmine.functions.session import Statement
-from sqlmine.functions.shards import Listing, Shard, shard_rows
+from sqlmine.functions.shards import Listing, Shard, file_literal, shard_rows
 from sqlmine.functions.sources import is_parquet
 from sqlmine.options import checked, sql_text
 from sqlmine.sql import literal, quoted
@@ -40,7 +39,7 @@ class _Scoring(NamedTuple):
         joined = f"predict({literal(self.model)}, {literal(shard.sql(self.columns))}{self.options})"
         with shard.errors():
             [(rows,)] = cursor.run(_copy(f"FROM {joined} WHERE {condition}", self.parts[index]))
-        shard.require(rows)
+            shard.require(cursor, rows)
 
 
 def predict_files(statement: Statement, model: object, source: object, destination: object, **given: Any) -> str:
@@ -84,7 +83,7 @@ def predict_files(statement: Statement, model: object, source: object, destinati
             executor.report(done / len(shards), f"{done:,} of {len(shards):,} files")
         if not staging.is_file or len(shards) == 1:
             return scoring.parts
-        parts = ", ".join(literal(glob.escape(part)) for part in scoring.parts)
+        parts = ", ".join(map(file_literal, scoring.parts))
         with shards[0].errors():
             joined = f"FROM read_parquet([{parts}], hive_partitioning = false) WHERE {wanted}"
             cursor.run(_copy(joined, whole := staging.part(len(shards))))
@@ -119,7 +118,7 @@ def _wanted(executor: Executor, zeros: pa.Array) -> pa.Array:
 
 
 def _on_worker(open_database: Callable[[], Any], model: pa.Table, scoring: _Scoring, _: Executor, index: int) -> None:
-    with open_database() as cursor:
+    with scoring.shards[index].errors(), open_database() as cursor:
         cursor.insert(f"CREATE TABLE exported AS FROM {NEW_ROWS}", model)
         cursor.run(f"CALL import_model({literal(scoring.model)}, 'exported')")
         scoring.write(cursor, index)
