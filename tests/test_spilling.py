@@ -1,12 +1,14 @@
 """Training past DuckDB's memory_limit."""
 
 import gc
+import mmap
 import os
 import signal
 import subprocess
 import sys
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import duckdb
@@ -163,6 +165,35 @@ def test_blocks_keep_their_rows_through_any_narrowings(tmp_path_factory, shares,
         assert [n for rows in blocks.each(lambda r, _: r.field(0).to_pylist(), size=300) for n in rows] == list(left)
         assert [n for array in blocks.take(some, executor).column("n") for n in array.to_pylist()] == list(left[some])
         assert list(blocks.origins(some)) == list(left[some])
+
+
+def test_a_few_rows_take_no_whole_dictionary_along():
+    with Executor(1, Unwatched) as executor:
+        builder, texts = BlockBuilder(executor), [f"text {i}" if i % 3 else None for i in range(7000)]
+        builder.add(0, pa.StructArray.from_arrays([pa.array(texts)], ["text"]))
+        [taken] = builder.finish().take(np.array([1, 3, 6998]), executor).column("text")
+    assert taken.to_pylist() == ["text 1", None, "text 6998"] and len(taken.dictionary) == 2
+
+
+@pytest.mark.parametrize(("algorithm", "per"), [("linear", "b"), ("tree", None)])
+def test_open_files_do_not_grow_with_the_blocks(con, monkeypatch, tmp_path, algorithm, per):
+    """Each mapping holds a file descriptor, of which a process may have as few as 256."""
+    alive, counts, mapped = weakref.WeakSet(), [], mmap.mmap
+
+    def counted(*arguments, **options):
+        alive.add(mapping := mapped(*arguments, **options))
+        counts.append(len(alive))
+        return mapping
+
+    con.execute(f"SET threads = 2; CREATE TABLE t AS SELECT * REPLACE (b % 5 AS b) FROM ({mixed(5000)})")
+    monkeypatch.setattr(mmap, "mmap", counted)
+    monkeypatch.setattr("sqlmine.functions.jobs.allowance", lambda _: Allowance(1, str(tmp_path)))
+    monkeypatch.setattr("sqlmine.data.spill._SURELY_FITS", 0)
+    monkeypatch.setattr("sqlmine.data.packing.BLOCK_ROWS", 250)
+    monkeypatch.setattr("sqlmine.data.packing.NARROW_ROWS", 250)
+    monkeypatch.setattr("sqlmine.learners.trees.sheets._PAGE_BYTES", 1)
+    train(con, "t", algorithm=algorithm, target="amount", features=["a", "c"], per=per)
+    assert 0 < max(counts) < 20
 
 
 @pytest.mark.parametrize("source", ["groceries", "chess", "text"])

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sqlmine.data.executor import Executor
 from sqlmine.data.memory import give_back
@@ -42,7 +43,9 @@ class Block:
         return rows[start : end + 1].filter(self.left[start : end + 1])
 
     def take(self, rows: np.ndarray, columns: Sequence[str] | None = None) -> pa.StructArray:
-        return _only(self.stored.open(), columns).take(self.places(rows) if self.stale else rows)
+        """A copy that shares nothing with the block, so that it keeps no file open and is small to send."""
+        taken = _only(self.stored.open(), columns).take(self.places(rows) if self.stale else rows)
+        return pa.StructArray.from_arrays(list(map(_with_own_dictionary, taken.flatten())), taken.type.names)
 
     def keeping(self, mask: np.ndarray, executor: Executor) -> "Block":
         if mask.all():
@@ -218,6 +221,17 @@ def _only(rows: pa.StructArray, columns: Sequence[str] | None) -> pa.StructArray
         return rows
     names = list(dict.fromkeys(columns)) or rows.type.names[:1]  # a struct has no length without a field
     return pa.StructArray.from_arrays([rows.field(name) for name in names], names)
+
+
+def _with_own_dictionary(column: pa.Array) -> pa.Array:
+    """In the same order, and no longer than the column."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    indices, used = column.indices, np.arange(len(column.dictionary))
+    if len(used) > len(indices):
+        used = pc.unique(indices).drop_null().sort()
+        indices = pc.index_in(indices, used).cast(indices.type)
+    return pa.DictionaryArray.from_arrays(indices, column.dictionary.take(used), safe=False)
 
 
 def _first_column(rows: pa.StructArray, _: int) -> pa.Array:

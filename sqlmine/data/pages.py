@@ -1,7 +1,7 @@
 """What a learner derives from its rows and walks many times: in memory, on disk past the budget, or on a cluster."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +14,7 @@ from sqlmine.data.spill import Kept, Spill
 Page = TypeVar("Page")  # a NamedTuple of NumPy arrays, Arrow struct arrays and small values
 Other = TypeVar("Other")
 Result = TypeVar("Result")
+Split = Callable[[Page], tuple[Other, np.ndarray]]  # its rows by hand, and where each hand starts and the last ends
 Finish = Callable[[int, Iterable[Other], Executor], Result]  # of a hand's number, and its parts in the pages' order
 
 _HAND_SHARE = 0.25  # of the budget: pages leave it free, for the hands that are being finished
@@ -37,11 +38,7 @@ class Pages(ABC, Generic[Page]):
 
     @abstractmethod
     def deal(
-        self,
-        split: Callable[[Page], Sequence[Other | None]],
-        finish: Finish[Other, Result],
-        hands: int,
-        side_by_side: bool = True,
+        self, split: Split[Page, Other], finish: Finish[Other, Result], hands: int, side_by_side: bool = True
     ) -> Iterator[Result]:
         """Split each page into a part for each hand, and finish each hand. Side by side, each gets one thread."""
 
@@ -65,24 +62,37 @@ class LocalPages(Pages[Page]):
         list(self._each(overwrite))
 
     def deal(
-        self,
-        split: Callable[[Page], Sequence[Other | None]],
-        finish: Finish[Other, Result],
-        hands: int,
-        side_by_side: bool = True,
+        self, split: Split[Page, Other], finish: Finish[Other, Result], hands: int, side_by_side: bool = True
     ) -> Iterator[Result]:
+        """A part exists only while its hand is finished: pages times hands grows with the square of the rows."""
         executor = self._executor
-        dealt = self._each(lambda page: [part and kept(part, executor.spill) for part in split(page)])
-        parts = dict(enumerate(zip(*dealt, strict=True)))
+
+        def of_page(page: Page) -> tuple[Kept[Other], np.ndarray]:
+            rows, bounds = split(page)
+            return kept(rows, executor.spill), bounds.astype(np.int32)
+
+        dealt = list(self._each(of_page))
 
         def of_hand(hand: int) -> Result:
             with executor.inner(1 if side_by_side else executor.threads) as inner:
-                return finish(hand, (part.open() for part in parts.pop(hand) if part), inner)
+                return finish(hand, parts_of(dealt, hand), inner)
 
         return executor.each(of_hand, list(range(hands))) if side_by_side else map(of_hand, range(hands))
 
     def _each(self, work: Callable[[Page], Result]) -> Iterator[Result]:
         return self._executor.each(lambda page: work(page.open()), self._pages, ahead=self._executor.threads + 1)
+
+
+def parts_of(dealt: Iterable[tuple[Kept[Any], np.ndarray]], hand: int) -> Iterator[Any]:
+    """They are copies, since each view of a spilled page holds a file descriptor."""
+
+    def copied(view: Any) -> Any:
+        return view.copy() if isinstance(view, np.ndarray) else pa.concat_arrays([view])
+
+    for rows, bounds in dealt:
+        if (start := bounds[hand]) < (end := bounds[hand + 1]):
+            page = rows.open()
+            yield page._make(copied(member[start:end]) for member in page)
 
 
 def hand_bytes(executor: Executor) -> int:

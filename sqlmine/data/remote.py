@@ -11,7 +11,8 @@ import numpy as np
 from sqlmine.data.blocks import Blocks, LocalBlocks, Merge, Run, Work
 from sqlmine.data.cluster import Cluster, Gathering, Remote
 from sqlmine.data.executor import Executor
-from sqlmine.data.pages import Finish, Other, Page, Pages, Result
+from sqlmine.data.pages import Finish, Other, Page, Pages, Result, Split, parts_of
+from sqlmine.data.spill import Kept
 from sqlmine.errors import SqlmineError
 
 _FAN_IN = 16  # partial results that one task merges, so that few reach the caller
@@ -120,11 +121,7 @@ class RemotePages(_Shards, Pages[Page]):
         self.remotes = self._start(partial(_map_pages, work))
 
     def deal(
-        self,
-        split: Callable[[Page], Sequence[Other | None]],
-        finish: Finish[Other, Result],
-        hands: int,
-        side_by_side: bool = True,
+        self, split: Split[Page, Other], finish: Finish[Other, Result], hands: int, side_by_side: bool = True
     ) -> Iterator[Result]:
         dealt = self._start(partial(_map_pages, split))
         parts = self._cluster.map(_parts, [(shard, hand) for hand in range(hands) for shard in dealt])
@@ -195,8 +192,8 @@ def _map_pages(work: Callable[[Page], Other], executor: Executor, pages: list[Pa
     return executor.map(work, pages)
 
 
-def _parts(_: Executor, dealt: list[Sequence[Other | None]], hand: int) -> list[Other]:
-    return [part for parts in dealt if (part := parts[hand])]
+def _parts(_: Executor, dealt: list[tuple[Other, np.ndarray]], hand: int) -> list[Other]:
+    return list(parts_of([(Kept.as_it_is(rows), bounds) for rows, bounds in dealt], hand))
 
 
 def _finish(finish: Finish[Other, Result], executor: Executor, hand: int, *parts: list[Other]) -> Result:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,7 @@ _CELL_BYTES = 32  # while a hand's rows are put together and trained on
 
 
 class Part(NamedTuple):
-    """Some rows of a hand, without their keys."""
+    """Some rows, without their keys."""
 
     rows: pa.StructArray
     groups: np.ndarray  # each row's
@@ -67,15 +66,15 @@ class Dealer:
         blocks.release()
         return runs.deal(self._split, partial(_finished, self._firsts, finish), hands, side_by_side)
 
-    def _split(self, run: Run) -> list[Part | None]:
+    def _split(self, run: Run) -> tuple[Part, np.ndarray]:
         blocks, keys = [block.read() for block in run.blocks.blocks], self._keys
         found = np.concatenate([self._groups.find([rows.field(key) for key in keys], len(rows)) for rows in blocks])
         found = found.astype(np.min_scalar_type(len(self._groups)))  # which sorts by radix, up to 16 bits
         names = [name for name in blocks[0].type.names if name not in keys]
         columns = [pa.concat_arrays([arrow.decoded(rows.field(name)) for rows in blocks]) for name in names]
         rows, order = pa.StructArray.from_arrays(columns, names), np.argsort(found, kind="stable")
-        own = [order[start:end] for start, end in pairwise(np.searchsorted(found[order], self._firsts))]
-        return [Part(rows.take(chosen), found[chosen]) if len(chosen) else None for chosen in own]
+        part = Part(rows.take(order), found[order])
+        return part, np.searchsorted(part.groups, self._firsts)
 
 
 def _finished(

@@ -29,7 +29,7 @@ class Sums(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A page's rows in one node."""
+    """Some of a page's rows."""
 
     by_row: np.ndarray
     target: np.ndarray
@@ -52,10 +52,10 @@ class Frontier(NamedTuple):
             _add_up(sheet.by_row, sheet.target, examples, rows, cells, extremes)
         return sums
 
-    def parts(self, sheet: Sheet) -> list[Part | None]:
+    def parts(self, sheet: Sheet) -> tuple[Part, np.ndarray]:
         examples, members = self._members(sheet)
-        whole = (sheet.by_row, sheet.target, examples)
-        return [Part(*(array.take(rows, axis=0) for array in whole)) if len(rows) else None for rows in members]
+        rows, whole = np.concatenate(members), (sheet.by_row, sheet.target, examples)
+        return Part(*(array.take(rows, axis=0) for array in whole)), np.cumsum([0, *map(len, members)])
 
     def _members(self, sheet: Sheet) -> tuple[np.ndarray, list[np.ndarray]]:
         examples, slots = np.empty((len(sheet.target), 2), np.int64), np.full(len(self.steps), len(self.nodes))
