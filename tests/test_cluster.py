@@ -19,12 +19,11 @@ from sqlmine.hosts.cluster import DaskCluster
 from sqlmine.learners import ALGORITHMS
 from sqlmine.training import trials
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 
 @pytest.fixture(scope="module")
 def client():
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    settings["scheduler_kwargs"] = {"dashboard": False}
     with LocalCluster(processes=True, **settings) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
@@ -77,7 +76,8 @@ def test_each_learner_gives_the_model_of_one_machine(con, files, algorithm, meth
     options = {name: value for name, value in {"trees": 2, "k": 3, "method": method}.items() if name in declared}
     options |= {"target": target[task]} if task in target else {"target": "band"} if method == "lda" else {}
     options |= {"against": ["amount"]} if method == "cca" else {}
-    both_ways(con, files, algorithm.name, 1e-5, features=FEATURES, weight="w", **options)
+    features = ["d"] if algorithm.one_feature else FEATURES
+    both_ways(con, files, algorithm.name, 1e-5, features=features, weight="w", **options)
 
 
 def test_a_deep_tree_on_narrowed_rows(con, many):
@@ -201,6 +201,11 @@ def test_a_closed_client_is_a_clear_error(client, files):
     with refused("cluster"):
         train(con, files, algorithm="tree", target="yes", distributed=True)
     assert one(con, "SELECT count(*) FROM mining.models") == 0
+
+
+def test_what_is_no_cluster_is_a_clear_error(files):
+    with sqlmine.connect(cluster=42) as con, refused("cluster cannot be '42'"):
+        train(con, files, algorithm="tree", target="yes", distributed=True)
 
 
 def test_workers_read_only_what_the_caller_may(con, files):

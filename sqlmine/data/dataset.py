@@ -108,7 +108,7 @@ class Dataset(Rows):
     @property
     def target(self) -> np.ndarray:
         """A class code or a number for each row; empty without a target."""
-        return self._labelled[0]
+        return np.empty(0) if self.labels.target is None else self._labelled[0]
 
     @property
     def weights(self) -> np.ndarray | None:

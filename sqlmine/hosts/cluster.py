@@ -83,7 +83,14 @@ class DaskCluster:
 
     @cached_property
     def _client(self) -> Any:
-        return self._given if isinstance(self._given, Client) else Client(self._given, set_as_default=False)
+        if isinstance(self._given, Client):
+            return self._given
+        try:
+            return Client(self._given, set_as_default=False)
+        except (TypeError, ValueError) as error:
+            raise SqlmineError(
+                f"the cluster cannot be {shown(self._given)}: {error}. Give a Dask client, or tcp://HOST:PORT."
+            ) from None
 
 
 @cache

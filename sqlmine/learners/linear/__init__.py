@@ -39,6 +39,7 @@ CURVE = Algorithm(
     tasks=("regression",),
     options=(Option("method", one_of(*FORMULAS), "The curve's formula. By default the one that fits best."),),
     one_feature=True,
+    distributes=True,
 )
 LOGISTIC = Algorithm(
     name="logistic",
