@@ -43,6 +43,8 @@ class DaskCluster:
 
     def check(self) -> None:
         with _cluster_errors():
+            if self._client.status != "running":
+                raise ClosedClientError
             if not self._client.nthreads():
                 raise SqlmineError("the cluster has no workers. Start some, or leave out distributed := true.")
             found = self._client.run(_checksum, on_error="return")
@@ -108,7 +110,9 @@ def _cluster_errors() -> Iterator[None]:
     except KilledWorker:
         raise ResourceError("one task has killed several workers, which may have too little memory.") from None
     except ClosedClientError:
-        raise ResourceError("the cluster's client is closed. Register the connection with an open one.") from None
+        raise ResourceError(
+            "the cluster's client is closed, or has lost its scheduler. Register the connection with an open one."
+        ) from None
 
 
 class _Held:

@@ -34,9 +34,12 @@ class _Scoring(NamedTuple):
     shards: list[Shard]
     parts: list[str]
 
-    def write(self, cursor: Cursor, index: int, condition: str = "true") -> None:
+    def write(self, cursor: Cursor, index: int, threads: int, condition: str = "true") -> None:
         shard = self.shards[index]
-        joined = f"predict({literal(self.model)}, {literal(shard.sql(self.columns))}{self.options})"
+        source = shard.sql(self.columns)
+        if threads == 1:  # DuckDB then copies a union's branches out of order, unless a window lines them up
+            source = f"FROM ({source}) QUALIFY row_number() OVER () > 0"
+        joined = f"predict({literal(self.model)}, {literal(source)}{self.options})"
         with shard.errors():
             [(rows,)] = cursor.run(_copy(f"FROM {joined} WHERE {condition}", self.parts[index]))
             shard.require(cursor, rows)
@@ -78,7 +81,7 @@ def predict_files(statement: Statement, model: object, source: object, destinati
             )
             written = cluster.results(cluster.map(work, [(index,) for index in range(len(shards))]), executor)
         else:
-            written = (scoring.write(cursor, index, wanted) for index in range(len(shards)))
+            written = (scoring.write(cursor, index, executor.threads, wanted) for index in range(len(shards)))
         for done, _ in enumerate(written, 1):
             executor.report(done / len(shards), f"{done:,} of {len(shards):,} files")
         if not staging.is_file or len(shards) == 1:
@@ -121,4 +124,4 @@ def _on_worker(open_database: Callable[[], Any], model: pa.Table, scoring: _Scor
     with scoring.shards[index].errors(), open_database() as cursor:
         cursor.insert(f"CREATE TABLE exported AS FROM {NEW_ROWS}", model)
         cursor.run(f"CALL import_model({literal(scoring.model)}, 'exported')")
-        scoring.write(cursor, index)
+        scoring.write(cursor, index, threads=1)
