@@ -1,3 +1,5 @@
+import gc
+
 import duckdb
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,6 +9,7 @@ import sqlmine
 from sqlmine.catalog.cache import ModelCache
 from sqlmine.hosts.python import session_of
 
+gc.set_threshold(100_000, 20, 50)  # by default, compiling spends much of its time in the collector
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -65,7 +65,8 @@ class Case:
         return con
 
     def train(self, con, source="source", name="m", **options):
-        options = self.columns | ({"method": self.method} if self.method else {}) | options
+        brief = {option.name: 8 for option in self.algorithm.options if option.name in ("epochs", "trees")}
+        options = brief | self.columns | ({"method": self.method} if self.method else {}) | options
         if self.algorithm.reads:  # age and income are the image's pixels, or the sequence's steps
             options = {"shape": [2]} | options
         return train(con, source, name, self.algorithm.name, **options)

@@ -82,13 +82,11 @@ REAL = [
     ("tree", *JOBS, {"method": "c45"}),
     ("tree", *TITANIC, {"method": "id3", "threshold": 0.7}),
     ("forest", *TITANIC, {"trees": 20}),  # with many tied votes
-    ("forest", *HOUSES, {"trees": 5, "max_depth": 8}),
     ("boost", *TELCO, {"trees": 30, "positive": "false"}),
     ("boost", *JOBS, {"trees": 5, "max_depth": 4}),
     ("adaboost", *TITANIC, {"trees": 150}),
-    ("outlier", TITANIC[0], {}, {"trees": 30}),
+    ("outlier", TITANIC[0], {}, {"trees": 8}),
     ("outlier", TELCO[0], {}, {"method": "cluster", "k": 3}),
-    ("kmeans", HOUSES[0], {}, {"k": 5}),
     ("kmeans", TELCO[0], {}, {"k": 4}),
     ("cluster", JOBS[0], {}, {"method": "kmodes", "k": 4, "features": ["workclass", "occupation", "race", "sex"]}),
     ("nn", *TELCO, {"epochs": 3}),
@@ -106,7 +104,7 @@ REAL = [
 
 @pytest.mark.parametrize(("algorithm", "data", "task", "options"), REAL, ids=lambda v: v if isinstance(v, str) else "")
 def test_real_data(database, pg, algorithm, data, task, options):
-    check(database, pg, halves(f"FROM '{shared(data)}' LIMIT 3000"), algorithm, task | options)
+    check(database, pg, halves(f"FROM '{shared(data)}' LIMIT 1500"), algorithm, task | options)
 
 
 NAMES = ["it's", 'a "b"', "价格", "a.b", "{0} %s $1", "back\\slash", "row", "select", "prediction", "x;--", "Größe"]

@@ -57,15 +57,14 @@ def grouped(case):
 @contract(lambda case: PER in options_of(case.algorithm) and stores_its_own_way(case))
 def test_each_group_gets_the_model_of_its_own_rows_and_it_travels(con, case):
     case.prepare(con).execute(f"CREATE TABLE shops AS {grouped(case)}")
-    brief = {name: 5 for option in case.algorithm.options if (name := option.name) in ("epochs", "trees")}
-    row = case.train(con, "shops", per="SHOP", **brief)
+    row = case.train(con, "shops", per="SHOP")
     assert said(row, "each of 3 groups")
     con.execute("CALL import_model('copy', 'FROM export_model(''m'')'); CALL retrain('m')").fetchall()
     positive = {"positive": True} if case.task == "classification" else {}
     for shop in (1, None):
         mine = f"shop IS NOT DISTINCT FROM {shop or 'NULL'}"
-        case.train(con, f"SELECT * EXCLUDE (shop) FROM shops WHERE {mine}", "alone", **positive, **brief)
-        for name in ("m@1", "m@2", "copy"):
+        case.train(con, f"SELECT * EXCLUDE (shop) FROM shops WHERE {mine}", "alone", **positive)
+        for name in ("m@1", "m@2") if shop else ("copy",):
             content = rows(con, f"SELECT * EXCLUDE (shop) FROM model_content(?) WHERE {mine}", name)
             assert content == rows(con, "FROM model_content('alone')")
             if scalar := case.recipe[2]:

@@ -33,8 +33,7 @@ def published(people):
 # Backwards, so that this file and the contract's, which run side by side, compile different kernels.
 @pytest.mark.parametrize("case", [*filter(stores_its_own_way, cases())][::-1], ids=str)
 def test_each_algorithm_is_published_or_refused_by_name(con, case):
-    small = {option.name: 5 for option in case.algorithm.options if option.name == "trees"}
-    case.train(case.prepare(con), **small)
+    case.train(case.prepare(con))
     form = one(con, "SELECT form FROM mining.models")
     if form not in FORMS or case.task == "reduction":
         for statement in ("CALL publish_model('m')", "FROM model_sql('m', 'source')"):
