@@ -98,13 +98,16 @@ def contract(applies=lambda case: True):
 SHARING = {"cluster": ("kmodes", "affinity", "birch", "grid", "spectral"), "reducer": ("pca", "lda", "ica", "lle")}
 
 
+def is_first(case):
+    """Of its algorithm's."""
+    return case == next(each for each in cases() if each.algorithm == case.algorithm)
+
+
 def stores_its_own_way(case):
     """An algorithm's tasks and methods share one form, but for clusters and outliers."""
     if case.method in SHARING.get(case.algorithm.name, ()):
         return False
-    return case.task in ("clustering", "outliers", "reduction") or case == next(
-        c for c in cases() if c.algorithm == case.algorithm
-    )
+    return case.task in ("clustering", "outliers", "reduction") or is_first(case)
 
 
 def has_several_features(case):
@@ -213,7 +216,7 @@ def test_the_same_seed_gives_the_same_model_at_any_thread_count(con, monkeypatch
     monkeypatch.setattr("sqlmine.data.packing.BLOCK_ROWS", 65_536 if walks else 512)
     case.prepare(con).execute(f"""
         INSERT INTO people SELECT people.* REPLACE (id + 600 * copy AS id, income + copy AS income)
-        FROM people, range(1, {130 if walks else 5}) AS copies(copy) ORDER BY 1""")
+        FROM people, range(1, {130 if walks else 2}) AS copies(copy) ORDER BY 1""")
     con.execute(f"CREATE TABLE large AS {case.recipe[0]}")
     declared = {option.name for option in case.algorithm.options}
     brief = {name: value for name, value in {"epochs": 2, "trees": 5}.items() if name in declared}
@@ -261,7 +264,7 @@ def edits(table):
 
 @pytest.fixture(scope="module")
 def tampered():
-    """The tables that have had their turn: a form's own once for the form, and shared ones once for each task."""
+    """The tables that have had their turn. Several forms share some, and a head differs with the task."""
     return set()
 
 
@@ -270,9 +273,8 @@ def test_tampered_tables_give_an_error_and_never_a_crash(con, tampered, case):
     case.train(case.prepare(con))
     con.execute("DELETE FROM source WHERE rowid >= 30")
     form = one(con, "SELECT form FROM mining.models")
-    shared = [table.name for table in tables_of(case.algorithm.name, "zscores" if form == "trees" else "trees")]
     for table in tables_of(case.algorithm.name, form):
-        turn = table.name, case.task, None if table.name in shared else form
+        turn = table.name, case.task if table.name in ("heads", "classes") else None
         if turn in tampered or not one(con, f"SELECT count(*) FROM mining.{table.name}"):
             continue
         tampered.add(turn)

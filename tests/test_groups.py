@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import column, one, records, refused, rows, said, train
-from test_contract import contract, stores_its_own_way
+from test_contract import contract, is_first
 
 from sqlmine.data.blocks import LocalBlocks
 from sqlmine.data.spill import Kept
@@ -54,7 +54,7 @@ def grouped(case):
     return f"SELECT nullif(row_number() OVER () // 3 % 3, 0) AS shop, * FROM ({case.recipe[0]})"
 
 
-@contract(lambda case: PER in options_of(case.algorithm) and stores_its_own_way(case))
+@contract(lambda case: PER in options_of(case.algorithm) and is_first(case))
 def test_each_group_gets_the_model_of_its_own_rows_and_it_travels(con, case):
     case.prepare(con).execute(f"CREATE TABLE shops AS {grouped(case)}")
     row = case.train(con, "shops", per="SHOP")

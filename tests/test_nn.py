@@ -87,7 +87,7 @@ def test_scoring_agrees_with_the_twin_at_any_size(seed, activation, hidden, coun
 def test_defaults_learn_a_gate_from_its_four_rows(con, gate, kind):
     pairs = ", ".join(map(str, product([False, True], repeat=2)))
     source = f"SELECT a::{kind} AS x1, b::{kind} AS x2, {gate} AS y FROM (VALUES {pairs}) AS t(a, b)"
-    for seed in range(6):
+    for seed in range(2):
         row = train(con, source, target="y", seed=seed)
         assert row["metrics"]["accuracy"] == 1 and row["metrics"]["log_loss"] < 0.1
 

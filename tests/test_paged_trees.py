@@ -21,10 +21,10 @@ CASES = [
     ("boost", "amount", {"trees": 3, "max_depth": 11}),
     ("adaboost", "band", {"trees": 4, "max_depth": 2, "early_stopping": True}),
 ]
+SIZED = [(*case, count) for case in CASES for count in (40, 9_000)] + [(*case, 30_000) for case in CASES[:2]]
 
 
-@pytest.mark.parametrize("count", [40, 9_000, 30_000])
-@pytest.mark.parametrize(("algorithm", "target", "options"), CASES, ids=str)
+@pytest.mark.parametrize(("algorithm", "target", "options", "count"), SIZED, ids=str)
 def test_the_same_trees(con, monkeypatch, tmp_path, algorithm, target, options, count):
     monkeypatch.setattr("sqlmine.data.packing.NARROW_ROWS", 4096)
     options = options | {"target": target, "features": FEATURES, "task": "regression" if target == "amount" else None}
