@@ -183,7 +183,11 @@ def test_cancelling_stops_the_workers_too(con, client, files):
     threading.Thread(target=interrupt).start()
     with pytest.raises(duckdb.InterruptException):
         con.execute("CALL tune('m', grid := {epochs: [100000], early_stopping: [false]}, distributed := true)")
-    assert client.submit(abs, -1).result(timeout=60) == 1  # no thread is free until a fit stops
+    for _ in range(600):
+        if not (busy := any(client.processing().values()) or fitting()):
+            break
+        time.sleep(0.1)
+    assert not busy
 
 
 def test_what_cannot_be_distributed_says_so(con, files):
@@ -217,7 +221,7 @@ def test_workers_read_only_what_the_caller_may(con, files):
 def test_the_command_line_takes_an_address(client, files):
     sql = f"SELECT training_rows FROM train_tree('m', '{files}', target := 'yes', max_depth := 2, distributed := true)"
     command = [sys.executable, "-m", "sqlmine", "run", ":memory:", "--cluster", client.scheduler.address, "--csv"]
-    done = subprocess.run([*command, "-c", sql], capture_output=True, text=True)
+    done = subprocess.run([*command, "-c", sql], capture_output=True, text=True, timeout=300)
     assert (done.stdout.split(), done.stderr, done.returncode) == (["training_rows", "3200"], "", 0)
 
 

@@ -20,7 +20,7 @@ class Cluster(Protocol):
         """Start `work(executor, *each)` for each tuple of remotes and small numbers."""
 
     def results(self, remotes: Sequence[Remote], executor: "Executor") -> Iterator[Any]:
-        """Their values, in order. The waiting stops with the executor's job."""
+        """Their values, in order, which uses them up. The waiting and their tasks stop with the executor's job."""
 
     @property
     def open_database(self) -> Callable[..., Any]:

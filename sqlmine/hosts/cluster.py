@@ -8,7 +8,6 @@ import io
 import pickle
 import warnings
 import zlib
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -67,21 +66,19 @@ class DaskCluster:
             return self._client.map(_run, [self.send(work)] * len(arguments), list(map(list, arguments)), pure=False)
 
     def results(self, remotes: Sequence[Remote], executor: Executor) -> Iterator[Any]:
-        waiting = deque(remotes)
-        del remotes  # each is freed on its worker once it has come
         try:
-            while waiting:
-                batch = [waiting.popleft() for _ in range(min(_AT_ONCE, len(waiting)))]
+            for at in range(0, len(remotes), _AT_ONCE):
+                batch = remotes[at : at + _AT_ONCE]
                 with _cluster_errors():
                     while not all(remote.done() for remote in batch):
                         executor.check()
                         with suppress(TimeoutError), self._client.as_current():
                             wait(batch, _POLL)
                     held = self._client.gather(batch)
+                _release(batch)
                 yield from (each.value for each in held)
         finally:
-            waiting.clear()
-            batch = []  # an error's traceback must not keep the tasks going
+            _release(remotes)
 
     @cached_property
     def _client(self) -> Any:
@@ -93,6 +90,12 @@ class DaskCluster:
             raise SqlmineError(
                 f"the cluster cannot be {shown(self._given)}: {error}. Give a Dask client, or tcp://HOST:PORT."
             ) from None
+
+
+def _release(remotes: Sequence[Remote]) -> None:
+    """Stops their tasks and frees their values now: Dask's waits leave cycles that keep them until a collection."""
+    for remote in remotes:
+        remote.release()
 
 
 @cache
