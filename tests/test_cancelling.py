@@ -26,6 +26,7 @@ def announce(self, *arguments):
     return run_epoch(self, *arguments)
 Descent.run_epoch = announce
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's processes start by ignoring it
 con = sqlmine.connect()
 con.execute("CREATE TABLE people AS " + {PEOPLE!r})
 for _ in range(6):  # DuckDB waits on the main thread some times, and on one of its own at others

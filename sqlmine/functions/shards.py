@@ -78,7 +78,9 @@ class Shard(NamedTuple):
         paths = ", ".join(file_literal(file.path) for file in files)
         sizes = cursor.run(f"SELECT file_size_bytes FROM parquet_file_metadata([{paths}])")
         if rows != self.rows or sorted(sizes) != sorted((file.size,) for file in files):
-            raise SqlmineError(f"{shown(files[0].path)} or a later file has changed meanwhile. Run it again.")
+            raise SqlmineError(
+                f"{shown(os.path.basename(files[0].path))} or a later file has changed meanwhile. Run it again."
+            )
 
 
 class Listing:
