@@ -216,6 +216,11 @@ class LocalBlocks(Blocks):
         return [(block, part - start) for block, start, part in parts if len(part)]
 
 
+def rows_within(rows: np.ndarray, first: int, count: int) -> np.ndarray:
+    """Of some rows, given in rising order, the places of those among the `count` rows from `first` on."""
+    return rows[slice(*np.searchsorted(rows, [first, first + count]))] - first
+
+
 def _only(rows: pa.StructArray, columns: Sequence[str] | None) -> pa.StructArray:
     if columns is None:
         return rows

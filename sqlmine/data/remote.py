@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sqlmine.data.blocks import Blocks, LocalBlocks, Merge, Run, Work
+from sqlmine.data.blocks import Blocks, LocalBlocks, Merge, Run, Work, rows_within
 from sqlmine.data.cluster import Cluster, Gathering, Remote
 from sqlmine.data.executor import Executor
 from sqlmine.data.pages import Finish, Other, Page, Pages, Result, Split, parts_of
@@ -162,16 +162,12 @@ def _reduce(
     return shard.reduce(_from(first, work), merge, executor, columns, size)
 
 
-def _own(rows: np.ndarray, shard: LocalBlocks, first: int) -> np.ndarray:
-    return rows[slice(*np.searchsorted(rows, [first, first + shard.rows]))] - first
-
-
 def _take(rows: np.ndarray, columns: Any, executor: Executor, shard: LocalBlocks, first: int) -> LocalBlocks:
-    return shard.take(_own(rows, shard, first), executor, columns)
+    return shard.take(rows_within(rows, first, shard.rows), executor, columns)
 
 
 def _origins(rows: np.ndarray, _: Executor, shard: LocalBlocks, first: int) -> np.ndarray:
-    return shard.origins(_own(rows, shard, first))
+    return shard.origins(rows_within(rows, first, shard.rows))
 
 
 def _where(chosen: Work[np.ndarray], columns: Any, executor: Executor, shard: LocalBlocks, first: int) -> LocalBlocks:

@@ -6,7 +6,7 @@ from operator import iadd
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.data.blocks import Blocks
+from sqlmine.data.blocks import Blocks, rows_within
 from sqlmine.data.executor import Executor
 from sqlmine.data.labels import Labels
 from sqlmine.data.reader import read_numbers
@@ -55,5 +55,5 @@ def without_rows(blocks: Blocks, held: np.ndarray, labels: Labels | None, execut
 
 def _fitted(held: np.ndarray, labels: Labels | None, rows: pa.StructArray, start: int) -> np.ndarray:
     mask = labels.usable(rows)[0] if labels else np.ones(len(rows), bool)
-    mask[held[slice(*np.searchsorted(held, [start, start + len(rows)]))] - start] = False
+    mask[rows_within(held, start, len(rows))] = False
     return mask

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlmine.data.blocks import rows_within
 from sqlmine.data.dataset import Cases, Dataset
 from sqlmine.data.memory import give_back
 from sqlmine.data.pages import Pages
@@ -26,7 +27,7 @@ class Sheet(NamedTuple):
 
     def own(self, rows: np.ndarray) -> np.ndarray:
         """The places here of those that it holds among some rows, given in rising order."""
-        return rows[slice(*np.searchsorted(rows, [self.first, self.first + len(self.target)]))] - self.first
+        return rows_within(rows, self.first, len(self.target))
 
     def picked(self, rows: np.ndarray) -> "Sheet":
         """Those that it holds, without their bins."""
