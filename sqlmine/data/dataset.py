@@ -46,6 +46,10 @@ class Cases(NamedTuple):
     weights: np.ndarray | None
 
 
+def weights_of(cases: Cases) -> np.ndarray:
+    return np.ones(cases.inputs.rows) if cases.weights is None else cases.weights
+
+
 @dataclass(frozen=True)
 class Rows:
     blocks: Blocks

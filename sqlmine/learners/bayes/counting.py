@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.kernels import kernel
 from sqlmine.errors import SqlmineError, listed
 from sqlmine.forms.bayes.form import Bayes
@@ -13,7 +13,7 @@ from sqlmine.forms.linear.names import input_names
 from sqlmine.learners.base import Fit
 from sqlmine.learners.bayes.nodes import MAX_CELLS
 from sqlmine.learners.clusters.scaling import least_weight
-from sqlmine.learners.linear.passes import added, weights_of
+from sqlmine.learners.linear.passes import added
 from sqlmine.learners.linear.terms import centers_and_scales
 
 _FLAT = 1e-12  # a variance that is so small a share of the mean square is rounding

@@ -3,14 +3,13 @@
 import numpy as np
 from scipy.sparse import csgraph
 
-from sqlmine.data.dataset import Dataset
+from sqlmine.data.dataset import Dataset, weights_of
 from sqlmine.data.kernels import helper, kernel
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.bayes.likelihood import Nodes
 from sqlmine.learners.base import Fit
 from sqlmine.learners.bayes.counting import fit_tables
 from sqlmine.learners.bayes.nodes import learn_nodes
-from sqlmine.learners.linear.passes import weights_of
 from sqlmine.options import Options
 
 MAX_INPUTS, MAX_STATES, MAX_SEARCHED_ROWS = 1000, 200, 200_000

@@ -9,14 +9,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from sqlmine.data.arrow import UNKNOWN
-from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.executor import Executor
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import kernel, scramble
 from sqlmine.data.teamwork import BATON
 from sqlmine.forms.segments import Census, Segments
 from sqlmine.forms.space import Space, coordinate, level_of
-from sqlmine.learners.clusters.scaling import mean_and_deviation, weights_of
+from sqlmine.learners.clusters.scaling import mean_and_deviation
 
 Form = TypeVar("Form", bound=Segments)
 

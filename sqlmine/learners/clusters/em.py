@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import helper, kernel
 from sqlmine.forms.linear.vectors import TILE_ROWS, dot, new_tile
 from sqlmine.forms.mixture.density import Components, Room, complete, log_densities, slices, solve, value_shares
 from sqlmine.forms.space import Space
-from sqlmine.learners.clusters.scaling import weights_of
 
 _NEGLIGIBLE, _NEGLIGIBLE_LOG = 1e-9, -25.0  # a row's mass in a component, and the log of its odds
 _PRIOR_ROWS = 0.5  # are spread over each category's levels, so that no value is impossible

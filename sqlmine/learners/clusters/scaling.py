@@ -7,7 +7,7 @@ from operator import iadd
 import numpy as np
 
 from sqlmine.data.arrow import UNKNOWN
-from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.kernels import kernel
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms.space import FARTHEST, Space, level_of
@@ -55,10 +55,6 @@ def usable_scales(spreads: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
 def least_weight(data: Dataset) -> float:
     """What one row counts for at the least. Something that training never saw is taken to weigh half of it."""
     return max(data.reduce_labels(_least, min), 1e-100) if data.weighted else 1.0
-
-
-def weights_of(cases: Cases) -> np.ndarray:
-    return np.ones(cases.inputs.rows) if cases.weights is None else cases.weights
 
 
 def mean_and_deviation(

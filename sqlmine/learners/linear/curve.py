@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.encoding import Encoding
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms.curve.family import LOGGED, Family
@@ -15,7 +15,7 @@ from sqlmine.forms.curve.form import Curve
 from sqlmine.forms.curve.tables import FORMULAS
 from sqlmine.learners.base import Fit
 from sqlmine.learners.linear.householder import absorbed
-from sqlmine.learners.linear.passes import Reducible, Sample, weights_of
+from sqlmine.learners.linear.passes import Reducible, Sample
 from sqlmine.learners.linear.terms import target_scaling
 from sqlmine.learners.linear.units import estimates_of
 from sqlmine.options import Options

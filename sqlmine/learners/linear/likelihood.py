@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.data.dataset import Cases
+from sqlmine.data.dataset import Cases, weights_of
 from sqlmine.data.kernels import helper, kernel
 from sqlmine.forms.exponential import exp_minus
 from sqlmine.forms.linear.design import Design, fill_tile, weigh_tile
 from sqlmine.forms.linear.vectors import TILE_ROWS, add_scaled, dot, new_tile
 from sqlmine.learners.linear.levels import find_levels, level_products, new_found, tally_levels, tally_shapes
-from sqlmine.learners.linear.passes import Reducible, added, weights_of
+from sqlmine.learners.linear.passes import Reducible, added
 from sqlmine.learners.linear.products import HEIGHT, add_products
 
 

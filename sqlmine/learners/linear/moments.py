@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.data.dataset import Cases
+from sqlmine.data.dataset import Cases, weights_of
 from sqlmine.forms.linear.design import Design
 from sqlmine.learners.linear.factoring import Piece, factor_of
-from sqlmine.learners.linear.passes import Reducible, weights_of
+from sqlmine.learners.linear.passes import Reducible
 
 _ROUNDING = 1e-12  # a deviation this far below a column's size is none
 _FEW_CLASSES = 16  # as columns they cost less than the second pass that a category needs

@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.inputs import Inputs
 
 Result = TypeVar("Result")
@@ -43,7 +43,3 @@ def added(totals: Sums, more: Sums) -> Sums:
     for total, part in zip(totals, more, strict=True):
         total += part
     return totals
-
-
-def weights_of(cases: Cases) -> np.ndarray:
-    return np.ones(cases.inputs.rows) if cases.weights is None else cases.weights

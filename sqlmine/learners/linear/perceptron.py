@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import helper, kernel
 from sqlmine.forms.linear.design import Design
@@ -10,7 +10,6 @@ from sqlmine.forms.linear.form import Linear
 from sqlmine.learners.base import Fit
 from sqlmine.learners.kernels.calibration import calibrated
 from sqlmine.learners.linear.moments import deviations_of, units_of
-from sqlmine.learners.linear.passes import weights_of
 from sqlmine.learners.linear.terms import learn_design
 from sqlmine.learners.linear.units import classifier, estimates_of, to_user
 from sqlmine.options import Options

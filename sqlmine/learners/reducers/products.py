@@ -9,13 +9,12 @@ from operator import iadd
 
 import numpy as np
 
-from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.kernels import kernel
 from sqlmine.forms.linear.design import Design, fill_tile
 from sqlmine.forms.linear.vectors import TILE_ROWS, new_tile
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear.moments import Moments, moments
-from sqlmine.learners.linear.passes import weights_of
 
 _MANY, _PIECE_ROWS = 24, 8 * TILE_ROWS
 
