@@ -1,5 +1,8 @@
 PYTHON ?= python3
 
+# Packages are installed without bytecode, so Python must keep what it compiles: each new process saves 3 s.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint
 
 demo: .venv-demo/installed
