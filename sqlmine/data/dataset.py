@@ -65,7 +65,7 @@ class Rows:
 
     def each(self, work: Callable[[Inputs, slice], Result]) -> Iterator[Result]:
         """Like `map`, holding only a few results at a time."""
-        read = _Reading(self.encoding)
+        read = Reading(self.encoding)
 
         def of_piece(rows: pa.StructArray, start: int) -> Result:
             return work(read(rows), slice(start, start + len(rows)))
@@ -80,7 +80,7 @@ class Rows:
         size = min(len(self), _SAMPLE_ROWS, max(2000, _SAMPLE_CELLS // (self.encoding.numbers + 1)))
         sampled = np.sort(np.random.default_rng(seed).choice(len(self), size, replace=False))
         numeric = replace(self, encoding=Encoding([f for f in self.encoding.features if f.kind != "category"]))
-        work = partial(_extremes, _Reading(numeric.encoding))
+        work = partial(_extremes, Reading(numeric.encoding))
         extremes = self.blocks.reduce(work, _widened, self.executor, size=numeric._piece_rows)
         return Summary(*extremes, self.inputs(sampled), sampled)
 
@@ -121,15 +121,13 @@ class Dataset(Rows):
 
     def reduce(self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """A partial result for each piece of the rows, merged in order. `work` depends on nothing but its arguments."""
-        of_piece = partial(_of_cases, work, _Reading(self.encoding), self.labels)
-        return self.blocks.reduce(of_piece, merge, self.executor, size=self._piece_rows)
+        return self.reduce_numbered(partial(_unnumbered, work), merge)
 
     def reduce_numbered(
         self, work: Callable[[Cases, int], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """Like `reduce`, with the number of each piece's first row."""
-        of_piece = partial(_of_numbered, work, _Reading(self.encoding), self.labels)
-        return self.blocks.reduce(of_piece, merge, self.executor, size=self._piece_rows)
+        return self.blocks.reduce(self._on_cases(work), merge, self.executor, size=self._piece_rows)
 
     def reduce_labels(
         self, work: Callable[[np.ndarray, np.ndarray | None], Result], merge: Callable[[Result, Result], Result]
@@ -139,16 +137,12 @@ class Dataset(Rows):
 
     def derive(self, work: Callable[[Iterator[Cases], range], Page], rows: int = 0) -> Pages[Page]:
         """A page for each run of about so many rows. `work` gets the run's pieces, and the numbers of its rows."""
-        of_piece = partial(_of_cases, _itself, _Reading(self.encoding), self.labels)
-        return self.blocks.runs(self.executor, rows).map(partial(_of_run, work, of_piece, self._piece_rows))
+        of_run = partial(_of_run, work, self._on_cases(_itself), self._piece_rows)
+        return self.blocks.runs(self.executor, rows).map(of_run)
 
     def each_piece(self, work: Callable[[Cases, slice], Result]) -> Iterator[Result]:
         """Like `each`, with the rows' targets and weights."""
-        read = _Reading(self.encoding)
-
-        def of_piece(rows: pa.StructArray, start: int) -> Result:
-            return work(Cases(read(rows), *self.labels.of(rows)), slice(start, start + len(rows)))
-
+        of_piece = self._on_cases(lambda cases, start: work(cases, slice(start, start + cases.inputs.rows)))
         return self.blocks.local().each(of_piece, self.executor, size=self._piece_rows)
 
     def cases(self, rows: np.ndarray) -> Cases:
@@ -183,6 +177,9 @@ class Dataset(Rows):
         """Let go of the rows, once a learner has its own copy. `target` and `weights` stay only if they were read."""
         self.blocks.release()
 
+    def _on_cases(self, work: Callable[[Cases, int], Result]) -> Work[Result]:
+        return partial(_of_cases, work, Reading(self.encoding), self.labels)
+
     @cached_property
     def _labelled(self) -> tuple[np.ndarray, np.ndarray]:
         target = np.empty(len(self) * (self.labels.target is not None), np.int32 if self.classes else np.float64)
@@ -198,8 +195,8 @@ class Dataset(Rows):
         return target, weights
 
 
-class _Reading:
-    """Blocks differ in their types, where some are narrowed."""
+class Reading:
+    """Reads rows of any block. Blocks differ in their types, where some are narrowed."""
 
     def __init__(self, encoding: Encoding) -> None:
         self._encoding, self._readers = encoding, dict[pa.DataType, Reader]()
@@ -211,12 +208,12 @@ class _Reading:
         return self._readers[kind].read(rows)
 
 
-def _of_cases(work: Callable[[Cases], Result], read: _Reading, labels: Labels, rows: pa.StructArray, _: int) -> Result:
-    return work(Cases(read(rows), *labels.of(rows)))
+def _unnumbered(work: Callable[[Cases], Result], cases: Cases, _: int) -> Result:
+    return work(cases)
 
 
-def _of_numbered(
-    work: Callable[[Cases, int], Result], read: _Reading, labels: Labels, rows: pa.StructArray, start: int
+def _of_cases(
+    work: Callable[[Cases, int], Result], read: Reading, labels: Labels, rows: pa.StructArray, start: int
 ) -> Result:
     return work(Cases(read(rows), *labels.of(rows)), start)
 
@@ -225,7 +222,7 @@ def _of_labels(work: Callable[..., Result], labels: Labels, rows: pa.StructArray
     return work(*labels.of(rows))
 
 
-def _itself(cases: Cases) -> Cases:
+def _itself(cases: Cases, _: int) -> Cases:
     return cases
 
 
@@ -233,7 +230,7 @@ def _of_run(work: Callable[[Iterator[Cases], range], Page], of_piece: Work[Cases
     return work(run.blocks.each(of_piece, size=size), range(run.first, run.first + run.blocks.rows))
 
 
-def _extremes(read: _Reading, rows: pa.StructArray, _: int) -> _Extremes:
+def _extremes(read: Reading, rows: pa.StructArray, _: int) -> _Extremes:
     numbers = read(rows).numbers
     lowest, highest = numbers.min(axis=1), numbers.max(axis=1)
     has_unknown = np.isnan(lowest)

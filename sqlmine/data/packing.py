@@ -17,6 +17,7 @@ BLOCK_ROWS = 65_536
 NARROW_ROWS = 32_768  # in a narrowed block, so that fewer rows wait at full width; a smaller table is not narrowed
 
 _BLOCK_CELLS, _FEWEST_ROWS = 1 << 22, 2048  # wide rows make shorter blocks
+_UNKNOWN_LIST = 1024  # cells: the first row's list is NULL, and the others may be images
 
 
 class BlockBuilder:
@@ -25,7 +26,7 @@ class BlockBuilder:
     def __init__(self, executor: Executor, narrowed: Set[str] = frozenset(), first: int = 0, cells: int = 0) -> None:
         """A large table may keep the `narrowed` columns in less memory. A shard of a source gives its `first` row's
         number, and the `cells` of the source's first row."""
-        self._executor, self._narrowed, self._first, self._cells = executor, narrowed, first, cells
+        self._executor, self.narrowed, self._first, self._cells = executor, narrowed, first, cells
         self._early: dict[int, pa.StructArray] = {}
         self._open: list[pa.StructArray] = []
         self._sealed: list[Future[Kept[pa.StructArray]]] = []
@@ -34,14 +35,14 @@ class BlockBuilder:
 
     def grain(self, rows: int) -> int:
         """Shards of a source must start at multiples of this to be narrowed as the whole would be. 0 if it is not."""
-        return NARROW_ROWS if self._narrowed and rows >= NARROW_ROWS else 0
+        return NARROW_ROWS if self.narrowed and rows >= NARROW_ROWS else 0
 
     def add(self, first_row: int, batch: pa.StructArray) -> None:
         self._early[first_row] = batch
         while (batch := self._early.pop(self._rows, None)) is not None:
             self._cells = self._cells or row_cells(batch)
             fitting = 1 << max(_FEWEST_ROWS, _BLOCK_CELLS // self._cells).bit_length() - 1
-            size = min(NARROW_ROWS if self._narrowed else BLOCK_ROWS, fitting)
+            size = min(NARROW_ROWS if self.narrowed else BLOCK_ROWS, fitting)
             room = size - self._rows % size
             if len(batch) > room:
                 batch, self._early[self._rows + room] = batch[:room], batch[room:]
@@ -55,7 +56,7 @@ class BlockBuilder:
             self._seal()
         sealed, self._sealed = self._sealed, []
         blocks = LocalBlocks.of([block.result() for block in sealed], self._sizes, self._first)
-        if self._narrowed:
+        if self.narrowed:
             give_back(blocks.rows)
         return blocks
 
@@ -63,7 +64,7 @@ class BlockBuilder:
         """Another thread packs the block while DuckDB goes on reading."""
         if len(self._sealed) >= (packers := max(1, self._executor.threads // 2)):
             self._sealed[-packers].result()  # loose batches must not pile up
-        pack = partial(_packed, self._executor.spill, self._narrowed if self.grain(self._rows) else set())
+        pack = partial(_packed, self._executor.spill, self.narrowed if self.grain(self._rows) else set())
         self._sizes.append(sum(map(len, self._open)))
         self._sealed.append(self._executor.submit(pack, self._open))
         self._open = []
@@ -72,17 +73,16 @@ class BlockBuilder:
 def row_cells(batch: pa.StructArray) -> int:
     """The width of the first row."""
     return sum(
-        len(batch.field(i)[0].values or [0]) if pa.types.is_nested(kind.type) else 1
+        len(batch.field(i)[0].values or []) or _UNKNOWN_LIST if pa.types.is_nested(kind.type) else 1
         for i, kind in enumerate(batch.type)
     )
 
 
 def _packed(spill: Spill, narrow: Set[str], batches: list[pa.StructArray]) -> Kept[pa.StructArray]:
-    """A column at a time, so that no wide copy of the whole block is made."""
-    names, columns = batches[0].type.names, []
-    for name, chunks in zip(names, pa.chunked_array(batches).flatten(), strict=True):
-        column = arrow.plain(chunks.combine_chunks())
+    """In as few calls as can be: each takes the GIL from the threads that bring the rows."""
+    rows, columns = pa.concat_arrays(batches), []
+    batches.clear()
+    for name, column in zip(rows.type.names, map(arrow.plain, rows.flatten()), strict=True):
         column = column.dictionary_encode() if column.type == pa.string() else column
         columns.append(narrowed(column) if name in narrow else column)
-    batches.clear()
-    return spill.keep(pa.StructArray.from_arrays(columns, names))
+    return spill.keep(pa.StructArray.from_arrays(columns, rows.type.names))

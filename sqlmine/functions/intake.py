@@ -1,7 +1,7 @@
 """How a source's rows become blocks: through the caller's statement, or on a cluster's workers."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -25,11 +25,14 @@ class Intake:
     """The blocks hold the wired columns, and after them the `per` columns as text."""
 
     def __init__(self, executor: Executor) -> None:
-        self.narrowed: set[str] = set()  # as in BlockBuilder
-        self._executor, self._builder = executor, BlockBuilder(executor, self.narrowed)
+        self._executor, self._builder = executor, BlockBuilder(executor)
         self._listing: Listing | None = None
         self._items: dict[str, tuple[str, str]] = {}  # each field's column and type
         self._numbering, self._rows = threading.Lock(), 0
+
+    def narrow(self, columns: Set[str]) -> None:
+        """Before the first row: lets a large table keep these in less memory."""
+        self._builder = BlockBuilder(self._executor, columns)
 
     def add(self, first_row: int, batch: pa.StructArray, *keys: pa.Array) -> None:
         if keys:
@@ -76,7 +79,7 @@ class Intake:
         columns = Columns(c for c in listing.columns if c.name in {name for name, _ in self._items.values()})
         items = ", ".join(f"{quoted(name)}::{kind} AS {quoted(field)}" for field, (name, kind) in self._items.items())
         read = partial(
-            _read, partial(cluster.open_database, listing.zone), shards, columns, items, self.narrowed, cells
+            _read, partial(cluster.open_database, listing.zone), shards, columns, items, self._builder.narrowed, cells
         )
         remotes = cluster.map(read, [(index,) for index in range(len(shards))])
         return RemoteBlocks(remotes, self._executor, [shard.rows for shard in shards])
@@ -87,7 +90,7 @@ def _read(
     shards: list[Shard],
     columns: Columns,
     items: str,
-    narrowed: set[str],
+    narrowed: Set[str],
     cells: int,
     executor: Executor,
     index: int,

@@ -5,7 +5,7 @@ import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -150,7 +150,7 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
 
     def take(numbers: pa.Array, batch: pa.StructArray, *keys: pa.Array) -> pa.Array:
         feed.take(numbers[0].as_py() - 1, batch, *keys)
-        return pa.Array.from_buffers(pa.float64(), len(batch), [None, pa.py_buffer(bytes(8 * len(batch)))])
+        return _zeros(len(batch))
 
     rows = wired(statement, feed.bind, "sqlmine_row")
     position = "row_number() OVER ()" if feed.ordered else "1"
@@ -169,6 +169,11 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
     facts = "".join(f", {fact}::VARCHAR" for fact in feed.facts)
     taken = or_fail(f"sqlmine_step({statement.handle(take)}, sqlmine_position, {rows}{keys}{facts})")
     return f"SELECT count({taken}) AS sqlmine_rows FROM ({read})"
+
+
+@lru_cache(maxsize=4)
+def _zeros(count: int) -> pa.Array:
+    return pa.repeat(0.0, count)
 
 
 def as_id(column: str) -> str:

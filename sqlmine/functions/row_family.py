@@ -51,7 +51,7 @@ class RowTraining:
         as_text = {*roles.key, *roles.categorical, roles.label}
         wire = {read.require(c.name, "an option").name: wire_type(c, c in as_text) for c in roles.used}
         if self._algorithm.single_precision:
-            self._intake.narrowed.update(c.name for c in roles.candidates if c not in (roles.weight, roles.holdout))
+            self._intake.narrow({c.name for c in roles.candidates if c not in (roles.weight, roles.holdout)})
         if roles.target is None:
             return wire
         classes_as_text = self._options.get("task") == "classification" and roles.target.kind not in (

@@ -30,7 +30,11 @@ _registering = threading.Lock()
 
 
 def _call_of(udf: Udf) -> Callable[..., Any]:
-    return udf.call if udf.parameters else lambda *columns: udf.call(*(column.chunk(0) for column in columns))
+    def on_batch(*columns: pa.ChunkedArray) -> pa.Table:
+        # The client would wrap an array in a table itself, far more slowly.
+        return pa.Table.from_arrays([udf.call(*[column.chunk(0) for column in columns])], ["result"])
+
+    return udf.call if udf.parameters else on_batch
 
 
 # DuckDB keeps no reference of its own, and calling a freed function would crash the process.
