@@ -7,7 +7,9 @@ from support import PEOPLE, rows
 
 import sqlmine
 from sqlmine.catalog.cache import ModelCache
+from sqlmine.cli.demo import BUILD
 from sqlmine.hosts.python import session_of
+from sqlmine.sql import literal
 
 gc.set_threshold(100_000, 20, 50)  # by default, compiling spends much of its time in the collector
 settings.register_profile(
@@ -29,6 +31,21 @@ EMPTYING = """
     ATTACH ':memory:' AS memory; USE memory; DETACH spare"""
 
 
+@pytest.fixture(scope="session")
+def templates(tmp_path_factory):
+    """Copying a database takes a fraction of the time that making its tables does."""
+    folder = tmp_path_factory.mktemp("templates")
+    sqlmine.connect(folder / "blank.duckdb").close()
+    with duckdb.connect(folder / "shop.duckdb") as connection:
+        connection.execute(BUILD.read_text("utf-8"))
+    return folder
+
+
+def copying(template, part=""):
+    attach = f"ATTACH {literal(str(template))} AS template (READ_ONLY)"
+    return f"{attach}; COPY FROM DATABASE template TO memory {part}; DETACH template"
+
+
 @pytest.fixture(scope="module")
 def idle():
     """Registering takes longer than most tests, so a file's tests share a connection while it stays as it was."""
@@ -39,15 +56,14 @@ def idle():
 
 
 @pytest.fixture
-def con(idle):
+def con(idle, templates):
     """A connection to a new database."""
     connection, state = idle.pop() if idle else (new := sqlmine.connect(), rows(new, STATE))
     yield connection
     try:
         if rows(connection.execute(EMPTYING), STATE) == state:
-            session = session_of(connection)
-            session.catalog.create_tables("memory")
-            session.instance.models = ModelCache()
+            connection.execute(copying(templates / "blank.duckdb", "(SCHEMA)"))
+            session_of(connection).instance.models = ModelCache()
             return idle.append((connection, state))
     except duckdb.Error:
         pass
@@ -58,3 +74,9 @@ def con(idle):
 def people(con):
     """A connection with the table `people`."""
     return con.execute(f"CREATE TABLE people AS {PEOPLE}")
+
+
+@pytest.fixture
+def demo_shop(con, templates):
+    """A connection with the tables that demo_db/build.sql makes."""
+    return con.execute(copying(templates / "shop.duckdb"))

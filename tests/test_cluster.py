@@ -8,6 +8,7 @@ import threading
 import time
 import traceback
 
+import dask
 import duckdb
 import pytest
 from distributed import Client, LocalCluster
@@ -19,20 +20,32 @@ from sqlmine.hosts.cluster import DaskCluster
 from sqlmine.learners import ALGORITHMS
 from sqlmine.training import trials
 
+# Dask's profilers and monitors would take a good part of the two cores.
+UNWATCHED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "60s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.worker.memory.monitor-interval": "10s",
+}
+
 
 @pytest.fixture(scope="module")
 def client():
     settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     settings["scheduler_kwargs"] = {"dashboard": False}
-    with LocalCluster(processes=True, **settings) as cluster, Client(cluster, set_as_default=False) as client:
+    with (
+        dask.config.set(UNWATCHED),
+        LocalCluster(processes=True, **settings) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
 @pytest.fixture
-def con(client):
+def con(client, con):
     client.wait_for_workers(2)
-    with sqlmine.connect(cluster=client) as connection:
-        yield connection
+    return sqlmine.register(con, cluster=client)
 
 
 def write(folder, count, ends):

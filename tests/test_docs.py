@@ -6,7 +6,7 @@ import runpy
 import pytest
 from support import ROOT
 
-from sqlmine.cli.demo import BUILD, WALKTHROUGHS
+from sqlmine.cli.demo import WALKTHROUGHS
 from sqlmine.cli.script import run_script
 from sqlmine.functions.registry import FUNCTIONS
 
@@ -18,21 +18,19 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_examples_run_on_the_demo_shop(con, page, tmp_path, monkeypatch):
+def test_examples_run_on_the_demo_shop(demo_shop, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    con.execute(BUILD.read_text("utf-8"))
     names = {}
     for language, code in examples(page):
         if language == "sql":
-            run_script(con, code, "csv")
+            run_script(demo_shop, code, "csv")
         else:
             exec(code, names)
 
 
 @pytest.mark.parametrize("walkthrough", WALKTHROUGHS, ids=lambda path: path.name)
-def test_each_walkthrough_runs_by_itself(con, walkthrough, capsys):
-    con.execute(BUILD.read_text("utf-8"))
-    run_script(con, walkthrough.read_text("utf-8"), "json")
+def test_each_walkthrough_runs_by_itself(demo_shop, walkthrough, capsys):
+    run_script(demo_shop, walkthrough.read_text("utf-8"), "json")
     assert "[]" not in capsys.readouterr().out.splitlines()  # every query has something to show
 
 

@@ -1,6 +1,7 @@
 """The package works where the checkout is not."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -27,10 +28,13 @@ def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same_files(tmp_pa
     assert {path.name for path in from_wheel} >= {"page.html", "page.css", "page.js"}  # the viewer's
     assert {path.name for path in from_wheel} >= {path.name for path in (ROOT / "sql").glob("*.sql")}
 
+    for compiled in ROOT.glob("sqlmine/**/__pycache__/*.nb[ic]"):  # numba takes them if their source is the same
+        (copy := tmp_path / "wheel" / compiled.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(compiled, copy)
     code = """if True:
         import sqlmine.cli
         print(sqlmine.__file__)
-        del sqlmine.cli.demo.WALKTHROUGHS[1:]  # each would compile its kernels anew
+        del sqlmine.cli.demo.WALKTHROUGHS[1:]  # other tests run them
         raise SystemExit(sqlmine.cli.main(['demo']))"""
     output = run_python(code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "wheel")})
     assert output.startswith(str(tmp_path / "wheel")) and "01_neural_network.sql" in output

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -9,7 +10,6 @@ import pytest
 from support import ROOT, one, rows, run_python
 
 import sqlmine
-from sqlmine.cli.demo import BUILD
 from sqlmine.hosts.python import session_of
 
 PAGE = (ROOT / "docs" / "integrations.md").read_text("utf-8")
@@ -31,7 +31,7 @@ def blocks(languages):
 
 
 @pytest.fixture(autouse=True)
-def shop(tmp_path, monkeypatch):
+def shop(tmp_path, templates, monkeypatch):
     """A home with the demo shop, in which the tools report nothing to their makers."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -40,8 +40,7 @@ def shop(tmp_path, monkeypatch):
         monkeypatch.setenv(name, "false")
     for name in ("DO_NOT_TRACK", "PLOOMBER_VERSION_CHECK_DISABLED"):
         monkeypatch.setenv(name, "1")
-    with duckdb.connect("shop.duckdb") as con:
-        con.execute(BUILD.read_text("utf-8"))
+    shutil.copy(templates / "shop.duckdb", tmp_path)
     return tmp_path
 
 

@@ -12,7 +12,6 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.neighbors import LocalOutlierFactor
 from support import column, one, records, refused, rows, said, shared, train
 
-import sqlmine
 from sqlmine.data.inputs import Inputs
 from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import descend_rows
@@ -61,15 +60,14 @@ def test_lof_matches_scikit_learn(con, name):
 
 
 @given(st.integers(3, 700), st.integers(1, 9), st.integers(1, 30), st.integers(0, 99))
-def test_lof_is_exact_without_ties_for_old_and_new_rows(count, columns, k, seed):
+def test_lof_is_exact_without_ties_for_old_and_new_rows(con, count, columns, k, seed):
     x, new = np.split(np.random.default_rng(seed).standard_normal((count + 5, columns)), [count])
     theirs = LocalOutlierFactor(k := min(k, count - 1), novelty=True, algorithm="kd_tree").fit(standardized(x))
     expected = theirs.score_samples((new - x.mean(axis=0)) / x.std(axis=0, ddof=1))
-    with sqlmine.connect() as con:
-        create(con, x)
-        detect(con, "lof", k=k)
-        create(con, np.vstack([x, new]))
-        assert -scored(con, "outlier_score") == pytest.approx([*theirs.negative_outlier_factor_, *expected])
+    create(con, x)
+    detect(con, "lof", k=k)
+    create(con, np.vstack([x, new]))
+    assert -scored(con, "outlier_score") == pytest.approx([*theirs.negative_outlier_factor_, *expected])
 
 
 @pytest.mark.parametrize("scale", [1e-42, 1, 1e30])
