@@ -1,0 +1,87 @@
+"""The survey's record as Markdown: a table for each size, the worst gaps, and the worst growth."""
+
+from itertools import pairwise
+
+from harness import header, row
+
+WORST = 15
+
+
+def seconds(value):
+    return value if isinstance(value, str) else f"{value:.2g}" if value < 10 else f"{value:.0f}"
+
+
+def times(cell):
+    return " / ".join(seconds(cell[side]) for side in ("ours", "theirs") if side in cell)
+
+
+def quality(cell):
+    return " / ".join(f"{value:.2f}" if isinstance(value, float) else str(value) for value in cell.get("quality", []))
+
+
+def shown(cell):
+    return times(cell) + (f" ({quality(cell)})" if cell.get("quality") else "")
+
+
+def least(value):
+    """The seconds that a side took at the least, or None."""
+    return float(value.split()[1]) if str(value).startswith("over") else None if isinstance(value, str) else value
+
+
+def show_size(jobs, rows, shapes, cells):
+    """Seconds as sqlmine / peer, then their quality in brackets."""
+
+    def entry(job, shape):
+        cell = cells.get((job.name, shape, rows))
+        return shown(cell) if cell else "not reached" if shape in job.shapes else ""
+
+    reached = [job for job in jobs if any((job.name, shape, rows) in cells for shape in shapes)]
+    if reached:
+        header(f"{rows:,} rows: sqlmine / peer, s (quality)", "Peer", *shapes)
+        for job in reached:
+            row(job.name, job.library or "none", *(entry(job, shape) for shape in shapes))
+    if len(reached) < len(jobs):
+        print(f"\n{len(jobs) - len(reached)} of {len(jobs)} jobs have no cell at {rows:,} rows.")
+
+
+def show_gaps(cells):
+    """For each size, since a fixed cost would fill the list from the smallest. A job is listed once."""
+    header("Worst gaps", "Shape", "Rows", "sqlmine / peer, s", "Times as slow")
+    for rows in sorted({cell["rows"] for cell in cells}):
+        timed = [c for c in cells if c["rows"] == rows and least(c["ours"]) and isinstance(c.get("theirs"), float)]
+        gaps = sorted(((least(cell["ours"]) / cell["theirs"], cell) for cell in timed), key=lambda gap: gap[0])
+        worst = sorted({cell["job"]: (gap, cell) for gap, cell in gaps}.values(), key=lambda gap: -gap[0])
+        for gap, cell in worst[:WORST]:
+            if gap > 1:
+                row(cell["job"], cell["shape"], f"{rows:,}", times(cell), gap)
+
+
+def show_growth(cells, sizes):
+    """1 is in proportion to the rows. Only the times that were measured in full count."""
+    found = {(cell["job"], cell["shape"], cell["rows"]): cell["ours"] for cell in cells}
+    growths = [
+        (
+            after / before * small / large,
+            job,
+            shape,
+            f"{small:,} to {large:,}",
+            f"{seconds(before)} to {seconds(after)}",
+        )
+        for small, large in pairwise(sorted(sizes))
+        for (job, shape, rows), before in found.items()
+        if rows == small and isinstance(before, float) and isinstance(after := found.get((job, shape, large)), float)
+    ]
+    header("Worst growth", "Shape", "Rows", "sqlmine, s", "Growth of the time for a row")
+    for growth, *about in sorted(growths, reverse=True)[:WORST]:
+        row(*about, growth)
+
+
+def show(jobs, sizes, shapes, cells):
+    for rows in sizes:
+        show_size(jobs, rows, shapes, cells)
+    names = {job.name for job in jobs}
+    wanted = [
+        cell for (name, shape, rows), cell in cells.items() if name in names and shape in shapes and rows in sizes
+    ]
+    show_gaps(wanted)
+    show_growth(wanted, sizes)
