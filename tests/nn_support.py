@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sqlmine.data.executor import Executor
 from sqlmine.data.inputs import Inputs
+from sqlmine.data.machine import aligned_zeros
 from sqlmine.data.spill import Spill
 from sqlmine.forms.convolutional.form import layer_parts
 from sqlmine.forms.network.channels import spans_of
@@ -15,7 +16,6 @@ from sqlmine.forms.network.examples import examples_of
 from sqlmine.forms.network.front import Samples
 from sqlmine.forms.network.gru import Gru
 from sqlmine.forms.network.layers import Layers
-from sqlmine.forms.network.product import aligned_zeros
 from sqlmine.forms.network.scaling import Scaling
 from sqlmine.forms.network.tables import ACTIVATIONS
 from sqlmine.forms.recurrent.form import gate_parts

@@ -13,6 +13,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from support import column, one, records, refused, rows, said, shared, train
 
 from sqlmine.data.inputs import Inputs
+from sqlmine.forms.trees import sweep
 from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import descend_rows
 from sqlmine.hosts.python import _sessions
@@ -71,7 +72,8 @@ def test_lof_is_exact_without_ties_for_old_and_new_rows(con, count, columns, k, 
 
 
 @pytest.mark.parametrize("scale", [1e-42, 1, 1e30])
-def test_sweeping_a_forest_reaches_the_leaves_that_walking_does(con, scale):
+def test_sweeping_a_forest_reaches_the_leaves_that_walking_does(con, monkeypatch, scale):
+    monkeypatch.setattr(sweep, "_WIDE", True)  # without AVX-512 it is only slower
     random = np.random.default_rng(0)
     x = np.where(random.random((300, 3)) < 0.1, np.nan, scale * random.integers(-9, 9, (300, 3)))
     create(con, x)
@@ -85,6 +87,7 @@ def test_sweeping_a_forest_reaches_the_leaves_that_walking_does(con, scale):
     for root, part in zip(forest.links.roots, forest.scales, strict=False):
         descend_rows(forest.stored, forest.links, int(root), 99, *inputs, leaves)
         expected += part * forest.stored.outputs[leaves, 0]
+    assert isinstance(forest._scorer, sweep.Sweep)
     assert Trees.score(forest, inputs)[0] == pytest.approx(expected, rel=1e-12)
 
 

@@ -1,9 +1,11 @@
 """The decorators behind every compiled function, and the few machine operations that numba lacks."""
 
+import sys
 import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numba
@@ -35,24 +37,38 @@ def helper(function: Callable[..., Any]) -> Any:
 
 
 def _compiled(function: Callable[..., Any], nogil: bool) -> Any:
-    # numba's cache notices edits to the kernel's own file only. Its name must change with the helpers' files.
-    function.__qualname__ += f"_{sum(map(_checksum, _helper_files(function.__globals__))):x}"
+    # numba's cache notices edits to the kernel's own file only, so its name must change with all else that goes in.
+    function.__qualname__ += f"_{sum(_ingredients(function.__globals__)):x}"
     try:
         return numba.njit(function, nogil=nogil, cache=True, **_SETTINGS)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         return numba.njit(function, nogil=nogil, **_SETTINGS)
 
 
-def _helper_files(namespace: dict[str, Any]) -> set[str]:
-    """The files from which a module imports compiled functions, directly or not."""
-    modules = [value.py_func.__globals__ for value in namespace.values() if is_jitted(value)]
-    imported = {module["__file__"]: module for module in modules if module is not namespace}
-    return set(imported).union(*map(_helper_files, imported.values()))
+def _ingredients(namespace: dict[str, Any]) -> set[int]:
+    """Checksums of a module's numbers and named tuples, and of the compiled code that it imports, directly or not."""
+    found = set()
+    for name, value in namespace.items():
+        if isinstance(value, int | float) or (isinstance(value, type) and hasattr(value, "_fields")):
+            found.add(zlib.crc32(f"{name} {getattr(value, '_fields', value)}".encode()))
+        elif (module := _code_source(value)) and module != namespace["__name__"]:
+            found |= _ingredients_of(module)
+    return found
+
+
+def _code_source(value: Any) -> str | None:
+    """The module of a kernel, a helper, an intrinsic or a writer of instructions; or one of ours that is used whole."""
+    if isinstance(value, ModuleType):
+        return value.__name__ if value.__name__.startswith("sqlmine.") else None
+    module = getattr(value, "__module__", None)
+    compiled = is_jitted(value) or isinstance(value, type(pointer)) or module == "sqlmine.data.instructions"
+    return module if compiled else None
 
 
 @cache
-def _checksum(file: str) -> int:
-    return zlib.crc32(Path(file).read_bytes())
+def _ingredients_of(module: str) -> set[int]:
+    namespace = vars(sys.modules[module])
+    return _ingredients(namespace) | {zlib.crc32(Path(namespace["__file__"]).read_bytes())}
 
 
 @intrinsic

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sqlmine.data.instructions import call
 from sqlmine.data.kernels import helper
 
 _LINE = 16  # counters a cache line or two apart, so that threads do not fight over one
@@ -54,8 +54,7 @@ def _update(_: Any, address: Any, operation: Any, value: Any) -> Any:
 @intrinsic
 def _yield_processor(_: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> None:
-        name = "SwitchToThread" if os.name == "nt" else "sched_yield"
-        builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(ir.IntType(32), []), name), [])
+        call(builder, "SwitchToThread" if os.name == "nt" else "sched_yield", ir.IntType(32))
 
     return types.void(), emit
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 from sqlmine.data.arrow import UNKNOWN
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.machine import aligned_zeros
 from sqlmine.forms.space import Space, coordinate, level_of
 from sqlmine.forms.stored import StoredRows
 
@@ -46,8 +47,7 @@ class Sparse(NamedTuple):
 
 def new_tile(height: int) -> np.ndarray:
     """Room for `height` values of each of TILE_ROWS rows, starting on a cache line."""
-    memory = np.zeros(height * _TILE_STEP + 8)
-    return memory[-memory.ctypes.data % 64 // 8 :][: height * _TILE_STEP].reshape(height, _TILE_STEP)
+    return aligned_zeros(height * _TILE_STEP, np.float64).reshape(height, _TILE_STEP)
 
 
 def placed(space: Space, inputs: Inputs) -> np.ndarray:

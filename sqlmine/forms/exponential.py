@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from sqlmine.data.instructions import fused
 from sqlmine.data.kernels import helper
 
 _ROUNDER = 1.5 * 2**52 + 1023  # adding it rounds to a whole number n, and leaves the exponent of 2^n in the last bits
@@ -16,13 +16,7 @@ _TERMS = tuple(1 / math.factorial(k) for k in range(14))
 
 @intrinsic
 def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a * b + c, in one instruction where the processor has it."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 3)
-        return builder.call(builder.module.declare_intrinsic("llvm.fmuladd", [ir.DoubleType()], kind), arguments)
-
-    return types.float64(*[types.float64] * 3), emit
+    return types.float64(*[types.float64] * 3), lambda _context, builder, _signature, values: fused(builder, *values)
 
 
 @helper

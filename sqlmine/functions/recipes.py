@@ -1,7 +1,7 @@
 """What a training is asked to do, and the rows and options that this comes to on a source."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -35,9 +35,6 @@ class Recipe:
     algorithm: Algorithm
     given: Options  # the user's options, which are stored
     settled: Options = field(default_factory=dict)  # what an earlier version decided
-
-    def adding(self, options: Options) -> "Recipe":
-        return replace(self, given={**self.given, **options})
 
     def arranged(self, statement: Statement, source: object) -> Arranged:
         """Applies a structure, the filter and discretization."""

@@ -7,12 +7,12 @@ import numpy as np
 
 from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.data.kernels import kernel
+from sqlmine.data.machine import address
 from sqlmine.data.teamwork import BATON, await_baton, pass_baton
 from sqlmine.errors import DamagedError
 from sqlmine.forms.base import Embedding
 from sqlmine.forms.network.form import Network
 from sqlmine.forms.network.layers import UNITS, WIDTH, Layers, forward
-from sqlmine.forms.network.product import address
 from sqlmine.forms.network.scaling import TILE_ROWS, TILE_STEP, Scaling, fill_tile
 from sqlmine.forms.network.storage import read_scaling
 from sqlmine.forms.stored import Tables

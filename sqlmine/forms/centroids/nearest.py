@@ -7,20 +7,19 @@ apart, and could not leave out what a row does not know.
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sqlmine.data.instructions import LANES, VECTOR, fetch_line, fused, spread
 from sqlmine.data.kernels import helper
-from sqlmine.forms.network.product import LANES, aligned_zeros, padded
+from sqlmine.data.machine import LINE, aligned_zeros, has_feature, padded
 from sqlmine.forms.space import Space
 
 # Only AVX-512 has the registers for the sums of three vectors of rows.
-_VECTORS = 3 if binding.get_host_cpu_features().get("avx512f") else 1
+_VECTORS = 3 if has_feature("avx512f") else 1
 _TOGETHER = 4  # centres
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_BYTES, _TO_READ = ir.IntType(8).as_pointer(), [ir.IntType(32)(flag) for flag in (0, 2, 1)]
 
 TILE_ROWS = _VECTORS * LANES
 CLUSTER, NEAREST, SECOND = range(3)  # the answer for each row: a cluster and two squared distances
@@ -60,24 +59,13 @@ def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any, out: Any) -
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         tile, centres, groups, axes, out = arguments
         index, centres = axes.type, builder.inttoptr(centres, ir.FloatType().as_pointer())
-        fused = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_VECTOR, [_VECTOR] * 3), f"llvm.fmuladd.v{LANES}f32"
-        )
-
-        prefetch = builder.module.declare_intrinsic(
-            "llvm.prefetch", [_BYTES], ir.FunctionType(ir.VoidType(), [_BYTES, *(flag.type for flag in _TO_READ)])
-        )
         lines = builder.mul(axes, index(_VECTORS))
 
-        def spread(value: Any) -> Any:
-            lane = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
-            return builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), LANES)(None))
-
         def variables(value: float) -> list[Any]:
-            return [cgutils.alloca_once_value(builder, _VECTOR([value] * LANES)) for _ in range(_VECTORS)]
+            return [cgutils.alloca_once_value(builder, VECTOR([value] * LANES)) for _ in range(_VECTORS)]
 
         def vectors_at(address: Any, row: Any) -> list[Any]:
-            start, first = builder.inttoptr(address, _VECTOR.as_pointer()), builder.mul(row, index(_VECTORS))
+            start, first = builder.inttoptr(address, VECTOR.as_pointer()), builder.mul(row, index(_VECTORS))
             return [builder.gep(start, [builder.add(first, index(v))]) for v in range(_VECTORS)]
 
         def keep_where(condition: Any, value: Any, variable: Any) -> None:
@@ -91,18 +79,16 @@ def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any, out: Any) -
                 values = [builder.load(place, align=4) for place in vectors_at(tile, axis.index)]
                 ahead = builder.add(builder.mul(group.index, axes), axis.index)  # fetch the next tile, a line at a time
                 line = builder.add(lines, builder.select(builder.icmp_signed("<", ahead, lines), ahead, index(0)))
-                builder.call(
-                    prefetch, [builder.inttoptr(builder.add(tile, builder.mul(line, index(64))), _BYTES), *_TO_READ]
-                )
+                fetch_line(builder, builder.add(tile, builder.mul(line, index(LINE))), nearness=2)
                 known = [builder.fcmp_ordered("==", value, value) for value in values]
                 for cluster, totals in zip(clusters, sums, strict=True):
                     place = builder.gep(centres, [builder.add(builder.mul(cluster, axes), axis.index)])
-                    centre = spread(builder.load(place))
+                    centre = spread(builder, builder.load(place))
                     for value, counts, total in zip(values, known, totals, strict=True):
                         gap = builder.fsub(value, centre)
-                        keep_where(counts, builder.call(fused, [gap, gap, builder.load(total)]), total)
+                        keep_where(counts, fused(builder, gap, gap, builder.load(total)), total)
             for cluster, totals in zip(clusters, sums, strict=True):
-                number = spread(builder.sitofp(cluster, ir.FloatType()))
+                number = spread(builder, builder.sitofp(cluster, ir.FloatType()))
                 for total, best, nearest, second in zip(map(builder.load, totals), *answer, strict=True):
                     nearer = builder.fcmp_ordered("<", total, builder.load(nearest))
                     loser = builder.select(nearer, builder.load(nearest), total)

@@ -5,12 +5,12 @@ from typing import Self
 import numpy as np
 
 from sqlmine.data.inputs import Shape
+from sqlmine.data.machine import aligned_zeros
 from sqlmine.forms.convolutional.tables import CONVOLUTIONS, FILTERS, IMAGES, SIDES
 from sqlmine.forms.network.blocks import matrices
 from sqlmine.forms.network.convolution import HEIGHT, LENGTH, Convolutions, Stage
 from sqlmine.forms.network.front import MAX_ROOM
 from sqlmine.forms.network.fronted import Fronted, read_channels, read_dense
-from sqlmine.forms.network.product import aligned_zeros
 from sqlmine.forms.network.storage import matrix_tables, read_biases, read_matrices
 from sqlmine.forms.network.tables import ACTIVATIONS, NETWORKS
 from sqlmine.forms.stored import Tables

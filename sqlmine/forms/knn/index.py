@@ -11,10 +11,11 @@ import numpy as np
 
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.machine import address, aligned_zeros
 from sqlmine.data.scratch import Scratch
 from sqlmine.forms.axes import TILE_ROWS, fill_tile, new_tile
 from sqlmine.forms.neighbours import insert
-from sqlmine.forms.network.product import address, aligned_zeros, multiply
+from sqlmine.forms.network.product import multiply
 from sqlmine.forms.space import Space
 
 _LEAF = 224  # points: a multiple of the product's widest tile, and no power of two, which would crowd one cache set

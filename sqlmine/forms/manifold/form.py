@@ -9,12 +9,12 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from sqlmine.data.inputs import Inputs, Shape
+from sqlmine.data.machine import padded
 from sqlmine.forms.axes import Sparse, placed
 from sqlmine.forms.knn.index import Index
 from sqlmine.forms.linear.vectors import TILE_ROWS
 from sqlmine.forms.manifold.placing import blend_neighbours, path_lengths, weigh_paths
 from sqlmine.forms.manifold.tables import MAX_NEIGHBOURS, MAX_POINTS, METHODS, POINTS, SETTINGS
-from sqlmine.forms.network.product import padded
 from sqlmine.forms.reducer import Components, Reducer
 from sqlmine.forms.space import FARTHEST, Space
 from sqlmine.forms.stored import Tables, lists_of

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.kernels import kernel
+from sqlmine.forms import cholesky
 from sqlmine.forms.axes import Sparse
 from sqlmine.forms.linear.vectors import TILE_ROWS, dot
 
@@ -57,36 +58,15 @@ def blend_neighbours(
             for axis in range(places.shape[1]):
                 gaps[i, axis] = points[found[r, i], axis] - places[r, axis]
             for j in range(i + 1):
-                system[i, j] = _product(gaps[i], gaps[j], places.shape[1])
+                system[i, j] = cholesky.dot(gaps[i], gaps[j])
             trace += system[i, i]
         for i in range(k):
             system[i, i], shares[i] = system[i, i] + RIDGE * (trace if trace > 0 else 1.0), 1.0
-        _solve(system)
+        cholesky.factorize(system, k, 0.0)
+        cholesky.substitute(system, k, shares)
         total = 0.0
         for i in range(k):
             total += shares[i]
         for i in range(k):
             for component in range(len(out)):
                 out[component, r] += shares[i] / total * weights[found[r, i], component]
-
-
-@helper
-def _product(left: np.ndarray, right: np.ndarray, length: int) -> float:
-    total = 0.0
-    for i in range(length):
-        total += left[i] * right[i]
-    return total
-
-
-@helper
-def _solve(system: np.ndarray) -> None:
-    """By Cholesky, in place. The last row is the right-hand side, after the lower triangle of a positive matrix."""
-    size, solution = system.shape[1], system[-1]
-    for i in range(size + 1):
-        for j in range(min(i + 1, size)):
-            rest = system[i, j] - _product(system[i], system[j], j)
-            system[i, j] = math.sqrt(rest) if i == j else rest / system[j, j]
-    for i in range(size - 1, -1, -1):
-        solution[i] /= system[i, i]
-        for j in range(i):
-            solution[j] -= system[i, j] * solution[i]

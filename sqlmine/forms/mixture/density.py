@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.kernels import helper, kernel
+from sqlmine.forms.cholesky import factorize, substitute
 from sqlmine.forms.linear.vectors import TILE_ROWS, new_tile
 from sqlmine.forms.space import Space
 
@@ -59,20 +60,6 @@ def value_shares(space: Space, sizes: tuple[int, ...], shares: np.ndarray) -> np
 
 
 @helper
-def solve(room: Room, count: int) -> None:
-    """Multiply `room.solution` by the covariance of the lacking numbers, given the others."""
-    factor, solution = room.factor, room.solution
-    for a in range(count):
-        for b in range(a):
-            solution[a] -= factor[a, b] * solution[b]
-        solution[a] /= factor[a, a]
-    for a in range(count - 1, -1, -1):
-        for b in range(a + 1, count):
-            solution[a] -= factor[b, a] * solution[b]
-        solution[a] /= factor[a, a]
-
-
-@helper
 def complete(precision: np.ndarray, gaps: np.ndarray, room: Room) -> int:
     """Put in the place of each unknown gap what the known ones predict. Returns how many were unknown."""
     count, lacking, factor = 0, room.lacking, room.factor
@@ -86,11 +73,9 @@ def complete(precision: np.ndarray, gaps: np.ndarray, room: Room) -> int:
             pull -= row[j] * gaps[j]
         room.solution[a] = pull
         for b in range(a + 1):
-            rest = row[lacking[b]]
-            for i in range(b):
-                rest -= factor[a, i] * factor[b, i]
-            factor[a, b] = rest / factor[b, b] if b < a else math.sqrt(max(rest, 1e-12 * row[lacking[a]]))
-    solve(room, count)
+            factor[a, b] = row[lacking[b]]
+    factorize(factor, count, 1e-12)
+    substitute(factor, count, room.solution)
     for a in range(count):
         gaps[lacking[a]] = room.solution[a]
     return count

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sqlmine.data.kernels import helper, pointer
-from sqlmine.forms.network.product import padded
+from sqlmine.data.machine import padded
 
 GROUP_ROWS = 16  # rows that go through a front together
 

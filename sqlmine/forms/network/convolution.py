@@ -12,12 +12,12 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sqlmine.data.instructions import FLOAT, LANES, Writer, instruction, spread
 from sqlmine.data.kernels import helper
+from sqlmine.data.machine import address, padded
 from sqlmine.forms.network.activations import activate, find_slopes
 from sqlmine.forms.network.blocks import GROUP_ROWS, copy_rows
 from sqlmine.forms.network.channels import FIRST
-from sqlmine.forms.network.product import LANES, address, padded, spread
-from sqlmine.forms.network.vectors import FLOAT, Writer, instruction
 
 TILE, SEGMENTS = 6, 5  # the patches, and in the pass back the parts of a patch, that fill the registers
 

@@ -7,11 +7,12 @@ import numpy as np
 from numba.extending import overload
 
 from sqlmine.data.kernels import kernel
+from sqlmine.data.machine import address, aligned_zeros
 from sqlmine.forms.network.blocks import GROUP_ROWS, copy_rows
 from sqlmine.forms.network.channels import COUNT
 from sqlmine.forms.network.convolution import Convolutions, convolve
 from sqlmine.forms.network.gru import Gru, recur
-from sqlmine.forms.network.product import ROW_MULTIPLE, address, aligned_zeros
+from sqlmine.forms.network.product import ROW_MULTIPLE
 
 Front = Convolutions | Gru
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.data.kernels import kernel
+from sqlmine.data.machine import address
 from sqlmine.data.scratch import Scratch
 from sqlmine.forms.base import Embedding
 from sqlmine.forms.network.channels import Channels
@@ -13,7 +14,6 @@ from sqlmine.forms.network.examples import examples_of
 from sqlmine.forms.network.form import Network, OutputScale
 from sqlmine.forms.network.front import Feeder, Front, Samples
 from sqlmine.forms.network.layers import BEFORE, UNITS, WIDTH, Layers, forward
-from sqlmine.forms.network.product import address
 from sqlmine.forms.network.scaling import TILE_ROWS, Scaling
 from sqlmine.forms.network.storage import curve_rows, read_curves, read_scaling
 from sqlmine.forms.network.tables import CHANNELS

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlmine.data.instructions import LANES
 from sqlmine.data.kernels import helper, pointer
+from sqlmine.data.machine import address, padded
 from sqlmine.forms.network.activations import ONE, ZERO, f32, sigmoid
 from sqlmine.forms.network.blocks import AT, GROUP_ROWS, copy_rows
 from sqlmine.forms.network.channels import COUNT, FIRST, longest
-from sqlmine.forms.network.product import LANES, ROW_MULTIPLE, add_product, address, multiply, padded
+from sqlmine.forms.network.product import ROW_MULTIPLE, add_product, multiply
 
 GATES = 3
 FROM_STEP, FROM_STATE, BIAS = range(3)  # gate g's blocks follow 3 * g; the last block of all is b3

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.kernels import helper, kernel, pointer
+from sqlmine.data.machine import address, aligned_zeros, padded
 from sqlmine.data.teamwork import await_baton, pass_baton
 from sqlmine.forms.network.activations import activate
-from sqlmine.forms.network.product import ROW_MULTIPLE, add_row, address, aligned_zeros, multiply, padded
+from sqlmine.forms.network.product import ROW_MULTIPLE, add_row, multiply
 from sqlmine.forms.network.scaling import TILE_ROWS, TILE_STEP, Scaling, fill_tile
 
 # The columns of Layers.plan. WIDTH is UNITS padded, and BEFORE sums the earlier layers' widths.

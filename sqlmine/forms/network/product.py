@@ -6,43 +6,17 @@ falls in a batch. Each sum below runs in one fixed order, in vector registers.
 
 from typing import Any
 
-import numpy as np
-from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sqlmine.data.instructions import FLOAT, INDEX, LANES, Writer, instruction, spread
 from sqlmine.data.kernels import helper
+from sqlmine.data.machine import has_feature
 
-LANES = 16  # widths are padded to a multiple of this
-ROW_MULTIPLE = 8  # and so are row counts, of this
-
-# Only AVX-512 has the registers for a tile of 8 x 32 sums.
-_WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
+ROW_MULTIPLE = 8  # row counts are padded to a multiple of this, and widths to one of LANES
+_WIDE = has_feature("avx512f")  # only it has the registers for a tile of 8 x 32 sums
 _TILE_ROWS = 8 if _WIDE else 4
-VECTOR = ir.VectorType(ir.FloatType(), LANES)
-
-
-def padded(count: int, multiple: int = LANES) -> int:
-    return -(-count // multiple) * multiple
-
-
-def aligned_zeros(count: int) -> np.ndarray:
-    """float32 zeros that start on a cache line, so that no vector straddles two."""
-    memory = np.zeros(count + LANES, np.float32)
-    return memory[-memory.ctypes.data % 64 // 4 :][:count]
-
-
-def _place(builder: Any, address: Any, offset: Any, item: Any) -> Any:
-    """A pointer to the float or vector that starts `offset` floats past an address."""
-    floats = builder.inttoptr(address, ir.FloatType().as_pointer())
-    return builder.bitcast(builder.gep(floats, [offset]), item.as_pointer())
-
-
-def spread(builder: Any, value: Any) -> Any:
-    """A float in every lane."""
-    lane = builder.insert_element(VECTOR(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
 def _tile(vectors: int, adds: bool = False) -> Any:
@@ -51,39 +25,34 @@ def _tile(vectors: int, adds: bool = False) -> Any:
     Each row's sums begin as the row at `start`, or if it `adds`, as its own row of the matrix there.
     """
 
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        left, row_step, depth_step, depth, right, width, start, out = arguments
-        index = depth.type
-        fused = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(VECTOR, [VECTOR] * 3), f"llvm.fmuladd.v{LANES}f32"
-        )
+    def write(w: Writer, *arguments: Any) -> None:
+        (left, row_step, depth_step, depth, right, width, start, out), b = arguments, w.builder
 
-        def vectors_at(address: Any, offset: Any) -> list[Any]:
-            return [_place(builder, address, builder.add(offset, index(v * LANES)), VECTOR) for v in range(vectors)]
+        def offsets(row: Any) -> list[Any]:
+            return [b.add(b.mul(row, width), INDEX(v * LANES)) for v in range(vectors)]
 
         def loaded(address: Any, row: Any) -> list[Any]:
-            return [builder.load(place, align=4) for place in vectors_at(address, builder.mul(row, width))]
+            return [w.load(address, offset) for offset in offsets(row)]
 
         firsts = (
-            [loaded(start, index(r)) for r in range(_TILE_ROWS)] if adds else [loaded(start, index(0))] * _TILE_ROWS
+            [loaded(start, INDEX(r)) for r in range(_TILE_ROWS)] if adds else [loaded(start, INDEX(0))] * _TILE_ROWS
         )
-        sums = [[cgutils.alloca_once_value(builder, vector) for vector in first] for first in firsts]
-        with cgutils.for_range(builder, depth) as loop:
+        sums = [[cgutils.alloca_once_value(b, vector) for vector in first] for first in firsts]
+        with cgutils.for_range(b, depth) as loop:
             factors = loaded(right, loop.index)
             for r, row in enumerate(sums):
-                offset = builder.add(builder.mul(row_step, index(r)), builder.mul(depth_step, loop.index))
-                value = spread(builder, builder.load(_place(builder, left, offset, ir.FloatType())))
+                value = spread(b, w.load(left, b.add(b.mul(row_step, INDEX(r)), b.mul(depth_step, loop.index)), FLOAT))
                 for total, factor in zip(row, factors, strict=True):
-                    builder.store(builder.call(fused, [value, factor, builder.load(total)]), total)
+                    w.accumulate(total, value, factor)
         for r, row in enumerate(sums):
-            for total, place in zip(row, vectors_at(out, builder.mul(width, index(r))), strict=True):
-                builder.store(builder.load(total), place, align=4)
+            for total, offset in zip(row, offsets(INDEX(r)), strict=True):
+                w.store(b.load(total), out, offset)
 
     @intrinsic
     def tile(
         _: Any, left: Any, row_step: Any, depth_step: Any, depth: Any, right: Any, width: Any, start: Any, out: Any
     ) -> Any:
-        return types.void(*[types.intp] * 8), emit
+        return instruction(write, *[types.intp] * 8)
 
     return tile
 
@@ -94,30 +63,10 @@ _single_sum, _double_sum = _tile(1, adds=True), _tile(2, adds=True)
 
 @intrinsic
 def _add_vector(_: Any, target: Any, source: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        target, source = (builder.inttoptr(address, VECTOR.as_pointer()) for address in arguments)
-        builder.store(builder.fadd(builder.load(target, align=4), builder.load(source, align=4)), target, align=4)
+    def write(w: Writer, target: Any, source: Any) -> None:
+        w.store(w.builder.fadd(w.load(target, 0), w.load(source, 0)), target, 0)
 
-    return types.void(types.intp, types.intp), emit
-
-
-@intrinsic
-def prefetch(_: Any, address: Any) -> Any:
-    """Start loading the cache line at an address."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        flag, place = ir.IntType(32), builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
-        kind = ir.FunctionType(ir.VoidType(), [place.type, flag, flag, flag])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [place, flag(0), flag(3), flag(1)]
-        )
-
-    return types.void(types.intp), emit
-
-
-@helper
-def address(array: np.ndarray, offset: int) -> int:
-    return np.intp(array.ctypes.data) + 4 * offset  # type: ignore[return-value]
+    return instruction(write, types.intp, types.intp)
 
 
 @helper

@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 
 from sqlmine.data.inputs import Shape
+from sqlmine.data.machine import aligned_zeros
 from sqlmine.forms.network import gru
 from sqlmine.forms.network.blocks import matrices
 from sqlmine.forms.network.fronted import Fronted, read_channels, read_dense
-from sqlmine.forms.network.product import aligned_zeros
 from sqlmine.forms.network.storage import matrix_tables, read_biases, read_matrices
 from sqlmine.forms.recurrent.tables import GATE_WEIGHTS, GATES, SEQUENCES
 from sqlmine.forms.stored import Tables

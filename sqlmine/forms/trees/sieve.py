@@ -8,18 +8,18 @@ permutation, that is about two cycles for 64 rows.
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import config, types
+from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sqlmine.data.kernels import kernel
+from sqlmine.data.machine import aligned_zeros, has_feature
 from sqlmine.data.teamwork import await_baton, pass_baton
-from sqlmine.forms.network.product import aligned_zeros
 from sqlmine.forms.trees.nodes import Links, Nodes
 from sqlmine.forms.trees.ruler import BINS, RUN, Ruler, bin_codes, bin_numbers
 
-_PERMUTES = "+avx512vbmi," in (config.CPU_FEATURES or binding.get_host_cpu_features().flatten()) + ","
+_PERMUTES = has_feature("avx512vbmi")
 _LANES, _MOST_LEAVES = 64, 256
 _SPLITS_FOR_A_STEP, _STEPS_FOR_A_COLUMN = 32, 4  # that take about as long as one step of a walk, and as binning
 

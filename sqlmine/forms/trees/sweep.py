@@ -8,16 +8,17 @@ up to float32, which keeps each on its own side of every such bound.
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from sqlmine.data.instructions import spread
 from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.machine import aligned_zeros, has_feature
 from sqlmine.data.teamwork import await_baton, pass_baton
-from sqlmine.forms.network.product import aligned_zeros
 from sqlmine.forms.trees.nodes import Links, Nodes
 
-_WIDE = bool(binding.get_host_cpu_features().get("avx512bw"))
+_WIDE = has_feature("avx512bw")
 _LANES, _TILE_ROWS = 64, 128
 _MOST_LEAVES = 256  # in a tree, so that a byte numbers them
 _SPLITS_FOR_A_STEP = 16  # testing so many splits takes about as long as walking down one level
@@ -70,7 +71,7 @@ class Sweep(NamedTuple):
     def new_room(self) -> tuple[np.ndarray, np.ndarray]:
         """A tile, and the slots."""
         tile = aligned_zeros(len(self.columns) * _TILE_ROWS).reshape(-1, _TILE_ROWS)
-        slots = aligned_zeros(2 * _MOST_LEAVES * _TILE_ROWS // 4).view(np.uint8).reshape(-1, _TILE_ROWS)
+        slots = aligned_zeros(2 * _MOST_LEAVES * _TILE_ROWS, np.uint8).reshape(-1, _TILE_ROWS)
         slots[:_MOST_LEAVES] = np.arange(_MOST_LEAVES)[:, None]
         return tile, slots
 
@@ -81,8 +82,7 @@ def _chooser(unknown_goes_left: bool) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         column, at_most, left, right, out = arguments
         floats, bytes_ = ir.VectorType(ir.FloatType(), _LANES), ir.VectorType(ir.IntType(8), _LANES)
-        lane = builder.insert_element(floats(None), at_most, ir.IntType(32)(0))
-        bound = builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), _LANES)(None))
+        bound = spread(builder, at_most, _LANES)
         compare = builder.fcmp_unordered if unknown_goes_left else builder.fcmp_ordered
 
         def place(address: Any, kind: Any, part: int) -> Any:

@@ -12,7 +12,8 @@ import numpy as np
 from sqlmine.data.baskets import DROPPED, Baskets, Piece
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import helper, kernel
-from sqlmine.learners.apriori.machine import LINE, LINE_INTS
+from sqlmine.data.machine import LINE
+from sqlmine.learners.apriori.machine import LINE_INTS
 
 END = -1
 ITEM, COUNT, COVER = range(3)  # a member's fields. The last is an address.

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sqlmine.data.kernels import helper, pointer
+from sqlmine.data.machine import LINE, prefetch
 from sqlmine.learners.apriori.covers import COUNT, COVER, END, ITEM, MEMBER, bitset_lines
-from sqlmine.learners.apriori.machine import LINE, copy_through_negative, intersect, prefetch
+from sqlmine.learners.apriori.machine import copy_through_negative, intersect
 
 # A frame's fields: its members' address and number, their bitsets' lines (0 for lists), the first free address
 # above it, and the members that are still to be visited.

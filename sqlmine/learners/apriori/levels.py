@@ -11,10 +11,11 @@ import numpy as np
 from sqlmine.data.baskets import DROPPED, Baskets, Piece
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import kernel
+from sqlmine.data.machine import LINE
 from sqlmine.forms.rules.itemsets import Itemsets
 from sqlmine.forms.rules.tables import NO_PREFIX
 from sqlmine.learners.apriori.covers import set_bits
-from sqlmine.learners.apriori.machine import LINE, intersect
+from sqlmine.learners.apriori.machine import intersect
 from sqlmine.learners.apriori.search import Limits
 
 _CANDIDATES = 1 << 21  # that one pass counts

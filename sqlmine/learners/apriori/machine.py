@@ -7,19 +7,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sqlmine.data.instructions import call
 from sqlmine.data.kernels import helper
+from sqlmine.data.machine import LINE
 
-LINE = 64  # bytes. A bitset is a whole number of cache lines, and one vector instruction can take a line.
-LINE_INTS = LINE // 4
+LINE_INTS = LINE // 4  # A bitset is a whole number of cache lines, and one vector instruction can take a line.
 
 _WORD, _INT = ir.IntType(64), ir.IntType(32)
 _WORDS = ir.VectorType(_WORD, LINE // 8)
 _INTS = ir.VectorType(_INT, LINE_INTS)
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 @intrinsic
@@ -30,8 +26,8 @@ def _intersect(_: Any, left: Any, right: Any, out: Any, lines: Any) -> Any:
         with cgutils.for_range(builder, arguments[3]) as loop:
             both = builder.and_(*(builder.load(builder.gep(bits, [loop.index]), align=8) for bits in (left, right)))
             builder.store(both, builder.gep(out, [loop.index]), align=8)
-            builder.store(builder.add(builder.load(sums), _call(builder, "llvm.ctpop.v8i64", _WORDS, both)), sums)
-        return _call(builder, "llvm.vector.reduce.add.v8i64", _WORD, builder.load(sums))
+            builder.store(builder.add(builder.load(sums), call(builder, "llvm.ctpop.v8i64", _WORDS, both)), sums)
+        return call(builder, "llvm.vector.reduce.add.v8i64", _WORD, builder.load(sums))
 
     return types.int64(types.int64, types.int64, types.int64, types.int64), emit
 
@@ -46,15 +42,6 @@ def _copy_line(_: Any, source: Any, out: Any) -> Any:
         return builder.zext(builder.cttz(signs, cgutils.false_bit), _WORD)
 
     return types.int64(types.int64, types.int64), emit
-
-
-@intrinsic
-def _prefetch(_: Any, address: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        byte = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), byte, _INT(0), _INT(3), _INT(1))  # to read, to keep, data
-
-    return types.void(types.int64), emit
 
 
 @helper
@@ -74,8 +61,3 @@ def copy_through_negative(source: int, out: int) -> int:
         if before < LINE_INTS:
             return out + 4 * (before + 1)
         source, out = source + LINE, out + LINE
-
-
-@helper
-def prefetch(address: int) -> None:
-    _prefetch(address)

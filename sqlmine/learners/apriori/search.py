@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import helper, kernel, pointer
+from sqlmine.data.machine import LINE
 from sqlmine.data.teamwork import claim, new_board
 from sqlmine.forms.rules.itemsets import Itemsets
 from sqlmine.forms.rules.tables import MAX_SIZE, NO_PREFIX
@@ -23,7 +24,6 @@ from sqlmine.learners.apriori.extensions import (
     extend_by_bitsets,
     extend_by_lists,
 )
-from sqlmine.learners.apriori.machine import LINE
 
 ARENA = 1 << 26  # bytes for each thread at first. Only those that it uses become memory.
 _PARTS = 256

@@ -11,8 +11,9 @@ import numpy as np
 from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import helper, kernel
+from sqlmine.forms.cholesky import substitute
 from sqlmine.forms.linear.vectors import TILE_ROWS, dot, new_tile
-from sqlmine.forms.mixture.density import Components, Room, complete, log_densities, slices, solve, value_shares
+from sqlmine.forms.mixture.density import Components, Room, complete, log_densities, slices, value_shares
 from sqlmine.forms.space import Space
 
 _NEGLIGIBLE, _NEGLIGIBLE_LOG = 1e-9, -25.0  # a row's mass in a component, and the log of its odds
@@ -178,7 +179,7 @@ def _add_tile(
         for a in range(lacking):  # a value that was only predicted also has a variance
             for b in range(lacking):
                 room.solution[b] = a == b
-            solve(room, lacking)
+            substitute(room.factor, lacking, room.solution)
             for b in range(a + 1):
                 second[room.lacking[a], room.lacking[b]] += masses[i] * room.solution[b]
     for a in range(numbers):

@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sqlmine.data.instructions import call, spread
 from sqlmine.forms.centroids.nearest import CLUSTER, NEAREST, SECOND, TILE_ROWS
 
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), TILE_ROWS), ir.VectorType(ir.IntType(32), TILE_ROWS)
@@ -19,11 +20,6 @@ _SURELY = _FLOATS([1 - 2**-16] * TILE_ROWS)  # allows for the rounding of a floa
 def _load(builder: Any, address: Any, kind: Any = _FLOATS, row: int = 0) -> Any:
     address = builder.add(address, address.type(4 * TILE_ROWS * row))
     return builder.load(builder.inttoptr(address, kind.as_pointer()), align=4)
-
-
-def _spread(builder: Any, value: Any) -> Any:
-    lane = builder.insert_element(_FLOATS(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(lane, lane, _INTEGERS(None))
 
 
 def _mask(builder: Any, flags: Any) -> Any:
@@ -36,7 +32,7 @@ def due_rows(_: Any, limits: Any, travel: Any) -> Any:
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         limits, travel = arguments
-        return _mask(builder, builder.fcmp_unordered("<=", _load(builder, limits), _spread(builder, travel)))
+        return _mask(builder, builder.fcmp_unordered("<=", _load(builder, limits), spread(builder, travel, TILE_ROWS)))
 
     return types.int64(types.intp, types.float32), emit
 
@@ -47,11 +43,10 @@ def settle(_: Any, answer: Any, travel: Any, limits: Any, squares: Any, clusters
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         answer, travel, limits, squares, clusters = arguments
-        kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{TILE_ROWS}f32")
         found, nearest, second = (_load(builder, answer, row=row) for row in (CLUSTER, NEAREST, SECOND))
-        reach = builder.fmul(builder.fadd(_spread(builder, travel), builder.call(root, [second])), _SURELY)
-        for values, address in ((builder.fsub(reach, builder.call(root, [nearest])), limits), (nearest, squares)):
+        near, far = (call(builder, f"llvm.sqrt.v{TILE_ROWS}f32", _FLOATS, each) for each in (nearest, second))
+        reach = builder.fmul(builder.fadd(spread(builder, travel, TILE_ROWS), far), _SURELY)
+        for values, address in ((builder.fsub(reach, near), limits), (nearest, squares)):
             builder.store(values, builder.inttoptr(address, _FLOATS.as_pointer()), align=4)
         before = _load(builder, clusters, _INTEGERS)
         return _mask(builder, builder.icmp_signed("!=", builder.fptosi(found, _INTEGERS), before))

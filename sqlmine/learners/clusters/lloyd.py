@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.machine import address
 from sqlmine.forms.centroids.nearest import (
     CLUSTER,
     NEAREST,
@@ -25,7 +26,6 @@ from sqlmine.forms.centroids.nearest import (
     packed,
     put_level,
 )
-from sqlmine.forms.network.product import address
 from sqlmine.forms.space import Space
 from sqlmine.learners.clusters.lanes import count_of, due_rows, first_of, settle
 from sqlmine.learners.clusters.points import Points

@@ -10,8 +10,8 @@ from sqlmine.data.arrow import UNKNOWN
 from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import kernel
+from sqlmine.data.machine import aligned_zeros, padded
 from sqlmine.forms.centroids.nearest import TILE_ROWS
-from sqlmine.forms.network.product import aligned_zeros, padded
 from sqlmine.forms.space import Space, coordinate, level_of
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from sqlmine.data.kernels import helper, kernel, pointer
+from sqlmine.data.machine import address
 from sqlmine.forms.network.activations import HALF, ONE, ZERO, f32, find_slopes
 from sqlmine.forms.network.examples import TARGET, WEIGHT
 from sqlmine.forms.network.layers import BEFORE, BIASES, INPUTS, START, UNITS, WIDTH, Layers, apply_layer, forward
-from sqlmine.forms.network.product import add_row, address, multiply
+from sqlmine.forms.network.product import add_row, multiply
 from sqlmine.forms.network.scaling import TILE_ROWS
 from sqlmine.learners.nn.losses import RECONSTRUCTION, find_errors
 from sqlmine.learners.nn.workspace import Workspace

@@ -13,12 +13,13 @@ import numpy as np
 
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import kernel
+from sqlmine.data.machine import address
 from sqlmine.data.spill import Spill
 from sqlmine.forms.network.blocks import copy_rows
 from sqlmine.forms.network.channels import COUNT, FIRST, spans_of
 from sqlmine.forms.network.examples import WEIGHT
 from sqlmine.forms.network.front import Samples
-from sqlmine.forms.network.product import ROW_MULTIPLE, address
+from sqlmine.forms.network.product import ROW_MULTIPLE
 
 # In floats. Past 8 GB of examples, runs grow with the root of their total, so that a share stays worth a read.
 LEAST_RUN, _LEAST_SHARE = 1 << 23, 1 << 15

@@ -6,10 +6,10 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.layout import Layout
+from sqlmine.data.machine import aligned_zeros
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.convolutional.form import Convolutional, layer_parts
 from sqlmine.forms.network.convolution import Convolutions, Stage
-from sqlmine.forms.network.product import aligned_zeros
 from sqlmine.forms.network.tables import ACTIVATIONS
 from sqlmine.learners.base import Fit
 from sqlmine.learners.nn.fit import Opening, fit_network, gain_of

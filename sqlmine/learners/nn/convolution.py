@@ -10,12 +10,12 @@ import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sqlmine.data.instructions import FLOAT, INDEX, LANES, Writer, fused, instruction, spread
 from sqlmine.data.kernels import helper, pointer
+from sqlmine.data.machine import address
 from sqlmine.forms.network import convolution as at
 from sqlmine.forms.network.activations import ZERO
 from sqlmine.forms.network.convolution import SEGMENTS, Convolutions
-from sqlmine.forms.network.product import LANES, address, spread
-from sqlmine.forms.network.vectors import FLOAT, INDEX, Writer, instruction
 
 
 @intrinsic
@@ -44,7 +44,7 @@ def _hand_back(_: Any, weights: Any, image: Any, segments: Any, patches: Any, er
         with cgutils.for_range(w.builder, count) as loop:
             patch, error = w.load(patches, loop.index, INDEX), spread(w.builder, w.load(errors, loop.index, FLOAT))
             for factor, start in zip(factors, starts, strict=True):
-                w.store(w.fused(error, factor, w.load(start, patch)), start, patch)
+                w.store(fused(w.builder, error, factor, w.load(start, patch)), start, patch)
 
     return instruction(write, weights, image, segments, patches, errors, count)
 

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.kernels import helper
+from sqlmine.data.machine import address, aligned_zeros, padded
 from sqlmine.forms.network.activations import ZERO
 from sqlmine.forms.network.blocks import GROUP_ROWS, copy_transposed
 from sqlmine.forms.network.convolution import Convolutions
 from sqlmine.forms.network.front import Front, Samples, by_kind, feed, new_spans
 from sqlmine.forms.network.gru import Gru
 from sqlmine.forms.network.layers import START, UNITS, WIDTH, Layers
-from sqlmine.forms.network.product import address, aligned_zeros, multiply, padded
+from sqlmine.forms.network.product import multiply
 from sqlmine.learners.nn.backprop import compare, drop, pass_back, pass_forward
 from sqlmine.learners.nn.convolution import convolve_back
 from sqlmine.learners.nn.gru import recur_back

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.machine import aligned_zeros
 from sqlmine.data.validation import set_aside
 from sqlmine.forms.base import Form, Link
 from sqlmine.forms.network.channels import Channels
@@ -13,7 +14,6 @@ from sqlmine.forms.network.examples import TARGET, WEIGHT, examples_of
 from sqlmine.forms.network.form import Network, OutputScale
 from sqlmine.forms.network.front import Front, Samples
 from sqlmine.forms.network.layers import START, Layers
-from sqlmine.forms.network.product import aligned_zeros
 from sqlmine.forms.network.scaling import Scaling
 from sqlmine.forms.network.tables import ACTIVATIONS
 from sqlmine.learners.base import Fit

@@ -3,11 +3,12 @@
 import numpy as np
 
 from sqlmine.data.kernels import helper, pointer
+from sqlmine.data.machine import address
 from sqlmine.forms.network.activations import ONE, ZERO, f32
 from sqlmine.forms.network.blocks import AT, GROUP_ROWS, copy_rows, copy_transposed
 from sqlmine.forms.network.channels import COUNT, longest
 from sqlmine.forms.network.gru import CANDIDATE, FROM_STATE, FROM_STEP, GATES, MEMORY, STATE, UPDATE, VALUES, Gru
-from sqlmine.forms.network.product import add_product, address
+from sqlmine.forms.network.product import add_product
 
 _FAINT, _LOUD = f32(1e-18), f32(1e3)  # over many steps an error may turn subnormal, which is slow, or overflow
 

@@ -10,11 +10,11 @@ from scipy.linalg import blas, lapack
 
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import kernel
+from sqlmine.data.machine import address
 from sqlmine.forms.network.activations import ONE, ZERO
 from sqlmine.forms.network.blocks import copy_rows
 from sqlmine.forms.network.examples import WEIGHT
 from sqlmine.forms.network.layers import UNITS, WIDTH, Layers
-from sqlmine.forms.network.product import address
 from sqlmine.forms.network.scaling import TILE_ROWS
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.nn import losses

@@ -6,10 +6,10 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.layout import Layout
+from sqlmine.data.machine import aligned_zeros
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.network.channels import COUNT
 from sqlmine.forms.network.gru import UPDATE, Gru
-from sqlmine.forms.network.product import aligned_zeros
 from sqlmine.forms.recurrent.form import Recurrent, gate_parts
 from sqlmine.learners.base import Fit
 from sqlmine.learners.nn.fit import Opening, fit_network

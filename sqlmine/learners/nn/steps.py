@@ -8,10 +8,10 @@ any thread count.
 import numpy as np
 
 from sqlmine.data.kernels import helper, kernel, pointer
+from sqlmine.data.machine import address, prefetch
 from sqlmine.data.teamwork import await_turn, claim, finish
 from sqlmine.forms.network.front import Samples
 from sqlmine.forms.network.layers import Layers
-from sqlmine.forms.network.product import address, prefetch
 from sqlmine.learners.nn.backprop import compare, find_gradients, pass_back, pass_forward
 from sqlmine.learners.nn.course import Course, pass_through
 from sqlmine.learners.nn.update import update, update_front

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from sqlmine.data.instructions import LANES
 from sqlmine.data.kernels import helper, kernel, pointer
+from sqlmine.data.machine import address
 from sqlmine.forms.network.activations import ONE, ZERO, f32
 from sqlmine.forms.network.blocks import AT, COLUMNS, IS_BIAS, ROWS
 from sqlmine.forms.network.layers import BIASES, INPUTS, START, UNITS, WIDTH, Layers
-from sqlmine.forms.network.product import LANES, address
 from sqlmine.learners.nn.workspace import Rule, Workspace, share
 
 SQUARE_DECAY = 0.999  # Adam's second beta

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlmine.data.instructions import LANES
 from sqlmine.data.kernels import helper
+from sqlmine.data.machine import aligned_zeros, padded
 from sqlmine.forms.network.layers import INPUTS, UNITS, WIDTH, Layers
-from sqlmine.forms.network.product import LANES, aligned_zeros, padded
 from sqlmine.forms.network.scaling import TILE_ROWS
 
 

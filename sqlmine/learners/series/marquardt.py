@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sqlmine.data.kernels import helper
+from sqlmine.forms.cholesky import dot, factorize, substitute
 
 _NUDGE = 1e-7  # for derivatives. Parameters are on a scale near 1.
 EXACT = 1e-26  # a mean square below this is rounding error
@@ -45,7 +46,7 @@ def minimiser(residuals_of: Any) -> Callable[..., Any]:
         n, k, damping = residuals_of(x, problem, here), len(free), 1e-3
         if not n:
             return np.inf, 0
-        squares = _dot(here[:n], here)
+        squares = dot(here[:n], here)
         for _ in range(200 if k else 0):
             if room.stop[0] or not squares > EXACT * n:
                 break
@@ -61,7 +62,7 @@ def minimiser(residuals_of: Any) -> Callable[..., Any]:
             gain = 0.0
             while damping < 1e8 and not gain:
                 if _propose(x, free, damping, room) and residuals_of(trial, problem, there) == n:
-                    reached = _dot(there[:n], there)
+                    reached = dot(there[:n], there)
                     if reached < squares:
                         # Nielsen's rule: damp more when the gain falls short of what the linear model promised.
                         promised = 0.0
@@ -82,23 +83,15 @@ def minimiser(residuals_of: Any) -> Callable[..., Any]:
 
 
 @helper
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
-    for t in range(len(a)):
-        total += a[t] * b[t]
-    return total
-
-
-@helper
 def _linearise(x: np.ndarray, free: np.ndarray, residuals: np.ndarray, slope: np.ndarray, room: Solver) -> None:
     """The normal equations. A parameter that presses against its bound is left out of them."""
     for i in range(len(free)):
         row, at = room.residuals[i][: len(residuals)], free[i]
-        slope[i] = -_dot(row, residuals)
+        slope[i] = -dot(row, residuals)
         if (x[at] >= room.high[at] and slope[i] > 0) or (x[at] <= room.low[at] and slope[i] < 0):
             row[:] = slope[i] = 0.0
         for j in range(i + 1):
-            room.normal[i, j] = room.normal[j, i] = _dot(row, room.residuals[j])
+            room.normal[i, j] = room.normal[j, i] = dot(row, room.residuals[j])
 
 
 @helper
@@ -108,18 +101,14 @@ def _propose(x: np.ndarray, free: np.ndarray, damping: float, room: Solver) -> b
     factor, k = room.factor, len(free)
     for i in range(k):
         for j in range(i):
-            factor[i, j] = (room.normal[i, j] - _dot(factor[i][:j], factor[j])) / factor[j, j]
-        pivot = room.normal[i, i] * (1 + damping) + 1e-30 - _dot(factor[i][:i], factor[i])
-        if not pivot > 0:
-            return False
-        factor[i, i] = np.sqrt(pivot)
-        step[i] = (slope[i] - _dot(factor[i][:i], step)) / factor[i, i]
+            factor[i, j] = room.normal[i, j]
+        factor[i, i], step[i] = room.normal[i, i] * (1 + damping) + 1e-30, slope[i]
+    if not factorize(factor, k, 0.0):
+        return False
+    substitute(factor, k, step)
     for i in range(len(x)):
         trial[i] = x[i]
-    for i in range(k - 1, -1, -1):
-        for j in range(i + 1, k):
-            step[i] -= factor[j, i] * step[j]
-        step[i] /= factor[i, i]
+    for i in range(k):
         at = free[i]
         # Go only most of the way to a bound: a likelihood is often flat on it, and would hold the parameter there.
         low, high = max(room.low[at], -1e300), min(room.high[at], 1e300)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from sqlmine.data.kernels import helper, pointer
+from sqlmine.data.machine import prefetch
 from sqlmine.forms.trees.nodes import NONE
 from sqlmine.learners.trees.bins import Bins
-from sqlmine.learners.trees.histograms import AHEAD, add_rows, clear, prefetch
+from sqlmine.learners.trees.histograms import AHEAD, add_rows, clear
 from sqlmine.learners.trees.workspace import (
     BY_PARTS,
     CURRENT,

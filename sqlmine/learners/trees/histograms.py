@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sqlmine.data.kernels import helper, pointer
+from sqlmine.data.machine import prefetch
 
 CELLS = 260  # for each column: 256 bins, and a gap that keeps columns from falling on the same cache sets
 GROUP = 8  # columns whose histograms fit the fastest cache together
@@ -59,17 +59,6 @@ def _add_pair(_: Any, target: Any, first: Any, second: Any) -> Any:
         builder.store(builder.add(builder.load(place, align=8), pair), place, align=8)
 
     return types.void(types.intp, types.int64, types.int64), emit
-
-
-@intrinsic
-def prefetch(_: Any, address: Any) -> Any:
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        byte_pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [byte_pointer, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [builder.inttoptr(arguments[0], byte_pointer), word(0), word(3), word(1)])
-
-    return types.void(types.intp), emit
 
 
 @helper
