@@ -1,4 +1,8 @@
 import gc
+import os
+import shutil
+import subprocess
+import sys
 
 import duckdb
 import pytest
@@ -80,3 +84,25 @@ def people(con):
 def demo_shop(con, templates):
     """A connection with the tables that demo_db/build.sql makes."""
     return con.execute(copying(templates / "shop.duckdb"))
+
+
+@pytest.fixture
+def in_shell(tmp_path_factory):
+    """Runs a script in `sqlmine shell`."""
+    pytest.importorskip("duckdb_cli")
+    if os.name == "nt" or not shutil.which("cc"):
+        pytest.skip("the shell's loader needs a C compiler")
+    command = [sys.executable, "-m", "sqlmine", "shell", "-no-init", "-list", "-noheader"]
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path_factory.getbasetemp()), "DUCKDB_AGENT_MODE": "0"}
+    return lambda database, script: subprocess.run(
+        [*command, database], input=script, capture_output=True, text=True, env=environment, timeout=300
+    )
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak", action="store_true", help="run the tests of kills, threads and leaks at full size")
+
+
+@pytest.fixture
+def soak(request):
+    return request.config.getoption("--soak")

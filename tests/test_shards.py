@@ -64,3 +64,34 @@ def test_a_file_that_changes_meanwhile_is_an_error(con, monkeypatch):
     with refused("rows.parquet", "has changed"):
         con.execute("CALL predict_files('m', 'rows.parquet', 'out')")
     assert os.listdir() == ["rows.parquet"]
+
+
+@pytest.mark.parametrize("name", ["out", "out.parquet"])
+def test_a_destination_may_be_a_link(con, tmp_path, name):
+    write(con, "rows.parquet")
+    target = tmp_path / "disk" / f"real {name}"
+    (target if name == "out" else target.parent).mkdir(parents=True)
+    os.symlink(target, name)
+    assert rows(con, "CALL predict_files('m', 'rows.parquet', ?)", name)[0][0] == str(tmp_path / name)
+    assert rows(con, "FROM read_parquet(?)", str(target)) == rows(con, "FROM predict('m', 'rows.parquet')")
+    assert os.path.islink(name) and os.listdir("disk") == [target.name]
+
+
+@pytest.mark.parametrize("source", ["link/../rows.parquet", "~/rows.parquet"])
+def test_a_path_means_what_it_does_to_duckdb(con, tmp_path, source):
+    write(con, "deep/rows.parquet")
+    write(con, "rows.parquet", f"{ROWS} LIMIT 3")
+    os.mkdir("deep/inner")
+    os.symlink("deep/inner", "link")
+    con.execute(f"SET home_directory = '{tmp_path}/deep'")
+    assert_as_the_join(con, source)
+
+
+def test_files_are_scored_in_the_connections_time_zone_which_stays_its_own(con):
+    write(con, "rows.parquet", f"SELECT *, TIMESTAMPTZ '2024-01-01 00:00Z' + to_hours(x) AS moment FROM ({ROWS})")
+    train(con, "rows.parquet", algorithm="tree", target="y", features=["moment"])
+    zone = "SELECT current_setting('TimeZone')"
+    of_others = rows(con.cursor(), zone)
+    con.execute("SET SESSION TimeZone = 'Asia/Tokyo'")
+    assert_as_the_join(con, "rows.parquet")
+    assert rows(con.cursor(), zone) == of_others

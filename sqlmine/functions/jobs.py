@@ -160,7 +160,7 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
                {feed.group or "NULL"} AS sqlmine_group{key_columns(feed.per)}
         FROM {relation(feed.source)}"""
     if feed.group:
-        number = ", number: dense_rank() OVER (ORDER BY sqlmine_group)" if feed.per else ""
+        number = ", number: dense_rank() OVER (ORDER BY sqlmine_group ASC NULLS LAST)" if feed.per else ""
         read = f"""
             SELECT {{is_null: sqlmine_group IS NULL, members: list(sqlmine_row){number}}} AS sqlmine_row,
                    any_value(sqlmine_whole) AS sqlmine_whole, 1 AS sqlmine_position{keys}

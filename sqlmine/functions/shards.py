@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -104,7 +105,7 @@ class Listing:
 
         numbered = f"SELECT *, row_number() OVER () AS place FROM parquet_file_metadata({literal(self._source)})"
         facts = "{path: file_name, rows: num_rows, size: file_size_bytes}"
-        files = f"(SELECT to_json(list({facts} ORDER BY place)) FROM ({numbered}))"
+        files = f"(SELECT to_json(list({facts} ORDER BY place ASC)) FROM ({numbered}))"
         first_row = f"FROM read_parquet({literal(self._source)}) LIMIT 1"
         return Feed(first_row, row, bound, self._take, facts=(files, "current_setting('TimeZone')"))
 
@@ -150,8 +151,8 @@ def is_url(path: str) -> bool:
 
 
 def absolute(path: str) -> str:
-    """Workers have other current folders."""
-    return path if is_url(path) else os.path.abspath(os.path.expanduser(path))
+    """Workers have other current folders. A `..` stays, since after a link it leads elsewhere than it seems to."""
+    return path if is_url(path) else str(Path(os.path.expanduser(path)).absolute())
 
 
 def shard_rows(rows: int, cells: int, multiple: int) -> int:

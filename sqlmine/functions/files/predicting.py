@@ -61,7 +61,9 @@ def predict_files(statement: Statement, model: object, source: object, destinati
     @contextmanager
     def side_cursor() -> Iterator[Cursor]:
         with closing(session.open_cursor()) as cursor:
-            cursor.run(f"SET TimeZone = {literal(listing.zone)}; {macro_definitions(str(session.token))}")
+            if cursor.run("SELECT current_setting('TimeZone')") != [(listing.zone,)]:  # settings may be locked
+                cursor.run(f"SET SESSION TimeZone = {literal(listing.zone)}")
+            cursor.run(macro_definitions(str(session.token)))
             yield cursor
 
     def write_parts(cursor: Cursor) -> list[str]:

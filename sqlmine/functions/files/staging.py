@@ -1,5 +1,6 @@
 """Output that appears whole or not at all."""
 
+import os
 import secrets
 import shutil
 import weakref
@@ -22,20 +23,21 @@ class Staging:
                 f"destination cannot be {shown(destination)}. Give the path of a new folder or a new .parquet file, on "
                 "a local or shared disk."
             )
-        self.destination = Path(absolute(destination))
+        self.destination = Path(os.path.normpath(absolute(destination)))
         self.is_file = self.destination.suffix.lower() == ".parquet"
-        self._folder = self.destination.parent / f".{self.destination.name}.incomplete-{secrets.token_hex(4)}"
+        self._target = Path(os.path.realpath(absolute(destination)))  # a link may lead to another disk
+        self._folder = self._target.parent / f".{self._target.name}.incomplete-{secrets.token_hex(4)}"
         self.discard = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
 
     def open(self, cursor: Cursor) -> None:
         """Nothing is touched unless DuckDB's access settings allow both places."""
         try:
-            for place in (self.destination, self._folder):
+            for place in (self._target, self._folder):
                 cursor.run(f"FROM glob({literal(str(place))})")
         except QueryError as error:
             raise SqlmineError(f"nothing can be written to {shown(self.destination)}. {error}") from None
         with self._errors():
-            if self.destination.exists() and (self.is_file or any(self.destination.iterdir())):
+            if self._target.exists() and (self.is_file or any(self._target.iterdir())):
                 raise FileExistsError
             self._folder.mkdir()
 
@@ -45,13 +47,13 @@ class Staging:
     def publish(self, parts: list[str]) -> None:
         with self._errors():
             if self.is_file:
-                self.destination.touch(exist_ok=False)  # since a rename would replace another's file
-                Path(*parts).replace(self.destination)
+                self._target.touch(exist_ok=False)  # since a rename would replace another's file
+                Path(*parts).replace(self._target)
             else:
                 (ready := self._folder / "ready").mkdir()
                 for number, part in enumerate(parts):
                     Path(part).rename(ready / f"part-{number:06}.parquet")
-                ready.rename(self.destination)  # fails unless that is absent or empty
+                ready.rename(self._target)  # fails unless that is absent or empty
         self.discard()
 
     @contextmanager
@@ -60,6 +62,6 @@ class Staging:
             yield
         except OSError as error:
             self.discard()
-            taken = self.destination.is_file() or isinstance(error, FileExistsError)
+            taken = self._target.is_file() or isinstance(error, FileExistsError)
             fault = "it exists already, and nothing is overwritten" if taken else error.strerror
             raise SqlmineError(f"{shown(self.destination)} cannot be written: {fault}. Choose another.") from None

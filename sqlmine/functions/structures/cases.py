@@ -45,11 +45,11 @@ def split_sql(statement: Statement, structure: Structure) -> str:
     rows = drawn_sql(rows, structure.named("key"), record["seed"])
     if not record["repeats"]:
         return f"SELECT * EXCLUDE ({DRAW}), {DRAW} < {record['cutoff']:d} AS {HELD} FROM ({rows})"
-    earlier = f"(row_number() OVER (PARTITION BY {DRAW} ORDER BY sqlmine_number) - 1)::HUGEINT"
+    earlier = f"(row_number() OVER (PARTITION BY {DRAW} ORDER BY sqlmine_number ASC) - 1)::HUGEINT"
     return f"""
         SELECT * EXCLUDE ({DRAW}, sqlmine_number),
                ({DRAW} + {earlier} * {REPEAT_STEP}) % {DRAWS} < {record["cutoff"]:d} AS {HELD}
-        FROM (SELECT *, row_number() OVER () AS sqlmine_number FROM ({rows})) ORDER BY sqlmine_number"""
+        FROM (SELECT *, row_number() OVER () AS sqlmine_number FROM ({rows})) ORDER BY sqlmine_number ASC"""
 
 
 def drawn_sql(rows: str, key: Sequence[str], seed: int) -> str:
