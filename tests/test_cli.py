@@ -70,6 +70,47 @@ def test_an_error_stops_the_script(tmp_path, capsys, arguments, message):
         assert one(con, "SELECT count(*) FROM duckdb_tables() WHERE table_name = 'late'") == 0
 
 
+@pytest.mark.parametrize(("style", "expected"), [("json", '[{"Count":2}]\n'), ("csv", "Count\n2\n")])
+def test_a_change_prints_nothing(capsys, style, expected):
+    script = """CREATE TABLE t AS SELECT 1 AS a; CREATE VIEW v AS FROM t; DROP VIEW v; BEGIN; INSERT INTO t VALUES (2);
+                COMMIT; CHECKPOINT; ATTACH ':memory:' AS other; PREPARE p AS SELECT count(*) AS Count FROM t;
+                EXECUTE p; DEALLOCATE p; SET threads = 1; PRAGMA disable_profiling"""
+    assert main(["run", ":memory:", "--format", style, "-c", script]) == 0
+    assert capsys.readouterr().out == expected
+
+
+def test_a_plan_is_printed_as_lines(capsys):
+    main(["run", ":memory:", "-c", "EXPLAIN SELECT 1"])
+    output = capsys.readouterr().out
+    assert "Projection" in output and "\\n" not in output and "explain_key" not in output
+
+
+@pytest.mark.parametrize(
+    ("script", "start", "end"),
+    [
+        ("\nSELECT\xa0'é';;\n-- 注释;\nSELECT nope\nFROM range(1); SELECT 2", "Binder Error", "line 4: SELECT nope"),
+        ("FROM connection", "Catalog Error: Table with name connection", ""),
+        ("SET max_execution_time = 1; SELECT max(hash(range)) FROM range(1000000000)", "INTERRUPT Error: Query", ""),
+        (
+            "CALL train_linear('m', 'SELECT i % 5 AS x, i AS y FROM range(9) t(i)', target := 'y');\n"
+            "SELECT predict('m', {x: 'one'})",
+            "sqlmine: 'x' holds 'one'",
+            "line 2: SELECT predict('m', {x: 'one'})",
+        ),
+    ],
+)
+def test_an_error_says_what_and_where(capsys, script, start, end):
+    assert main(["run", ":memory:", "-c", script]) == 1
+    message = capsys.readouterr().err.strip()
+    assert message.startswith(start) and message.endswith(end)
+
+
+def test_a_database_in_the_place_of_the_script_is_named(tmp_path, capsys):
+    sqlmine.connect(tmp_path / "shop.duckdb").close()
+    assert main(["run", str(tmp_path / "script.sql"), str(tmp_path / "shop.duckdb")]) == 1
+    assert "database first" in capsys.readouterr().err and not (tmp_path / "script.sql").exists()
+
+
 def test_standard_input():
     command = [sys.executable, "-m", "sqlmine", "run", ":memory:", "-", "--csv"]
     assert subprocess.run(command, input="SELECT 7 AS n", capture_output=True, text=True).stdout == "n\n7\n"

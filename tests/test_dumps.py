@@ -2,10 +2,11 @@
 
 import duckdb
 import pytest
-from support import ROOT, column, one, refused, rows, train
+from support import PEOPLE, ROOT, column, one, refused, rows, train
 
 import sqlmine
 from sqlmine.catalog.schema import ALL_TABLES
+from sqlmine.cli import main
 
 FIXTURES = sorted((ROOT / "tests" / "formats").glob("*.sql"))
 QUICK = {"target": "spend", "features": ["age", "income", "region"], "epochs": 1}
@@ -78,6 +79,65 @@ def test_duckdbs_own_import_works_before_registering_and_in_an_attached_database
     with sqlmine.connect() as con:
         con.execute("ATTACH 'new.duckdb'; USE new; IMPORT DATABASE 'dump'")
         assert one(con, SCORES) == one(people, SCORES)
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A database with two versions, a structure, a published model, and a view and macros that call sqlmine."""
+    with sqlmine.connect("shop.duckdb") as con:
+        con.execute(f"""
+            CREATE TABLE people AS {PEOPLE}; CALL create_structure('base', 'people', key := 'id');
+            CALL train_linear('m', 'base', target := 'spend'); CALL publish_model('m');
+            CALL train_tree('m', 'base', target := 'spend', max_depth := 3);
+            CREATE VIEW scored AS FROM predict('m', 'people');
+            CREATE MACRO first_guess(r) AS predict('m@1', r); CREATE MACRO twice(r) AS 2 * first_guess(r);
+            CREATE MACRO "top rows"() AS TABLE FROM scored WHERE prediction > 200""")
+        return contents(con)
+
+
+def contents(con, macros=True):
+    queries = [SCORES, "SELECT mining.predict_m(p) FROM people p", "FROM scored"]
+    queries += ["SELECT twice(p) FROM people p", 'FROM "top rows"()'] * macros
+    return [stored(con), *(rows(con, query) for query in queries)]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "ATTACH 'shop.duckdb'; EXPORT DATABASE shop TO 'd.sql'; DETACH shop; /* 备份 */ import database 'd.sql' -- now",
+        "ATTACH 'shop.duckdb'; EXPORT DATABASE shop TO 'd' (FORMAT parquet); DETACH shop; IMPORT DATABASE 'd';",
+        """ATTACH 'shop.duckdb'; COPY FROM DATABASE shop TO "MY new";""",
+    ],
+    ids=["csv", "parquet", "copy"],
+)
+def test_duckdbs_own_statements_carry_everything_in_a_script(shop, capsys, script):
+    assert main(["run", "my new.duckdb", "-c", script]) == 0
+    assert main(["run", "my new.duckdb", "-c", script]) == 1
+    assert "already" in capsys.readouterr().err
+    with sqlmine.connect("my new.duckdb") as con:
+        assert contents(con) == shop
+
+
+def test_duckdbs_own_statements_work_in_a_new_database_without_the_empty_schema(shop):
+    with sqlmine.connect() as con:
+        con.execute("DROP SCHEMA mining CASCADE; ATTACH 'shop.duckdb'; COPY FROM DATABASE shop TO memory; DETACH shop")
+        assert contents(con) == shop
+
+
+def test_the_shell_exports_and_imports_and_its_dump_comes_back(shop, tmp_path, in_shell):
+    script = """EXPORT DATABASE 'csv' (FORMAT csv); EXPORT DATABASE 'parquet' (FORMAT parquet);
+.once dump.sql\n.dump\nCREATE TABLE features AS SELECT 1;\n.once clash.sql\n.dump
+.open csv.duckdb\nCALL import_database('csv');\n.open parquet.duckdb\nCALL import_database('parquet');
+.open dump.duckdb\nCALL import_database('dump.sql');"""
+    assert in_shell("shop.duckdb", script).stderr == ""
+    for name, macros in [("csv", True), ("parquet", True), ("dump", False)]:
+        with sqlmine.connect(f"{name}.duckdb") as con:
+            assert contents(con, macros) == shop[: 6 if macros else 4]
+    (tmp_path / "cut.sql").write_text((tmp_path / "dump.sql").read_text().removesuffix("COMMIT;\n"))
+    with sqlmine.connect() as con:
+        for file, words in [("clash.sql", "mining.features"), ("cut.sql", "not the whole")]:
+            with refused(words):
+                con.execute("CALL import_database(?)", [file])
 
 
 def test_an_import_that_cannot_be_whole_changes_nothing(people, tmp_path):

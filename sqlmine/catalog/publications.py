@@ -34,6 +34,14 @@ def unpublish(transaction: Transaction, model: str) -> None:
     _withdraw(transaction, model)
 
 
+def restore(transaction: Transaction) -> None:
+    """Makes the macros of each published model anew."""
+    for version in names.versions_in(transaction, None):
+        if version.active and _published(transaction, version.name):
+            _withdraw(transaction, version.name)
+            _follow(transaction, version)
+
+
 @contextmanager
 def following(transaction: Transaction, model: str) -> Iterator[list[str]]:
     """Around a change to a model's versions. Afterwards the list holds what the user should know."""

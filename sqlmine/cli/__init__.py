@@ -12,8 +12,10 @@ from sqlmine.cli.export import add_export
 from sqlmine.cli.report import add_report
 from sqlmine.cli.script import FORMATS, run_script
 from sqlmine.cli.shell import add_shell_commands
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, shown
 from sqlmine.hosts.python import connect
+
+_OF_A_UDF = "Python exception occurred while executing the UDF: "
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -22,8 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         given.command(given)
     except BrokenPipeError:  # whoever read the output has enough
         sys.stdout = None
-    except (SqlmineError, duckdb.Error, OSError, UnicodeDecodeError) as error:
-        print(str(error).removeprefix("Invalid Input Error: "), file=sys.stderr)
+    except (SqlmineError, duckdb.Error, OSError) as error:
+        message = str(error).removeprefix("Invalid Input Error: ").removeprefix(_OF_A_UDF)
+        print(message, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
@@ -32,12 +35,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(given: argparse.Namespace) -> None:
-    if given.sql is not None:
-        script = given.sql
-    else:
-        script = sys.stdin.read() if given.file == "-" else Path(given.file).read_text("utf-8-sig")
+    script = _read(given.file) if given.sql is None else given.sql
     with connect(given.database, read_only=given.readonly, cluster=given.cluster) as connection:
+        connection.execute("SET python_enable_replacements = false")  # or this program's variables pass for tables
         run_script(connection, script, given.format)
+
+
+def _read(file: str) -> str:
+    try:
+        return sys.stdin.read().removeprefix("\ufeff") if file == "-" else Path(file).read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise SqlmineError(f"{shown(file)} is not text in UTF-8. Give the database first, then the script.") from None
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -7,22 +7,56 @@ from collections.abc import Callable
 
 import duckdb
 
+from sqlmine.cli.loading import loaded_after_all
+from sqlmine.errors import SqlmineError
+
 _UNLIMITED = 2**31 - 1
 
 
 def run_script(connection: duckdb.DuckDBPyConnection, script: str, style: str = "table", echo: bool = False) -> None:
     """Stops at the first statement that fails."""
-    for statement in connection.extract_statements(script):
+    statements, last_line = connection.extract_statements(script), 1
+    for statement in statements:
+        code, last_line = _without_heading(statement.query), last_line + statement.query.count("\n")
         if echo:
             print(statement.query.strip(), flush=True)
         try:
-            # A SELECT runs when it is printed. Anything else runs here, once.
-            if (result := connection.sql(statement.query)) is not None and statement.type != duckdb.StatementType.SET:
-                FORMATS[style](result)
-        except (RuntimeError, duckdb.InterruptException) as error:  # how DuckDB's client reports Ctrl-C
-            raise KeyboardInterrupt from error
+            _run(connection, statement, code, style)
+        except (RuntimeError, duckdb.Error, SqlmineError) as error:
+            if isinstance(error, RuntimeError | duckdb.InterruptException) and "execution time" not in str(error):
+                raise KeyboardInterrupt from error  # as which DuckDB's client does not report Ctrl-C
+            if len(statements) > 1:
+                line = last_line - code.count("\n")
+                error.add_note(f"The script stopped at line {line}: {code.splitlines()[0][:80]}")
+            raise
         if echo:
             print()
+
+
+def _without_heading(query: str) -> str:
+    """From the first word on, past any comments."""
+    start = next((start for start, kind in duckdb.tokenize(query) if kind != duckdb.token_type.comment), 0)
+    return query.encode()[start:].decode()
+
+
+def _run(connection: duckdb.DuckDBPyConnection, statement: duckdb.Statement, code: str, style: str) -> None:
+    try:
+        result = connection.sql(code)  # a SELECT runs when it is printed, and anything else here, once
+    except duckdb.Error as error:
+        if not loaded_after_all(connection, code, error):
+            raise
+        return
+    if statement.type == duckdb.StatementType.EXPLAIN and style == "table":
+        print(*(plan for _, plan in result.fetchall()), sep="")
+    elif result is not None and not _is_receipt(statement, result):
+        FORMATS[style](result)
+
+
+def _is_receipt(statement: duckdb.Statement, result: duckdb.DuckDBPyRelation) -> bool:
+    """What DuckDB returns for a change, which its own shell does not print either."""
+    if result.columns == ["Count"]:
+        return duckdb.ExpectedResultType.CHANGED_ROWS in statement.expected_result_type
+    return result.columns == ["Success"] and statement.type != duckdb.StatementType.SELECT and not result.fetchall()
 
 
 def _print_table(result: duckdb.DuckDBPyRelation) -> None:

@@ -2,9 +2,11 @@
 
 import pyarrow as pa
 
-from sqlmine.catalog.dump import load_dump
+from sqlmine.catalog.dump import Functions, load_dump
 from sqlmine.errors import SqlmineError
 from sqlmine.functions.jobs import Job
+from sqlmine.functions.macros import macro_definitions
+from sqlmine.functions.registry import FUNCTIONS
 from sqlmine.functions.session import Statement
 from sqlmine.options import sql_text
 
@@ -18,9 +20,10 @@ def import_database(statement: Statement, folder: object) -> str:
     catalog, database = statement.catalog, statement.database
     catalog.require_writable(database)
     job = Job(statement, "Importing", _IMPORTED)
-    report = job.executor.report
+    report, session = job.executor.report, statement.side_session()
 
     def load() -> pa.Table:
-        return pa.table([[database], [load_dump(catalog, database, folder, report)]], _IMPORTED)
+        functions = Functions({function.name for function in FUNCTIONS}, macro_definitions(str(session.token)))
+        return pa.table([[database], [load_dump(catalog, database, folder, functions, report)]], _IMPORTED)
 
     return job.sql(statement, load)

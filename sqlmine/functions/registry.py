@@ -67,7 +67,7 @@ FUNCTIONS: tuple[Function, ...] = (
         "import_model", ("name", "source"), "transfer", "Adds an exported model as a new version.", ACTIVATE
     ),
     table_function(
-        "import_database", ("folder",), "dumps", "Loads what EXPORT DATABASE wrote, with its models and its views."
+        "import_database", ("folder",), "dumps", "Loads what EXPORT DATABASE or .dump wrote, with its models and views."
     ),
     table_function(
         "mining_functions", (), "help", "Every function and option, with its default and a line of help.", _NAME
