@@ -3,13 +3,16 @@ PYTHON ?= python3
 # Packages are installed without bytecode, so Python must keep what it compiles: each new process saves 3 s.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test soak lint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/sqlmine demo
 
 test: .venv-test/installed
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 .venv-test/bin/pytest -n auto --dist loadfile
+
+soak: .venv-test/installed
+	.venv-test/bin/pytest --soak -s tests/test_soak.py
 
 lint: .venv-test/installed
 	.venv-test/bin/ruff check .

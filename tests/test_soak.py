@@ -1,0 +1,160 @@
+"""Kills, threads and leaks. `pytest --soak` runs these at full size, and with -s prints their figures."""
+
+import gc
+import itertools
+import json
+import os
+import random
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from concurrent.futures import Future
+
+import duckdb
+import pyarrow as pa
+import pytest
+from support import ROOT, column, one, rows, train
+
+import sqlmine
+
+psutil = pytest.importorskip("psutil")
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="the killed processes are forks")
+def test_a_killed_process_leaves_each_model_whole_or_absent(tmp_path, soak):
+    kills = 200 if soak else 3
+    command = [sys.executable, ROOT / "tests" / "kills_support.py", str(kills)]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300 + 10 * kills)
+    assert done.returncode == 0, done.stderr
+    tally = json.loads(done.stdout)
+    print(f"\nKills, by call and stage: {tally}")
+    assert sum(tally.values()) == kills
+    if soak:
+        calls = ("train", "retrain", "import_model", "drop_model", "drop_version")
+        assert {f"{call} write" for call in calls} | {"checkpoint checkpoint"} <= set(tally)
+        assert sum(kills for where, kills in tally.items() if where.endswith("commit")) >= 20
+
+
+# A version answers with the number that it was trained on, by any route.
+TRAINING = "SELECT version FROM train_linear('m', 'SELECT i % 7 AS x, x + {0} AS y FROM range(50) t(i)', target := 'y')"
+SCORING = """
+    SELECT DISTINCT round(unnest([prediction - x, predict('m', t) - x, predict_linear('shop.M', t) - x,
+                                  (SELECT estimate FROM coefficients('m') WHERE term = '(intercept)')]))
+    FROM predict('m', 'points') t"""
+PUBLISHED = "SELECT DISTINCT round(mining.predict_m(t) - x) FROM points t"
+
+
+def test_eight_threads_train_score_and_drop(tmp_path, soak):
+    con = sqlmine.connect(tmp_path / "shop.duckdb")
+    con.execute(f"CREATE TABLE points AS SELECT i % 7 AS x FROM range({300_000 if soak else 5000}) t(i)")
+    con.execute(f"{TRAINING.format(0)}; CALL publish_model('m')")  # version 1 stays, so no number may come again
+    marks, trained, dropped, seen, tally = itertools.count(1), [(1, 0)], [], [], []
+
+    def act(cursor, kind, chance):
+        version, mark = chance.choice(trained[-3:])
+        if kind == "train":
+            mark = next(marks)
+            trained.append((one(cursor, TRAINING.format(mark)), mark))
+        elif kind == "score":
+            seen.append(one(cursor, chance.choice([SCORING, SCORING, PUBLISHED])))
+        elif kind == "score a version":
+            assert one(cursor, f"SELECT round(predict('m@{version}', {{x: 0}}))") == mark
+        elif kind == "activate":
+            rows(cursor, f"CALL use_version('m', {version})")
+        elif kind == "drop" and version > 1:
+            dropped.extend(column(cursor, f"SELECT version FROM drop_model('m@{version}')"))
+
+    def work(seed, ended):
+        chance, kinds = random.Random(seed), ["train", "score", "drop", "score a version", "activate", "train", "score"]
+        try:
+            with sqlmine.register(con.cursor()) as cursor:
+                for turn in itertools.count():
+                    if turn >= 3 and time.monotonic() > end:
+                        return ended.set_result(None)
+                    try:
+                        act(cursor, kind := kinds[(seed + turn) % len(kinds)], chance)
+                        tally.append(kind)
+                    except duckdb.InvalidInputException as error:
+                        assert "has no version" in str(error) or "dropped a moment ago" in str(error)
+                        tally.append(f"{kind} after a drop")
+        except BaseException as error:
+            ended.set_exception(error)
+
+    end, endings = time.monotonic() + 60 * soak, [Future() for _ in range(8)]
+    for arguments in enumerate(endings):
+        threading.Thread(target=work, args=arguments, daemon=True).start()  # a pool would wait for a thread that hangs
+    for ended in endings:
+        ended.result(timeout=300)
+    print(f"\nStatements of eight threads: {dict(Counter(tally))}")
+    assert sorted(version for version, _ in trained) == list(range(1, len(trained) + 1))
+    assert set(seen) <= {mark for _, mark in trained}
+    kept = column(con, "SELECT version FROM mining.models")
+    assert sorted(kept + dropped) == list(range(1, len(trained) + 1))
+    assert one(con, "SELECT count(*) FROM mining.models WHERE active") == 1
+    assert one(con, PUBLISHED) == one(con, SCORING)
+    con.close()
+
+
+def holdings(con):
+    """What the process holds, once the threads of finished jobs have ended."""
+    rows(con, "FROM mining_functions() LIMIT 0")  # frees the last statement's rows
+    gc.collect()
+    for thread in threading.enumerate():
+        if thread.name.startswith("sqlmine"):
+            thread.join(10)
+    process = psutil.Process()
+    return {
+        "threads": threading.active_count(),
+        "handles": process.num_handles() if os.name == "nt" else process.num_fds(),
+        "Python's blocks": sys.getallocatedblocks(),
+        "Arrow's kB": pa.total_allocated_bytes() >> 10,
+        "resident MB": process.memory_info().rss >> 20,
+    }
+
+
+def assert_flat(con, one_round, rounds, warming):
+    for turn in range(warming):
+        one_round(turn)
+    before = holdings(con)
+    for turn in range(rounds):
+        one_round(turn)
+    after = holdings(con)
+    print(f"\nBefore and after {rounds} rounds: { {name: (before[name], after[name]) for name in before} }")
+    slack = {"threads": 0, "handles": 1, "Python's blocks": 2000, "Arrow's kB": 64, "resident MB": 64}  # one is a WAL
+    assert all(after[name] <= before[name] + slack[name] for name in before), (before, after)
+
+
+SALES = "SELECT i, i % 50 AS x, 'c' || hash(i) % 9 AS c, {} AS y FROM range({}) t(i)"
+FAMILIES = [
+    ("tree", {"target": "y", "prune": 0}, "SELECT predict('m', {x: 1, c: 'c1'})"),
+    ("linear", {"target": "y", "per": "c"}, "FROM evaluate('m')"),
+    ("apriori", {"basket": "y", "item": "c"}, "SELECT recommend('m', ['c1'])"),
+    ("trend", {"time": "i", "value": "y"}, "FROM forecast('m', 2)"),
+]
+
+
+@pytest.mark.parametrize("on_disk", [False, True], ids=["in memory", "on disk"])
+def test_training_and_dropping_leaves_memory_flat(tmp_path, soak, on_disk):
+    def one_round(turn):
+        algorithm, options, use = FAMILIES[turn % len(FAMILIES) if soak else 0]
+        train(con, SALES.format("hash(i, 1) % 500", 2000), algorithm=algorithm, **options)
+        rows(con, use)
+        rows(con, "CALL drop_model('m')")
+
+    if on_disk and not soak:
+        pytest.skip("runs with --soak")
+    with sqlmine.connect(tmp_path / "shop.duckdb" if on_disk else ":memory:") as con:
+        assert_flat(con, one_round, *((1000, 40) if soak else (4, 2)))
+
+
+def test_sources_that_fail_half_way_leave_memory_flat(tmp_path, soak):
+    def one_round(turn):
+        algorithm, options, _ = FAMILIES[turn % len(FAMILIES)]
+        source = SALES.format("if(i < 200000, hash(i, 1) % 500, error('half-way'))", 400_000)
+        with pytest.raises(duckdb.Error, match="half-way"):
+            train(con, source, algorithm=algorithm, **options)
+
+    with sqlmine.connect(config={"temp_directory": str(tmp_path)}) as con:
+        assert_flat(con, one_round, *((1000, 40) if soak else (4, 4)))
