@@ -1,7 +1,7 @@
 """What the catalog and the browsing functions need of any model."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import pyarrow as pa
 
@@ -35,8 +35,3 @@ class StoredModel(ABC):
 
     @abstractmethod
     def to_tables(self) -> Tables: ...
-
-    @classmethod
-    @abstractmethod
-    def from_tables(cls, tables: Tables, form: str) -> Self:
-        """Raises DamagedError unless the rows make up a whole model."""

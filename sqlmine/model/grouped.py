@@ -68,10 +68,6 @@ class GroupedModel(StoredModel):
         return self.groups.to_tables() | joined([member.to_tables() for member in self.members])
 
     @classmethod
-    def from_tables(cls, tables: Tables, form: str) -> Self:
-        raise TypeError("members.load reads a grouped model, since its members' kind depends on the algorithm")
-
-    @classmethod
     def of_members(cls, tables: Tables, members: list[StoredModel]) -> Self:
         groups = Groups.from_tables(tables)
         if not groups.types or len(groups) != len(members) or len({member.task for member in members}) > 1:
