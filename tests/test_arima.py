@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from series_support import estimates, fit, forecasts, put, seasonal, summary
 from statsmodels.tsa.statespace.sarimax import SARIMAX
+from statsmodels.tsa.stattools import adfuller
 from support import one, records, refused, rows, said, shared
 
+from sqlmine.assess.diagnostics import _adf
 from sqlmine.forms.arima.filter import GAP_BUDGET, Filter, reach_of
 from sqlmine.forms.arima.form import _predict
 
@@ -64,6 +66,13 @@ def test_the_textbook(con):
     means, errors = forecasts(con, 5)
     assert means == pytest.approx([4873.9665, 4923.9226, 4973.8787, 5023.8348, 5073.7908], abs=0.05)
     assert errors == pytest.approx([73.0857, 142.3268, 187.5428, 223.8028, 254.9571], abs=0.05)
+
+
+@given(st.integers(7, 120), st.sampled_from([0, 0.9, 1]), st.integers(0, 999))
+def test_adf_chooses_the_lags_that_statsmodels_does(steps, memory, seed):
+    noise = np.random.default_rng(seed).standard_normal(steps)
+    y = 1000 + np.convolve(noise, memory ** np.arange(steps))[:steps] + np.sin(np.arange(steps))
+    assert _adf(y) == pytest.approx(adfuller(y, result_object=False)[:3])
 
 
 @given(st.tuples(*[st.integers(0, 2)] * 5, st.integers(0, 1), st.integers(2, 5)), st.integers(0, 999), st.booleans())

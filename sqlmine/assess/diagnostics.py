@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa import seasonal, stattools
 
@@ -15,6 +16,7 @@ from sqlmine.model.series.reports import Report
 
 _SIGNIFICANT = 0.05
 _SHORTEST = 6
+_EXACT = 1e-24  # of the squares: a regression that leaves less has only rounding left to fit
 _ADF_CELLS = 10_000_000  # of its regression, which limits the lags that are tried on very long series
 # For each test: the conclusion if it rejects, and if it does not.
 _CONCLUSIONS = {
@@ -41,7 +43,16 @@ def tests(grid: Grid, executor: Executor, diff: int, lags: int) -> Report:
 
 def _adf(y: np.ndarray) -> tuple[float, float, int]:
     most = min(int(np.ceil(12 * (len(y) / 100) ** 0.25)), len(y) // 2 - 2, max(_ADF_CELLS // len(y), 1))
-    return tuple(stattools.adfuller(y, most, result_object=False))[:3]
+    return tuple(stattools.adfuller(y, _adf_lags(y, most), autolag=None, result_object=False))[:3]
+
+
+def _adf_lags(y: np.ndarray, most: int) -> int:
+    """By AIC, as statsmodels chooses them. It fits each regression by itself, where one QR gives them all."""
+    changes = sliding_window_view(np.diff(y), most + 1)
+    terms = np.column_stack([np.ones(len(changes)), y[most:-1] - y.mean(), changes[:, -2::-1], changes[:, -1]])
+    last = np.asarray(np.linalg.qr(terms, "r"))[:, -1]
+    squares = np.append(np.cumsum(last[::-1] ** 2)[::-1], np.zeros(terms.shape[1] - len(last)))[2:]
+    return int(np.argmin(len(terms) * np.log(np.maximum(squares, _EXACT * (last @ last))) + 2 * np.arange(most + 1)))
 
 
 def _kpss(y: np.ndarray) -> tuple[float, float, float]:
