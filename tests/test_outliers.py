@@ -13,6 +13,8 @@ from sklearn.neighbors import LocalOutlierFactor
 from support import column, one, records, refused, rows, said, shared, train
 
 from sqlmine.data.inputs import Inputs
+from sqlmine.forms.neighbours import Neighbours
+from sqlmine.forms.space import Space
 from sqlmine.forms.trees import sweep
 from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import descend_rows
@@ -71,9 +73,20 @@ def test_lof_is_exact_without_ties_for_old_and_new_rows(con, count, columns, k, 
     assert -scored(con, "outlier_score") == pytest.approx([*theirs.negative_outlier_factor_, *expected])
 
 
+@given(st.integers(1, 8), st.integers(0, 99))
+def test_of_equally_near_neighbours_the_first_counts(k, seed):
+    random, none = np.random.default_rng(seed), np.empty(0)
+    kept, new = random.integers(0, 25, (2, 2, 500)).astype(float)
+    new[0, :20] = np.nan
+    space = Space(np.zeros(2), np.ones(2), np.zeros(2), np.zeros(1, np.int64), none, none)
+    found, _ = Neighbours(space, kept).nearest(new, k)
+    for own, squares in zip(found, np.nansum((new[:, :, None] - kept[:, None]) ** 2, axis=0), strict=True):
+        assert set(own) == set(np.argsort(squares, kind="stable")[int(squares.min() == 0) :][:k])
+
+
 @pytest.mark.parametrize("scale", [1e-42, 1, 1e30])
 def test_sweeping_a_forest_reaches_the_leaves_that_walking_does(con, monkeypatch, scale):
-    monkeypatch.setattr(sweep, "_WIDE", True)  # without AVX-512 it is only slower
+    monkeypatch.setattr(sweep, "_WIDE", True)  # without AVX2 it is only slower
     random = np.random.default_rng(0)
     x = np.where(random.random((300, 3)) < 0.1, np.nan, scale * random.integers(-9, 9, (300, 3)))
     create(con, x)

@@ -6,11 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.data.inputs import Inputs, Shape
-from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.kernels import kernel
 from sqlmine.forms.cloud import STRETCH, cloud_of, levels_of, square_distances
+from sqlmine.forms.knn.index import Index, insert, leaf_order
 from sqlmine.forms.space import Space
 from sqlmine.forms.space_tables import POINTS
 from sqlmine.forms.stored import Tables, lists_of
+
+_APART = 1 + 1e-9  # squared distances that differ by less may be equal but for rounding
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,32 @@ class Neighbours:
 
     def nearest(self, points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """[rows, k]: each point's neighbours and their distances, nearest first. `k` is less than the kept rows."""
-        found, squares = np.zeros((points.shape[1], k + 1), np.int64), np.full((points.shape[1], k + 1), np.inf)
-        _search(self.space, np.ascontiguousarray(points.T), self.cloud, len(self), np.empty(STRETCH), found, squares)
-        return found[:, :k], np.sqrt(squares[:, :k])
+        rows = np.ascontiguousarray(points.T)
+        found, squares = np.zeros((len(rows), k + 1), np.int64), np.full((len(rows), k + 1), np.inf)
+        left = self._look_up(rows, found, squares) if k + 2 <= len(self) else np.arange(len(rows))
+        _search(self.space, rows, left, self.cloud, len(self), np.empty(STRETCH), found, squares)
+        is_kept = squares[:, :1] == 0
+        found, squares = (np.where(is_kept, each[:, 1:], each[:, :-1]) for each in (found, squares))
+        return found, np.sqrt(squares)
+
+    @cached_property
+    def _index(self) -> tuple[Index, np.ndarray]:
+        order = leaf_order(self.points.T)
+        return Index(self.points.T[order]), order
+
+    def _look_up(self, rows: np.ndarray, found: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        """Fills in what an index can tell, and returns the other rows.
+
+        It knows no categories or unknown numbers, and would not take the first of equally near neighbours.
+        """
+        if self.space.categories:
+            return np.arange(len(rows))
+        (index, order), whole = self._index, np.flatnonzero(~np.isnan(rows).any(axis=1))
+        near, gaps = index.nearest_to(rows[whole], found.shape[1] + 1)
+        last = gaps[:, -3:]
+        clear = (last[:, 1:] > _APART * last[:, :-1]).all(axis=1) & (gaps[:, 1] > 0)
+        found[whole[clear]], squares[whole[clear]] = order[near[clear, :-1]], gaps[clear, :-1]
+        return np.setdiff1d(np.arange(len(rows)), whole[clear], assume_unique=True)
 
     def blame(self, inputs: Inputs, k: int) -> np.ndarray:
         """[numbers + categories, rows]: each input's part in the mean squared distance to a row's neighbours."""
@@ -63,15 +89,16 @@ class Neighbours:
 def _search(
     space: Space,
     points: np.ndarray,
+    which: np.ndarray,
     cloud: np.ndarray,
     size: int,
     room: np.ndarray,
     found: np.ndarray,
     squares: np.ndarray,
 ) -> None:
-    """Every pair is measured: unlike a search tree's, the time does not depend on how the rows are spread."""
+    """Measures some of the points against every row."""
     for s in range(len(cloud)):
-        for p in range(len(points)):
+        for p in which:
             square_distances(space, points[p], cloud[s], room)
             limit, nearer = squares[p, -1], 0
             for r in range(STRETCH):
@@ -79,15 +106,3 @@ def _search(
             for r in range(min(STRETCH, size - s * STRETCH) if nearer else 0):
                 if room[r] < squares[p, -1]:
                     insert(found[p], squares[p], s * STRETCH + r, room[r])
-    for p in range(len(points)):
-        for i in range(found.shape[1] - 1 if squares[p, 0] == 0 else 0):
-            found[p, i], squares[p, i] = found[p, i + 1], squares[p, i + 1]
-
-
-@helper
-def insert(found: np.ndarray, squares: np.ndarray, row: int, square: float) -> None:
-    at = len(found) - 1
-    while at and squares[at - 1] > square:
-        found[at], squares[at] = found[at - 1], squares[at - 1]
-        at -= 1
-    found[at], squares[at] = row, square

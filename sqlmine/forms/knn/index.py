@@ -14,7 +14,6 @@ from sqlmine.data.kernels import helper, kernel
 from sqlmine.data.machine import address, aligned_zeros
 from sqlmine.data.scratch import Scratch
 from sqlmine.forms.axes import TILE_ROWS, fill_tile, new_tile
-from sqlmine.forms.neighbours import insert
 from sqlmine.forms.network.product import multiply
 from sqlmine.forms.space import Space
 
@@ -113,6 +112,15 @@ def _search(
                         room.visitors[count] = r
                         count += ((homes[r] == leaf) == at_home) & (gaps[r] < limits[r])
                     _visit(leaves, leaf, room, count, found[first:], squares[first:])
+
+
+@helper
+def insert(found: np.ndarray, squares: np.ndarray, row: int, square: float) -> None:
+    at = len(found) - 1
+    while at and squares[at - 1] > square:
+        found[at], squares[at] = found[at - 1], squares[at - 1]
+        at -= 1
+    found[at], squares[at] = row, square
 
 
 @helper
