@@ -85,23 +85,27 @@ def test_scores_are_those_of_a_plain_walk(seed, depth):
 
 @given(SEEDS)
 def test_contributions_are_shapley_values_by_their_definition(seed):
-    trees, form, inputs = random_case(seed, 5, 1)
-    row = np.vstack(inputs)[:, 0]
+    trees, form, inputs = random_case(seed, 5, 300)
+    row, classes = np.vstack(inputs)[:, -1], np.arange(300) % 2
     subsets = [frozenset(s) for size in range(6) for s in itertools.combinations(range(5), size)]
     worth = {s: np.mean([expected(tree, row, s)[1] for tree in trees]) for s in subsets}
     shapley = [
         sum((worth[s | {i}] - worth[s]) / (5 * math.comb(4, len(s))) for s in subsets if i not in s) for i in range(5)
     ]
-    assert form.contributions(inputs, np.array([1]))[:, 0] == pytest.approx(shapley, abs=1e-10)
+    found = form.contributions(inputs, classes)
+    assert found[:, -1] == pytest.approx(shapley, abs=1e-10)
+    means = form.paths.means[form.links.roots[:-1]].mean(axis=0)
+    assert found.sum(axis=0) + means[classes] == pytest.approx(form.score(inputs)[classes, np.arange(300)], abs=1e-9)
 
 
-@pytest.mark.skipif(not sieve._PERMUTES, reason="the processor has no byte permutation")
+@pytest.mark.skipif(not sieve._SHUFFLES, reason="the processor has no AVX2")
 @given(SEEDS, st.integers(3, 7))
 def test_the_sieve_gives_exactly_the_walks_outputs(seed, depth):
     _, form, inputs = random_case(seed, depth, 300, [2] * 20)
-    assert isinstance(form._scorer, sieve.Sieve)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sieve, "_PERMUTES", False)
+        patch.setattr(sieve, "_STEPS_FOR_A_COLUMN", 0)
+        assert isinstance(form._scorer, sieve.Sieve)
+        patch.setattr(sieve, "_SHUFFLES", False)
         walked = Trees.from_tables(form.to_tables(), SHAPE).score(inputs)
     assert np.array_equal(form.score(inputs), walked)
 

@@ -15,7 +15,7 @@ from sqlmine.forms.content import Terms
 from sqlmine.forms.stored import Tables
 from sqlmine.forms.trees.content import content
 from sqlmine.forms.trees.nodes import NONE, Links, Nodes, descend_rows
-from sqlmine.forms.trees.shapley import Paths, add_contributions
+from sqlmine.forms.trees.shapley import Paths, Room, add_contributions
 from sqlmine.forms.trees.sieve import Sieve, sieve_rows
 from sqlmine.forms.trees.storage import node_tables, read_nodes
 from sqlmine.forms.trees.sweep import Sweep, sweep_rows
@@ -97,11 +97,12 @@ class Trees(Partition):
 
     def contributions(self, inputs: Inputs, classes: np.ndarray) -> np.ndarray:
         contributions = np.zeros((len(inputs.numbers) + len(inputs.codes), inputs.rows))
-        largest = np.diff(self.links.roots).max()
-        room = np.empty(largest), *np.empty((2, largest, len(self.paths.points)))
-        for tree, (first, scale) in enumerate(zip(self.first_outputs, self.scales, strict=True)):
-            columns = classes.astype(np.int64) - first
-            add_contributions(self.stored, self.links, self.paths, tree, scale, *inputs, columns, room, contributions)
+        trees, room = (self.stored, self.links, self.paths), Room.of(self.stored, self.links, self.paths)
+        for output in np.unique(classes).tolist():
+            rows = np.flatnonzero(classes == output)
+            own = np.zeros((len(contributions), len(rows)))
+            add_contributions(*trees, self.scales, output - self.first_outputs, *inputs.take(rows), room, own)
+            contributions[:, rows] = own
         return contributions
 
     def importance(self) -> np.ndarray:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.data.kernels import kernel
-from sqlmine.forms.trees.nodes import NONE, Links, Nodes, child_of
+from sqlmine.data.kernels import helper, kernel
+from sqlmine.forms.axes import TILE_ROWS, new_tile
+from sqlmine.forms.trees.nodes import NONE, Links, Nodes
 
 _TINY = 1e-100  # stands for a share of nothing, by which one could not divide
+_OUT, _LEAVING, _THROUGH = 0.0, 1.0, 2.0
 
 
 class Paths(NamedTuple):
@@ -50,48 +52,117 @@ def _trace(nodes: Nodes, shares: np.ndarray, earlier: np.ndarray, passed: np.nda
             means[nodes.parent[node], k] += shares[node] * means[node, k]
 
 
+class Room(NamedTuple):
+    """For each depth of the way down, a value for each row of a tile."""
+
+    states: np.ndarray  # _OUT, _LEAVING or _THROUGH: by o before the branch and with it
+    taken: np.ndarray  # the child that the row takes
+    products: np.ndarray  # a line for each point: the product over all inputs
+    sums: np.ndarray  # likewise: that times the value, summed over the leaves below
+    owners: np.ndarray  # for each code, the child that lists it or 0; the last stands for all others
+
+    @classmethod
+    def of(cls, nodes: Nodes, links: Links, paths: Paths) -> "Room":
+        depths, count = links.depth.max() + 1, len(paths.points)
+        states, taken, products, sums = (new_tile(depths * lines) for lines in (1, 1, count, count))
+        states[0], products[:count] = _THROUGH, 1.0
+        return cls(states, taken, products, sums, np.zeros(nodes.codes.max(initial=0) + 2))
+
+
 @kernel
 def add_contributions(
     nodes: Nodes,
     links: Links,
     paths: Paths,
-    tree: int,
-    scale: float,
+    scales: np.ndarray,
+    columns: np.ndarray,
     numbers: np.ndarray,
     codes: np.ndarray,
-    columns: np.ndarray,
-    room: tuple[np.ndarray, np.ndarray, np.ndarray],
+    room: Room,
     contributions: np.ndarray,
 ) -> None:
-    """Add one tree's, for column `columns[r]` of its outputs. `room` holds [nodes], and twice [nodes, points]."""
-    root, end, points = links.roots[tree], links.roots[tree + 1], paths.points
-    through, sums, inverses = room
-    for row, column in enumerate(columns):
-        if not 0 <= column < nodes.outputs.shape[1]:
-            continue
-        through[0] = 1.0
-        for q in range(len(points)):
-            sums[0, q], inverses[0, q] = 1.0, 1.0
-        for node in range(root, end):  # downwards, `sums` gets the product over all inputs
-            here = sums[node - root]
-            taken = child_of(nodes, links, node, numbers, codes, row) if links.children[node] else NONE
-            for child in range(links.first_child[node], links.first_child[node] + links.children[node]):
-                at, before = child - root, paths.earlier[child] - root
-                o, z = through[before] * (child == taken), paths.passed[child]
-                through[at] = o
-                for q in range(len(points)):
-                    factor = z + (o - z) * points[q]
-                    sums[at, q], inverses[at, q] = here[q] * inverses[before, q] * factor, 1 / factor
-            value = 0.0 if links.children[node] else scale * nodes.outputs[node, column]
-            for q in range(len(points)):
-                here[q] *= value
-        for node in range(end - 1, root, -1):  # upwards, its sum over the leaves below
-            at, before, parent = node - root, paths.earlier[node] - root, nodes.parent[node]
-            step, step_before = through[at] - paths.passed[node], through[before] - paths.passed[root + before]
-            total = 0.0
-            for q in range(len(points)):
-                total += (
-                    paths.point_weights[q] * sums[at, q] * (step * inverses[at, q] - step_before * inverses[before, q])
-                )
-                sums[parent - root, q] += sums[at, q]
-            contributions[nodes.input[parent], row] += total
+    """Add each tree's, for column `columns[tree]` of its outputs. A tile of rows visits each node together."""
+    for first in range(0, contributions.shape[1], TILE_ROWS):
+        rows = min(TILE_ROWS, contributions.shape[1] - first)
+        for tree, column in enumerate(columns):
+            node, entered = links.roots[tree], 0 <= column < nodes.outputs.shape[1]
+            while nodes.parent[node] != NONE or (entered and links.children[node] > 0):
+                if entered and links.children[node] > 0:
+                    _choose(nodes, links, node, numbers, codes, first, rows, room)
+                    node = np.int64(links.first_child[node])
+                else:
+                    parent = np.int64(nodes.parent[node])
+                    _leave(links, paths, node, rows, room, contributions[nodes.input[parent], first:])
+                    entered = node + 1 < links.first_child[parent] + links.children[parent]
+                    node = node + 1 if entered else parent
+                if entered:
+                    _enter(nodes, links, paths, node, column, scales[tree], rows, room)
+
+
+@helper
+def _choose(
+    nodes: Nodes, links: Links, node: int, numbers: np.ndarray, codes: np.ndarray, first: int, rows: int, room: Room
+) -> None:
+    """`child_of` for a tile. Children are met last first, so that the first that fits wins."""
+    taken, slot, eldest, owners = room.taken[links.depth[node]], nodes.input[node], links.first_child[node], room.owners
+    children = range(eldest + links.children[node] - 1, eldest - 1, -1)
+    for child in children:
+        for r in range(rows if nodes.takes_unknown[child] else 0):
+            taken[r] = child
+    if slot < len(numbers):
+        values = numbers[slot][first:]
+        for child in children:
+            bound = nodes.at_most[child]
+            for r in range(rows):
+                taken[r] = child if values[r] <= bound else taken[r]
+        return
+    for child in children:
+        for code in nodes.codes[links.code_starts[child] : links.code_starts[child + 1]]:
+            owners[code] = child
+    given, others = codes[slot - len(numbers)][first:], np.uint32(len(owners) - 1)
+    for r in range(rows):
+        owner = owners[min(np.uint32(given[r]), others)]
+        taken[r] = owner + (owner == 0) * taken[r]
+    for code in nodes.codes[links.code_starts[eldest] : links.code_starts[eldest + links.children[node]]]:
+        owners[code] = 0
+
+
+@helper
+def _enter(
+    nodes: Nodes, links: Links, paths: Paths, node: int, column: int, scale: float, rows: int, room: Room
+) -> None:
+    """Trade the earlier factor of the branch's input for its own."""
+    depth, earlier, count = links.depth[node], paths.earlier[node], len(paths.points)
+    states, before, taken = room.states[depth], room.states[links.depth[earlier]], room.taken[depth - 1]
+    for r in range(rows):
+        states[r] = (_THROUGH if taken[r] == node else _LEAVING) if before[r] == _THROUGH else _OUT
+    z, z_before = paths.passed[node], paths.passed[earlier]
+    value = 0.0 if links.children[node] else scale * nodes.outputs[node, column]
+    for q, t in enumerate(paths.points):
+        line, inverse = depth * count + q, 1 / (z_before + (1 - z_before) * t)
+        above, products, sums = room.products[line - count], room.products[line], room.sums[line]
+        through, leaving, out = (z + (1 - z) * t) * inverse, z * (1 - t) * inverse, z / z_before
+        for r in range(rows):
+            product = above[r] * (through if states[r] == _THROUGH else leaving if states[r] == _LEAVING else out)
+            products[r], sums[r] = product, product * value
+
+
+@helper
+def _leave(links: Links, paths: Paths, node: int, rows: int, room: Room, contributions: np.ndarray) -> None:
+    """Credit the branch's input with the leaves below, less what the earlier branch on it will credit for them."""
+    depth, count, z, z_before = (
+        links.depth[node],
+        len(paths.points),
+        paths.passed[node],
+        paths.passed[paths.earlier[node]],
+    )
+    states = room.states[depth]
+    for q, t in enumerate(paths.points):
+        sums, above, weight = room.sums[depth * count + q], room.sums[(depth - 1) * count + q], paths.point_weights[q]
+        before = (1 - z_before) / (z_before + (1 - z_before) * t)
+        through, leaving = weight * ((1 - z) / (z + (1 - z) * t) - before), weight * (-1 / (1 - t) - before)
+        for r in range(rows):
+            contributions[r] += sums[r] * (
+                through if states[r] == _THROUGH else leaving if states[r] == _LEAVING else 0.0
+            )
+            above[r] += sums[r]

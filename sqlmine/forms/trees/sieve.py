@@ -2,33 +2,36 @@
 
 Each input becomes its bin, and each split the set of bins that go right. Every split is tested on a whole tile of rows,
 from the bottom of its tree up, and passes on the leaf that each row would reach from there. With AVX-512's byte
-permutation, that is about two cycles for 64 rows.
+permutation, that is about two cycles for 64 rows, and with AVX2's shuffles three for 32.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sqlmine.data.instructions import call
 from sqlmine.data.kernels import kernel
 from sqlmine.data.machine import aligned_zeros, has_feature
 from sqlmine.data.teamwork import await_baton, pass_baton
 from sqlmine.forms.trees.nodes import Links, Nodes
 from sqlmine.forms.trees.ruler import BINS, RUN, Ruler, bin_codes, bin_numbers
+from sqlmine.forms.trees.slots import MOST_LEAVES, new_slots, pass_on, vector_at
 
-_PERMUTES = has_feature("avx512vbmi")
-_LANES, _MOST_LEAVES = 64, 256
-_SPLITS_FOR_A_STEP, _STEPS_FOR_A_COLUMN = 32, 4  # that take about as long as one step of a walk, and as binning
+_PERMUTES, _SHUFFLES = has_feature("avx512vbmi"), has_feature("avx2")
+_LANES = 64 if _PERMUTES else 32
+_SPLITS_FOR_A_STEP, _STEPS_FOR_A_COLUMN = 32, 6  # that take about as long as one step of a walk, and as binning
 
 # `column`, `left` and `right` are offsets in bytes, into the tile and the slots.
 _SPLIT = np.dtype([("bins", np.uint8, 32), ("column", np.uint32), ("left", np.uint32), ("right", np.uint32)])
 
 
 class Sieve(NamedTuple):
-    """A slot holds a leaf's number in its tree for each row of a tile. The first slots stand for the leaves."""
+    """Trees laid out for `sieve_rows`."""
 
     splits: np.ndarray  # each tree's, children first
     starts: np.ndarray  # each tree's first split, and then the number of splits
@@ -41,8 +44,8 @@ class Sieve(NamedTuple):
         """None unless it suits these trees and this processor, and beats walking."""
         is_split, roots = links.children > 0, links.roots[:-1]
         counts, steps = np.add.reduceat(is_split, roots, dtype=np.int64), np.maximum.reduceat(links.depth, roots).sum()
-        fits = links.children.max() == 2 and counts.max() < _MOST_LEAVES and nodes.codes.max(initial=0) < BINS
-        if not _PERMUTES or not fits:
+        fits = links.children.max() == 2 and counts.max() < MOST_LEAVES and nodes.codes.max(initial=0) < BINS
+        if not _SHUFFLES or not fits:
             return None
         inputs, columns = np.unique(nodes.input[is_split], return_inverse=True)
         if counts.sum() / _SPLITS_FOR_A_STEP + _STEPS_FOR_A_COLUMN * len(inputs) > steps:
@@ -54,14 +57,13 @@ class Sieve(NamedTuple):
         tree_of_leaf = np.repeat(np.arange(len(roots)), counts + 1)
         values = np.ascontiguousarray(nodes.outputs[~is_split].T * scales[tree_of_leaf])
         sieve = cls(np.zeros(len(columns), _SPLIT), np.append(0, np.cumsum(counts)), inputs, Ruler.of(runs), values)
-        _write_splits(sieve, nodes, links, numbers, columns, np.empty(2 * _MOST_LEAVES, np.int64))
+        _write_splits(sieve, nodes, links, numbers, columns, np.empty(2 * MOST_LEAVES, np.int64))
         return sieve
 
     def new_room(self) -> tuple[np.ndarray, ...]:
         """A tile that has each bin as the place of a byte and of a bit in it, the slots, and room for binning."""
-        tile, slots = (aligned_zeros(n * RUN // 2).view(np.uint8).reshape(-1, RUN) for n in (len(self.inputs), 256))
-        slots[:_MOST_LEAVES] = np.arange(_MOST_LEAVES)[:, None]
-        return tile, slots, np.empty(RUN, np.uint64)
+        tile = aligned_zeros(2 * len(self.inputs) * RUN, np.uint8).reshape(-1, RUN)
+        return tile, new_slots(RUN), np.empty(RUN, np.uint64)
 
 
 @kernel
@@ -78,7 +80,7 @@ def _write_splits(
             split, column, left = sieve.splits[first + turn], columns[first + count - 1 - turn], links.first_child[node]
             split.column = 2 * column * RUN
             split.left, split.right = slot_of[left - root] * RUN, slot_of[left + 1 - root] * RUN
-            slot_of[node - root], turn = _MOST_LEAVES + turn, turn + 1
+            slot_of[node - root], turn = MOST_LEAVES + turn, turn + 1
             on_number, edges, low = nodes.input[node] < numbers, sieve.ruler.edges[column], 0
             for bit in range(7, -1, -1):
                 low += (1 << bit) * (edges[low + (1 << bit) - 1] < nodes.at_most[left])
@@ -92,27 +94,46 @@ def _write_splits(
                     split.bins[byte] = split.bins[byte] & ~(1 << bit) | (child - left) << bit
 
 
+def _twice(builder: Any, address: Any, count: int, part: int = 0) -> Any:
+    """So many bytes, in both halves of a vector."""
+    half = builder.load(vector_at(builder, address, ir.VectorType(ir.IntType(8), count), part), align=1)
+    return builder.shuffle_vector(half, half, ir.VectorType(ir.IntType(32), 2 * count)(list(range(2 * count))))
+
+
+def _permuting(builder: Any, table: Any) -> Callable[[Any], Any]:
+    """Looks up a vector of places among 32 bytes."""
+    return partial(
+        call, builder, "llvm.x86.avx512.permvar.qi.512", (members := _twice(builder, table, 32)).type, members
+    )
+
+
+def _shuffling(builder: Any, table: Any) -> Callable[[Any], Any]:
+    """Likewise with AVX2, which looks among 16 bytes, and gives 0 for a place whose top bit is set."""
+    halves = [(_twice(builder, table, 16, part), shift) for part, shift in enumerate((112, -16))]
+
+    def look_up(places: Any) -> Any:
+        moved = ((half, builder.add(places, places.type([shift] * _LANES))) for half, shift in halves)
+        return builder.or_(*(call(builder, "llvm.x86.avx2.pshuf.b", places.type, *each) for each in moved))
+
+    return look_up
+
+
 @intrinsic
 def _choose(_: Any, bins: Any, column: Any, left: Any, right: Any, out: Any) -> Any:
     """Write for each row of a tile the right slot's byte if its bin is in a set, else the left one's."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         bins, column, left, right, out = arguments
-        vector, half = ir.VectorType(ir.IntType(8), _LANES), ir.VectorType(ir.IntType(8), _LANES // 2)
-        kind = ir.FunctionType(vector, [vector, vector])
-        permute = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.permvar.qi.512")
-        members = builder.load(builder.inttoptr(bins, half.as_pointer()), align=1)
-        members = builder.shuffle_vector(members, members, ir.VectorType(ir.IntType(32), _LANES)(list(range(_LANES))))
+        vector = ir.VectorType(ir.IntType(8), _LANES)
+        look_up = (_permuting if _PERMUTES else _shuffling)(builder, bins)
 
-        def place(address: Any, part: int) -> Any:
-            return builder.gep(builder.inttoptr(address, vector.as_pointer()), [address.type(part)])
+        def is_absent(part: int) -> Any:
+            places, bits = (
+                builder.load(vector_at(builder, column, vector, part + at), align=1) for at in (0, RUN // _LANES)
+            )
+            return builder.icmp_unsigned("==", builder.and_(look_up(places), bits), vector(None))
 
-        for part in range(RUN // _LANES):
-            places, bits = (builder.load(place(column, part + at), align=1) for at in (0, RUN // _LANES))
-            found = builder.and_(builder.call(permute, [members, places]), bits)
-            sides = (builder.load(place(side, part), align=1) for side in (right, left))
-            chosen = builder.select(builder.icmp_unsigned("!=", found, vector(None)), *sides)
-            builder.store(chosen, place(out, part), align=1)
+        pass_on(builder, RUN, _LANES, is_absent, left, right, out)
 
     return types.void(*[types.intp] * 5), emit
 
@@ -149,10 +170,10 @@ def sieve_rows(
         for tree in range(len(first_outputs)):
             start, count = sieve.starts[tree], sieve.starts[tree + 1] - sieve.starts[tree]
             for turn in range(count):
-                split, out = sieve.splits[np.uint64(start + turn)], room + (_MOST_LEAVES + turn) * RUN
+                split, out = sieve.splits[np.uint64(start + turn)], room + (MOST_LEAVES + turn) * RUN
                 members = splits + (start + turn) * sieve.splits.itemsize
                 _choose(members, columns + split.column, room + split.left, room + split.right, out)
-            leaves = slots[_MOST_LEAVES + count - 1 if count else 0]
+            leaves = slots[MOST_LEAVES + count - 1 if count else 0]
             for k in range(len(sieve.values)):
                 sums, adds = outputs[first_outputs[tree] + k][first:], sieve.values[k][start + tree :]
                 for r in range(rows):

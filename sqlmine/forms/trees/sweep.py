@@ -1,14 +1,13 @@
 """Faster scoring for small trees that only compare numbers with float32 bounds, such as an isolation forest's.
 
 No row walks. Every split is tested on a whole tile of rows, from the bottom of the tree up, and passes on for each row
-the number of the leaf that it would reach from there. With AVX-512 that is a few cycles for 64 rows. Values are rounded
+the number of the leaf that it would reach from there. With vectors that is a few cycles for 32 rows. Values are rounded
 up to float32, which keeps each on its own side of every such bound.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -17,10 +16,10 @@ from sqlmine.data.kernels import helper, kernel
 from sqlmine.data.machine import aligned_zeros, has_feature
 from sqlmine.data.teamwork import await_baton, pass_baton
 from sqlmine.forms.trees.nodes import Links, Nodes
+from sqlmine.forms.trees.slots import MOST_LEAVES, new_slots, pass_on, vector_at
 
-_WIDE = has_feature("avx512bw")
-_LANES, _TILE_ROWS = 64, 128
-_MOST_LEAVES = 256  # in a tree, so that a byte numbers them
+_WIDE = has_feature("avx2")
+_LANES, _TILE_ROWS = 64 if has_feature("avx512bw") else 32, 128
 _SPLITS_FOR_A_STEP = 16  # testing so many splits takes about as long as walking down one level
 _MOST_COLUMNS = 1024  # so that a tile stays in the processor's cache
 
@@ -31,19 +30,19 @@ _SPLIT = np.dtype(
 
 
 class Sweep(NamedTuple):
-    """A slot holds a leaf number for each row of a tile. The first hold their own numbers, and stand for leaves."""
+    """Trees laid out for `sweep_rows`."""
 
     splits: np.ndarray  # each tree's, children first; `unknown` is 1 if unknown values go left
     starts: np.ndarray  # each tree's first split, and then the number of splits
     columns: np.ndarray  # the numbers that some split reads
-    values: np.ndarray  # [trees, _MOST_LEAVES]: what each leaf adds
+    values: np.ndarray  # [trees, MOST_LEAVES]: what each leaf adds
 
     @classmethod
     def of(cls, nodes: Nodes, links: Links, numbers: int, scales: np.ndarray) -> "Sweep | None":
         """None unless it suits these trees and this processor."""
         is_split, roots = links.children > 0, links.roots[:-1]
         counts, depths = np.add.reduceat(is_split, roots, dtype=np.int64), np.maximum.reduceat(links.depth, roots)
-        if not _WIDE or counts.max() >= _MOST_LEAVES or counts.sum() > _SPLITS_FOR_A_STEP * depths.sum():
+        if not _WIDE or counts.max() >= MOST_LEAVES or counts.sum() > _SPLITS_FOR_A_STEP * depths.sum():
             return None
         columns, column_of = np.unique(nodes.input[is_split], return_inverse=True)
         plain = links.children.max() == 2 and nodes.input.max() < numbers and nodes.outputs.shape[1] == 1
@@ -55,7 +54,7 @@ class Sweep(NamedTuple):
         tree, starts = np.repeat(np.arange(len(roots)), np.diff(links.roots)), np.append(0, np.cumsum(counts))
         leaf = np.cumsum(~is_split) - 1 - (starts[tree] + tree)
         turn = starts[tree + 1] - np.cumsum(is_split)  # of a split within its tree
-        slots, left = np.where(is_split, _MOST_LEAVES + turn, leaf) * _TILE_ROWS, links.first_child[is_split]
+        slots, left = np.where(is_split, MOST_LEAVES + turn, leaf) * _TILE_ROWS, links.first_child[is_split]
         fields = (
             nodes.at_most[left],
             column_of * 4 * _TILE_ROWS,
@@ -63,7 +62,7 @@ class Sweep(NamedTuple):
             slots[left + 1],
             nodes.takes_unknown[left],
         )
-        splits, values = np.empty(len(left), _SPLIT), np.zeros((len(roots), _MOST_LEAVES))
+        splits, values = np.empty(len(left), _SPLIT), np.zeros((len(roots), MOST_LEAVES))
         splits[(starts[tree] + turn)[is_split]] = np.rec.fromarrays(fields, _SPLIT)
         values[tree[~is_split], leaf[~is_split]] = (scales[tree] * nodes.outputs[:, 0])[~is_split]
         return cls(splits, starts, columns, values)
@@ -71,9 +70,7 @@ class Sweep(NamedTuple):
     def new_room(self) -> tuple[np.ndarray, np.ndarray]:
         """A tile, and the slots."""
         tile = aligned_zeros(len(self.columns) * _TILE_ROWS).reshape(-1, _TILE_ROWS)
-        slots = aligned_zeros(2 * _MOST_LEAVES * _TILE_ROWS, np.uint8).reshape(-1, _TILE_ROWS)
-        slots[:_MOST_LEAVES] = np.arange(_MOST_LEAVES)[:, None]
-        return tile, slots
+        return tile, new_slots(_TILE_ROWS)
 
 
 def _chooser(unknown_goes_left: bool) -> Any:
@@ -81,17 +78,13 @@ def _chooser(unknown_goes_left: bool) -> Any:
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         column, at_most, left, right, out = arguments
-        floats, bytes_ = ir.VectorType(ir.FloatType(), _LANES), ir.VectorType(ir.IntType(8), _LANES)
         bound = spread(builder, at_most, _LANES)
         compare = builder.fcmp_unordered if unknown_goes_left else builder.fcmp_ordered
 
-        def place(address: Any, kind: Any, part: int) -> Any:
-            return builder.gep(builder.inttoptr(address, kind.as_pointer()), [address.type(part)])
+        def goes_left(part: int) -> Any:
+            return compare("<=", builder.load(vector_at(builder, column, bound.type, part), align=4), bound)
 
-        for part in range(_TILE_ROWS // _LANES):
-            goes_left = compare("<=", builder.load(place(column, floats, part), align=4), bound)
-            sides = (builder.load(place(side, bytes_, part), align=1) for side in (left, right))
-            builder.store(builder.select(goes_left, *sides), place(out, bytes_, part), align=1)
+        pass_on(builder, _TILE_ROWS, _LANES, goes_left, left, right, out)
 
     @intrinsic
     def chooser(_: Any, column: Any, at_most: Any, left: Any, right: Any, out: Any) -> Any:
@@ -135,7 +128,7 @@ def sweep_rows(
         for tree in range(len(sweep.values)):
             splits = sweep.splits[sweep.starts[tree] : sweep.starts[tree + 1]]
             for turn in range(len(splits)):
-                split, out = splits[turn], room + (_MOST_LEAVES + turn) * _TILE_ROWS
+                split, out = splits[turn], room + (MOST_LEAVES + turn) * _TILE_ROWS
                 if split.unknown:
                     _choose_unknown_left(
                         columns + split.column, split.at_most, room + split.left, room + split.right, out
@@ -144,7 +137,7 @@ def sweep_rows(
                     _choose_unknown_right(
                         columns + split.column, split.at_most, room + split.left, room + split.right, out
                     )
-            leaves = slots[_MOST_LEAVES + len(splits) - 1 if len(splits) else 0]
+            leaves = slots[MOST_LEAVES + len(splits) - 1 if len(splits) else 0]
             sums, adds = outputs[first_outputs[tree]][first:], sweep.values[tree]
             for r in range(rows):
                 sums[r] += adds[leaves[r]]
