@@ -57,6 +57,22 @@ def test_every_round_agrees_with_plain_lloyd(count, columns, k, unknown, seed):
             assert np.ma.allclose(means, lloyd.places[cluster])
 
 
+@given(st.integers(0, 3), st.lists(st.integers(1, 6), min_size=1, max_size=4), st.integers(1, 9), st.integers(0, 99))
+def test_a_category_counts_as_its_one_hot_columns(numbers, sizes, k, seed):
+    random, starts, zeros = np.random.default_rng(seed), np.cumsum([0, *sizes]), np.zeros(numbers)
+    space = Space(zeros, zeros + 1, zeros, starts, 1 + random.random(starts[-1]), np.zeros(starts[-1]))
+    x = np.hstack([random.standard_normal((150, numbers)), random.integers(starts[:-1], starts[1:], (150, len(sizes)))])
+    x[random.random(x.shape) < 0.2] = np.nan
+    levels = np.repeat(x[:, numbers:], sizes, axis=1)
+    one_hot = np.hstack([x[:, :numbers], (levels == np.arange(starts[-1])) * space.heights + 0 * levels])
+    table = Table.holding(Points.of_rows(space, x, np.ones(150), np.zeros(150)), Executor(1, _Quiet(lambda: None)))
+    lloyd = Lloyd(table, random.random((k, space.axes)), modes=False)
+    for _ in range(4):
+        squares = np.nansum((one_hot[:, None] - lloyd.places) ** 2, axis=2)
+        assert squares[np.arange(150), lloyd.clusters] == pytest.approx(squares.min(axis=1), rel=1e-4, abs=1e-6)
+        lloyd.step()
+
+
 def test_a_page_that_loses_its_memo_gives_the_same_rounds():
     x = np.random.default_rng(0).standard_normal((900, 4))
     steady, shaken = (Lloyd(points_of(x), np.vstack([x[:6], [[99] * 4]]), modes=False) for _ in range(2))

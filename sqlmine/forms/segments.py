@@ -117,9 +117,7 @@ class Segments(Partition):
         space = self.space
         numbers = (self.centres.numbers - space.origins) / space.scales
         places = np.vstack([np.hstack([numbers, self.centres.shares * space.heights]), space.middle])
-        levels = places[:, space.numbers :]
-        others = np.repeat(space.by_category(levels**2), np.diff(space.starts), axis=1) - levels**2
-        return Ruler(places, others + (space.heights - levels) ** 2)
+        return Ruler(places, space.level_squares(places))
 
     def score(self, inputs: Inputs) -> np.ndarray:
         return self.strangeness(inputs)[None] if self.detector else self.memberships(inputs)

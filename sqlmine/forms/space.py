@@ -53,6 +53,12 @@ class Space(NamedTuple):
         """Sum the last dimension over each category's levels."""
         return np.add.reduceat(by_level, self.starts[:-1], axis=-1)
 
+    def level_squares(self, places: np.ndarray) -> np.ndarray:
+        """[places, levels]: the squared distance from each place to each level, on the axes of the level's category."""
+        levels = places[:, self.numbers :]
+        others = np.repeat(self.by_category(levels**2), np.diff(self.starts), axis=1) - levels**2
+        return others + (self.heights - levels) ** 2
+
     def to_tables(self) -> Tables:
         return NUMBERS.of(
             number=np.arange(self.numbers), origin=self.origins, scale=self.scales, mean=self.means

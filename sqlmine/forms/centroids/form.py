@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from sqlmine.data.arrow import UNKNOWN
 from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.data.kernels import kernel
 from sqlmine.data.teamwork import BATON, await_baton, pass_baton
-from sqlmine.forms.centroids.nearest import CLUSTER, TILE_ROWS, find_nearest, new_room, packed, put_level
+from sqlmine.forms.centroids.nearest import CLUSTER, TILE_ROWS, Packed, find_nearest, new_room
 from sqlmine.forms.segments import Ruler, Segments, measure, read_segments
 from sqlmine.forms.space import Space, coordinate, level_of
 from sqlmine.forms.stored import Tables
@@ -20,8 +21,8 @@ class Centroids(Segments):
     name = "centroids"
 
     @cached_property
-    def _packed(self) -> np.ndarray:
-        return packed(self.ruler.places[:-1])
+    def _packed(self) -> Packed:
+        return Packed.of(self.space, self.ruler.places[:-1])
 
     def place(self, inputs: Inputs, baton: np.ndarray = BATON) -> tuple[np.ndarray, np.ndarray]:
         return self._place(inputs, np.empty((2, inputs.rows)), baton)
@@ -30,8 +31,8 @@ class Centroids(Segments):
         return self._place(inputs, np.empty((2, 0)), BATON)[0]
 
     def _place(self, inputs: Inputs, squares: np.ndarray, baton: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        nodes = np.empty(inputs.rows, np.int32)
-        _place_rows(self.space, self.ruler, self._packed, *inputs, *new_room(self.space), nodes, squares, baton)
+        nodes, room = np.empty(inputs.rows, np.int32), new_room(self.space, self._packed)
+        _place_rows(self.space, self.ruler, self._packed, *inputs, *room, nodes, squares, baton)
         return nodes, squares
 
     @classmethod
@@ -43,7 +44,7 @@ class Centroids(Segments):
 def _place_rows(
     space: Space,
     ruler: Ruler,
-    centres: np.ndarray,
+    centres: Packed,
     numbers: np.ndarray,
     codes: np.ndarray,
     tile: np.ndarray,
@@ -61,7 +62,8 @@ def _place_rows(
                 out[r] = coordinate(values[r], origin, per_unit)
         for c in range(len(codes)):
             for r in range(rows):
-                put_level(space, c, level_of(space.starts, c, codes[c, first + r]), tile, r)
+                level = level_of(space.starts, c, codes[c, first + r])
+                tile[len(numbers) + c, r] = np.nan if level == UNKNOWN else level
         find_nearest(tile, centres, answer)
         found = nodes[first:]
         for r in range(rows):

@@ -4,7 +4,7 @@ Differences are squared directly. Expanding them into a matrix product would los
 apart, and could not leave out what a row does not know.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -25,39 +25,51 @@ TILE_ROWS = _VECTORS * LANES
 CLUSTER, NEAREST, SECOND = range(3)  # the answer for each row: a cluster and two squared distances
 
 
-def new_room(space: Space) -> tuple[np.ndarray, np.ndarray]:
-    """A tile, and a place for the answer."""
-    room = aligned_zeros((space.axes + 3) * TILE_ROWS).reshape(-1, TILE_ROWS)
-    return room[:-3], room[-3:]
+class Packed(NamedTuple):
+    """Centres as `find_nearest` reads them, in float32. Those that fill up the last group are infinitely far away."""
+
+    numbers: np.ndarray  # [centres, numbers]
+    levels: np.ndarray  # [levels + 1, centres]: `Space.level_squares`, and nothing for unknown
+
+    @classmethod
+    def of(cls, space: Space, places: np.ndarray) -> "Packed":
+        k, count = len(places), padded(len(places), _TOGETHER)
+        numbers, levels = (
+            np.full(shape, np.inf, np.float32) for shape in ((count, space.numbers), (len(space.heights) + 1, count))
+        )
+        numbers[:k], levels[:-1, :k], levels[-1, :k] = places[:, : space.numbers], space.level_squares(places).T, 0
+        return cls(numbers, levels)
 
 
-def packed(places: np.ndarray) -> np.ndarray:
-    """Centres as `find_nearest` reads them. Those that fill up the last group are infinitely far away."""
-    centres = np.full((padded(len(places), _TOGETHER), places.shape[1]), np.inf, np.float32)
-    centres[: len(places)] = places
-    return centres
+def new_room(space: Space, centres: Packed) -> tuple[np.ndarray, np.ndarray]:
+    """A tile for `Space.located` rows, and a place for the answer, after which come the categories' squares."""
+    width, groups = space.numbers + space.categories, len(centres.numbers) if space.categories else _TOGETHER
+    room = aligned_zeros((width + 3 + groups) * TILE_ROWS).reshape(-1, TILE_ROWS)
+    return room[:width], room[width:]
 
 
 @helper
-def put_level(space: Space, category: int, level: int, tile: np.ndarray, row: int) -> None:
-    """Write a row's coordinates on the axes of one category. A negative level is unknown."""
-    axes = tile[len(space.origins) :]
-    for other in range(space.starts[category], space.starts[category + 1]):
-        axes[other, row] = np.nan if level < 0 else 0.0
-    if level >= 0:
-        axes[level, row] = space.heights[level]
-
-
-@helper
-def find_nearest(tile: np.ndarray, centres: np.ndarray, answer: np.ndarray) -> None:
-    """Of equally near centres, the first wins."""
-    _search(tile.ctypes.data, centres.ctypes.data, len(centres) // _TOGETHER, centres.shape[1], answer.ctypes.data)
+def find_nearest(tile: np.ndarray, centres: Packed, answer: np.ndarray) -> None:
+    """Of equally near centres, the first wins. A category costs one look-up, however many values it has."""
+    (count, numbers), table, squares = centres.numbers.shape, centres.levels, answer[3:]
+    has_categories, unknown = len(tile) > numbers, np.float32(len(table) - 1)
+    for k in range(0, count * has_categories, _TOGETHER):
+        for r in range(TILE_ROWS):
+            a = b = c = d = np.float32(0)
+            for j in range(numbers, len(tile)):
+                own = table[np.uint32(tile[j, r] if tile[j, r] < unknown else unknown), k:]
+                a, b, c, d = a + own[0], b + own[1], c + own[2], d + own[3]
+            squares[k, r], squares[k + 1, r], squares[k + 2, r], squares[k + 3, r] = a, b, c, d
+    places, step = centres.numbers.ctypes.data, _TOGETHER * has_categories
+    _search(tile.ctypes.data, places, count // _TOGETHER, numbers, squares.ctypes.data, step, answer.ctypes.data)
 
 
 @intrinsic
-def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any, out: Any) -> Any:
+def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any, starts: Any, step: Any, out: Any) -> Any:
+    """Each group's sums begin from rows of `starts`, `step` further on than those of the group before."""
+
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        tile, centres, groups, axes, out = arguments
+        tile, centres, groups, axes, starts, step, out = arguments
         index, centres = axes.type, builder.inttoptr(centres, ir.FloatType().as_pointer())
         lines = builder.mul(axes, index(_VECTORS))
 
@@ -74,7 +86,9 @@ def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any, out: Any) -
         answer = variables(0.0), variables(np.inf), variables(np.inf)
         with cgutils.for_range(builder, groups) as group:
             clusters = [builder.add(builder.mul(group.index, index(_TOGETHER)), index(c)) for c in range(_TOGETHER)]
-            sums = [variables(0.0) for _ in clusters]
+            rows = (builder.add(builder.mul(group.index, step), index(c)) for c in range(_TOGETHER))
+            firsts = ([builder.load(place, align=4) for place in vectors_at(starts, row)] for row in rows)
+            sums = [[cgutils.alloca_once_value(builder, value) for value in values] for values in firsts]
             with cgutils.for_range(builder, axes) as axis:
                 values = [builder.load(place, align=4) for place in vectors_at(tile, axis.index)]
                 ahead = builder.add(builder.mul(group.index, axes), axis.index)  # fetch the next tile, a line at a time
@@ -99,4 +113,4 @@ def _search(_: Any, tile: Any, centres: Any, groups: Any, axes: Any, out: Any) -
             for variable, place in zip(found, vectors_at(out, index(row)), strict=True):
                 builder.store(builder.load(variable), place, align=4)
 
-    return types.void(*[types.intp] * 5), emit
+    return types.void(*[types.intp] * 7), emit

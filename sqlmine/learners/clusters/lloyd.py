@@ -16,16 +16,7 @@ import numpy as np
 
 from sqlmine.data.kernels import helper, kernel
 from sqlmine.data.machine import address
-from sqlmine.forms.centroids.nearest import (
-    CLUSTER,
-    NEAREST,
-    SECOND,
-    TILE_ROWS,
-    find_nearest,
-    new_room,
-    packed,
-    put_level,
-)
+from sqlmine.forms.centroids.nearest import CLUSTER, NEAREST, SECOND, TILE_ROWS, Packed, find_nearest, new_room
 from sqlmine.forms.space import Space
 from sqlmine.learners.clusters.lanes import count_of, due_rows, first_of, settle
 from sqlmine.learners.clusters.points import Points
@@ -39,7 +30,7 @@ _CANDIDATES_EACH = 20  # far rows for each empty cluster, since some may be equa
 class _Round(NamedTuple):
     number: int  # from 1
     k: int
-    centres: np.ndarray  # packed
+    centres: Packed
     travel: float  # bounds how much nearer a second centre can have come, since the start
 
 
@@ -63,7 +54,7 @@ class Lloyd:
         """With `modes`, a centre takes each category's commonest value, and not its shares."""
         self.table, self.places, self._modes, self._pages = table, places, modes, table.parts(len(places))
         self.moves: list[int] = []  # rows that changed cluster in each round
-        self._round = _Round(1, len(places), packed(places), 0.0)
+        self._round = _Round(1, len(places), Packed.of(table.space, places), 0.0)
         self._sums = self._pages.reduce(partial(_played, None, self._round), _merged)[1]
 
     @property
@@ -81,11 +72,11 @@ class Lloyd:
 
     def step(self) -> int:
         """One round. Returns how many rows changed cluster."""
-        before, self.places = self._round, self._middles()
+        before, places, self.places = self._round, self.places, self._middles()
         if len(empty := np.flatnonzero(self.sizes == 0)):
             self._repair(empty)
-        centres, k = packed(self.places), before.k
-        drift = np.sqrt(np.square(centres[:k] - before.centres[:k], dtype=float).sum(axis=1))
+        centres, k = Packed.of(self.table.space, self.places), before.k
+        drift = np.sqrt(np.square(self.places.astype(np.float32) - places.astype(np.float32), dtype=float).sum(axis=1))
         self._round = _Round(before.number + 1, k, centres, before.travel + np.sort(drift)[-2:].sum())
         moved, change = self._pages.reduce(partial(_played, before, self._round), _merged)
         self._sums += change
@@ -157,10 +148,10 @@ def _squares(after: _Round, page: Points) -> np.ndarray:
 def _assigned(this: _Round, page: Points) -> tuple[int, np.ndarray]:
     space, (clusters, limits, squares) = page.space, page.memo
     # Searching a whole tile where it lies is cheaper than gathering `crowd` of its rows.
-    search, gather = this.k * (space.axes + 3) / 20, 2 * space.axes + 12
-    crowd = TILE_ROWS + 1 if space.categories else math.ceil(TILE_ROWS * search / (search + gather))
+    search, gather = this.k * (space.numbers + 8 * space.categories + 3) / 20, 2 * page.tiles.shape[1] + 12
+    crowd = math.ceil(TILE_ROWS * search / (search + gather))
     sums = np.zeros(this.k * (space.axes + space.numbers + 2) + 2 * _GAP)[_GAP:-_GAP].reshape(this.k, -1)
-    room = *new_room(space), np.zeros(2 * TILE_ROWS, np.int64), np.zeros((4 * TILE_ROWS, 2), np.int64)
+    room = *new_room(space, this.centres), np.zeros(2 * TILE_ROWS, np.int64), np.zeros((4 * TILE_ROWS, 2), np.int64)
     part = _Part(page.tiles, page.weights, clusters.view(np.int32), limits, squares, sums, *room)
     page.stamp[0] = 0  # a copy that is taken meanwhile must not be trusted
     moved = _assign_rows(space, part, this.centres, np.float32(this.travel), crowd)
@@ -196,7 +187,7 @@ def _farther(count: int, *both: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarr
 
 
 @kernel
-def _assign_rows(space: Space, part: _Part, centres: np.ndarray, travel: float, crowd: int) -> int:
+def _assign_rows(space: Space, part: _Part, centres: Packed, travel: float, crowd: int) -> int:
     """Returns how many rows changed cluster."""
     tiles, queue, answer, moves = part.tiles, part.queue, part.answer, part.moves
     queued = moving = moved = 0
@@ -217,7 +208,7 @@ def _assign_rows(space: Space, part: _Part, centres: np.ndarray, travel: float, 
         while queued >= TILE_ROWS or (queued and last):
             taken = min(queued, TILE_ROWS)
             queued -= taken
-            moving = _search_queue(space, part, centres, travel, queue[queued : queued + taken], moving)
+            moving = _search_queue(part, centres, travel, queue[queued : queued + taken], moving)
         if moving >= TILE_ROWS or last:
             _move(space, part, moving)
             moved, moving = moved + moving, 0
@@ -225,16 +216,13 @@ def _assign_rows(space: Space, part: _Part, centres: np.ndarray, travel: float, 
 
 
 @helper
-def _search_queue(space: Space, part: _Part, centres: np.ndarray, travel: float, rows: np.ndarray, moving: int) -> int:
+def _search_queue(part: _Part, centres: Packed, travel: float, rows: np.ndarray, moving: int) -> int:
     """Gather some rows into a tile and search it. Returns the new number of moves that wait."""
-    numbers, tile, answer = len(space.origins), part.tile, part.answer
+    tile, answer = part.tile, part.answer
     for r, row in enumerate(rows):
         source, lane = _whereabouts(row)
-        for j in range(numbers):
+        for j in range(len(tile)):
             tile[j, r] = part.tiles[source, j, lane]
-        for c in range(len(space.starts) - 1):
-            level = part.tiles[source, numbers + c, lane]
-            put_level(space, c, int(level) if level == level else -1, tile, r)
     find_nearest(tile, centres, answer)
     settle(address(answer, 0), travel, address(answer[SECOND], 0), address(answer[NEAREST], 0), address(answer, 0))
     for r, row in enumerate(rows):
