@@ -315,7 +315,7 @@ OTHERS = [
         keeps=True,
     ),
     learner("cluster affinity", CLUSTERS, "", _affinity, dense, bounded=True)[0],
-    learner("cluster grid", CLUSTERS)[0],
+    learner("cluster grid", CLUSTERS._replace(options="features := ['x0', 'x1', 'x2']"), shapes=["narrow"])[0],
     learner(
         "cluster birch",
         CLUSTERS,
