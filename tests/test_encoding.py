@@ -189,8 +189,8 @@ def test_text_among_numbers(base):
     [
         ("x || ',5'", "decimal_separator"),
         ("format('{:,}', x * 11)", "thousands"),
-        ("'$' || x", "replace"),
-        ("x || '%'", "replace"),
+        ("'$' || x", "translate"),
+        ("x || '%'", "translate"),
         ("strftime(DATE '2024-01-01' + x, '%d/%m/%Y')", "dateformat"),
     ],
 )

@@ -1,5 +1,6 @@
 """A source's columns, and how names are matched to them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -45,4 +46,6 @@ class Columns(list[Column]):
         if column := self.find(name):
             return column
         advice = suggestion(name, (column.name for column in self))
+        if self and re.fullmatch("column0+", self[0].name):
+            advice += " If it is a CSV file whose first line is a header, give read_csv header := true."
         raise SqlmineError(f"{option} names {shown(name)}, but the source has no such column. {advice}")

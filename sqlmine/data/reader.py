@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sqlmine.data import arrow, text
+from sqlmine.data import arrow, notation, text
 from sqlmine.data.arrow import UNKNOWN, UNSEEN
 from sqlmine.data.encoding import MAX_SEQUENCE, Encoding, Feature
 from sqlmine.data.inputs import ABSENT, Inputs
@@ -73,8 +73,8 @@ class Reader:
             elif feature.kind == "list":
                 _read_lists(feature, rows.field(child), numbers[slot : slot + feature.width])
             else:
-                forgiving = self._forgiving or (feature.tolerant and not self._strict)
-                numbers[slot] = read_numbers(rows.field(child), feature.name, feature.kind, forgiving)
+                tolerant = feature.tolerant and not self._strict
+                numbers[slot] = read_numbers(rows.field(child), feature.name, feature.kind, self._forgiving, tolerant)
         return Inputs(numbers, codes)
 
     def _longest(self, rows: pa.StructArray) -> int:
@@ -105,8 +105,10 @@ class Reader:
         return codes if self._encoding.tells_unseen else np.maximum(codes, UNKNOWN)
 
 
-def read_numbers(array: pa.Array, name: str, kind: str = "number", forgiving: bool = False) -> np.ndarray:
-    """One column as float64, with NaN for what is unknown."""
+def read_numbers(
+    array: pa.Array, name: str, kind: str = "number", forgiving: bool = False, tolerant: bool = False
+) -> np.ndarray:
+    """One column as float64, with NaN for what is unknown: any text if `forgiving`, and mere words if `tolerant`."""
     array = arrow.plain(array)
     if storage := arrow.storage(array.type):
         rows = pa.StructArray.from_arrays([array], ["number"])
@@ -120,6 +122,9 @@ def read_numbers(array: pa.Array, name: str, kind: str = "number", forgiving: bo
     texts, positions = arrow.spelled(array)
     values, stray = text.parse(texts, kind)
     if not forgiving and stray.any() and (strays := positions[stray[positions]]).size:
+        notation.refuse_local(name, texts.take(np.unique(positions)), kind)
+        if tolerant:
+            return values[positions]
         example = {"timestamp": "a date such as 2024-01-31", "duration": "a time such as 13:45"}.get(kind, f"a {kind}")
         raise SqlmineError(
             f"{shown(name)} holds {shown(texts[strays[0]].as_py())}, which is not {example}. "

@@ -6,8 +6,9 @@ from operator import iadd
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from sqlmine.data import arrow
+from sqlmine.data import arrow, text
 from sqlmine.data.blocks import Blocks
 from sqlmine.data.executor import Executor
 from sqlmine.data.labels import Labels
@@ -56,7 +57,10 @@ def key_hashes(rows: pa.StructArray, key: Sequence[str]) -> np.ndarray:
     hashes = np.zeros(len(rows) * bool(key), np.uint64)
     for name in key:
         texts, positions = arrow.spelled(rows.field(name))
-        hashes = hashes * _ODD + arrow.fingerprints(texts.fill_null(""))[positions]
+        texts = text.trimmed(texts.fill_null(""))
+        if pc.any(pc.ends_with(texts, ".0")).as_py():  # 7.0 is the key 7
+            texts = pc.replace_substring_regex(texts, r"^(-?\d+)\.0$", r"\1")
+        hashes = hashes * _ODD + arrow.fingerprints(texts)[positions]
     return hashes
 
 

@@ -18,7 +18,8 @@ Matching = Literal["exact", "text", "number", "bands"]
 BLANKS_SQL = "e" + literal(BLANKS).replace("\t", r"\t").replace("\r", r"\r").replace("\n", r"\n")
 TRUE_WORDS, FALSE_WORDS = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
 _TRUE, _FALSE = pa.array(TRUE_WORDS), pa.array(FALSE_WORDS)
-UNKNOWN_WORDS = ("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-", "\\n")
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+UNKNOWN_WORDS = ("", "na", "n/a", "nan", "-nan", "null", "none", "?", "-", "\\n", *_SPREADSHEET_ERRORS)
 _UNKNOWN = pa.array(UNKNOWN_WORDS)
 INFINITE = r"^[+-]?inf(inity)?$"
 
@@ -26,11 +27,6 @@ NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 PADDED_NUMBER = r"^\+?(-?)0*(\d+)(?:(\.\d*[1-9])0*|\.0*)?$"  # its groups leave out the zeros that mean nothing
 TIMESTAMP = r"^\d{4}-\d\d-\d\d([ t]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(z|[+-]\d\d(:?\d\d)?)?)?$"
 CLOCK = r"^(?P<hours>\d+):(?P<minutes>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?$"
-
-# Spellings that depend on a country, so that no reading of them is safe: 1,234 and 01/02/2024.
-_AMOUNT = r"(\d+([.,]\d+)?|\d{1,3}([,.' \x{a0}]\d{3})+([.,]\d+)?)"
-LOCAL_NUMBER = rf"^\(?[+-]?[$€£¥]? ?-?{_AMOUNT} ?[%$€£¥]?\)?$"
-LOCAL_DATE = r"^(\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d{4}[-/.]\d\d?[-/.]\d\d?)( \d\d?:\d\d.*)?$"
 
 
 def trimmed(texts: pa.Array) -> pa.Array:
@@ -43,6 +39,10 @@ def lowered(texts: pa.Array) -> pa.Array:
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return _mask(pc.match_substring_regex(texts, pattern))
+
+
+def is_among(texts: pa.Array, words: list[str | None]) -> np.ndarray:
+    return _mask(pc.is_in(texts, pa.array(words, pa.string())))
 
 
 def is_truth_word(texts: pa.Array) -> np.ndarray:

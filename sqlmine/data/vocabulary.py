@@ -15,6 +15,7 @@ from sqlmine.data.blocks import Values
 from sqlmine.errors import shown
 
 _MOST_SPELLINGS, _PART_COST = 1_200_000, 1000
+_COMPARED = 1000
 
 _Counts = tuple[pa.Array, np.ndarray]
 
@@ -88,11 +89,23 @@ class Vocabulary:
             return [f"{shown(name)} holds short codes, so letter case tells its values apart."]
         spellings = spellings.cast(pa.string())
         merged = spellings.filter((self.encode(spellings) >= 0) & ~pc.is_in(spellings, self.values).to_numpy(False))
+        notes = []
         if len(merged):
-            return [
+            notes.append(
                 f"{shown(name)} has {len(merged):,} spellings such as {shown(merged[0])} that are merged with others."
-            ]
-        return []
+            )
+        if twins := self._twins():
+            notes.append(f"{shown(name)} holds {twins[0]!a} and {twins[1]!a}, which look alike and are kept apart.")
+        return notes
+
+    def _twins(self) -> list[str]:
+        """Two common values that differ only in how Unicode writes them, or in a full stop."""
+        values = self.values[:_COMPARED]
+        looks = (
+            pc.utf8_rtrim(text.lowered(pc.utf8_normalize(values, "NFKC")), ".").dictionary_encode().indices.to_numpy()
+        )
+        shared = np.flatnonzero(np.bincount(looks) > 1)
+        return values.filter(looks == shared[0]).to_pylist() if len(shared) else []
 
 
 def count_spellings(arrays: Values | Iterable[pa.Array]) -> tuple[pa.Array, np.ndarray]:

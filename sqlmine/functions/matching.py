@@ -28,9 +28,15 @@ class Match:
     """`wire` is the struct type in which rows must be sent to `read`."""
 
     def __init__(
-        self, model: str, encoding: Encoding, columns: Columns, partial: bool | list[str] = False, strict: bool = False
+        self,
+        model: str,
+        encoding: Encoding,
+        columns: Columns,
+        partial: bool | list[str] = False,
+        strict: bool = False,
+        forgiving: bool = False,
     ) -> None:
-        self._strict = strict
+        self._strict, self._forgiving = strict, forgiving
         self.columns = [columns.find(feature.name) for feature in encoding.features]
         self._reader: Reader | None = None
         matched = list(zip(encoding.features, self.columns, strict=True))
@@ -42,7 +48,8 @@ class Match:
     def read(self, rows: pa.StructArray) -> Inputs:
         if self._reader is None:
             children = [column and rows.type.get_field_index(column.name) for column in self.columns]
-            self._reader = Reader(self._encoding, [field.type for field in rows.type], children, self._strict)
+            types = [field.type for field in rows.type]
+            self._reader = Reader(self._encoding, types, children, self._strict, self._forgiving)
         return self._reader.read(rows)
 
 

@@ -10,6 +10,7 @@ from sqlmine.catalog.structures import Structure
 from sqlmine.data.bands import Bands
 from sqlmine.data.columns import folded
 from sqlmine.errors import DamagedError, SqlmineError, shown
+from sqlmine.functions.csv_files import notes_on
 from sqlmine.functions.families import family_of
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import filtered, selected, stored_source
@@ -38,7 +39,8 @@ class Recipe:
 
     def arranged(self, statement: Statement, source: object) -> Arranged:
         """Applies a structure, the filter and discretization."""
-        options, notes = with_defaults(options_of(self.algorithm), {**self.given, **self.settled}), list[str]()
+        options = with_defaults(options_of(self.algorithm), {**self.given, **self.settled})
+        notes = notes_on(statement, source)
         edges: dict[str, list[float]] = {}
         for name, edge in self.settled.get("discretize", []):
             edges.setdefault(name, []).append(edge)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlmine.catalog.names import Version
 from sqlmine.data.columns import BLANKS, Column, Columns, folded
@@ -20,13 +20,52 @@ _QUERY = re.compile(
 _FILE = re.compile(r"[^\"].*([/\\*?].*|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|xlsx)(\.(gz|zst))?)|/.*", re.I | re.S)
 _CALL = re.compile(r"\s*(read_\w+|parquet_scan|range|generate_series)\(.*\)\s*", re.I | re.S)
 
+_CSV_FILE = re.compile(r".*\.(csv|tsv|txt)(\.(gz|zst))?", re.I | re.S)
+_TEXT = r"'(?:[^']|'')*+'"
+_OPTION = rf"\s*,\s*(\w+)\s*(?::=|=>?)\s*({_TEXT}|[\[{{](?:{_TEXT}|[\w\s,:])*+[\]}}]|-?\w+)"
+_CSV_CALL = re.compile(rf"\s*read_csv(?:_auto)?\(\s*({_TEXT})((?:{_OPTION})*+)\s*\)\s*", re.I)
+# Other options add columns or drop rows, and so leave nothing to check the rows against.
+_CSV_OPTIONS = re.compile(
+    "delim|quote|escape|new_line|comment|header|skip|names|types|all_varchar|sample_size|nullstr|null_padding|"
+    "strict_mode|encoding|compression|decimal_separator|thousands|dateformat|timestampformat"
+)
+
+
+class CsvCall(NamedTuple):
+    path: str
+    options: dict[str, str]  # each is a constant, as SQL
+
+    def adding(self, options: dict[str, str]) -> "CsvCall":
+        return CsvCall(self.path, self.options | options)
+
+    def sql(self, function: str = "read_csv") -> str:
+        return f"{function}({literal(self.path)}{''.join(f', {n} := {value}' for n, value in self.options.items())})"
+
+
+def csv_call(source: object) -> CsvCall | None:
+    """A source that is a CSV file's path, or read_csv on one."""
+    if not isinstance(source, str) or _QUERY.match(source):
+        return None
+    if found := _CSV_CALL.fullmatch(source):
+        options = {re.sub("^sep$", "delim", name.lower()): value for name, value in re.findall(_OPTION, found[2])}
+        return (
+            CsvCall(found[1][1:-1].replace("''", "'"), options) if all(map(_CSV_OPTIONS.fullmatch, options)) else None
+        )
+    return CsvCall(source, {}) if _CSV_FILE.fullmatch(source) and _FILE.fullmatch(source) else None
+
 
 def relation(source: object) -> str:
     """A source's rows. A name may be a structure's, which a planner of its own finds out."""
-    rows = reader(source)
+    rows = checked_reader(source)
     if is_name(str(source)):
         rows = f"query(sqlmine_sql('structures.cases.named', {{name: {literal(str(source))}}}))"
     return f"(SELECT *, NULL::BOOLEAN AS {NO_COLUMN} FROM {rows})"
+
+
+def checked_reader(source: object) -> str:
+    """As `reader`, but a planner first looks at a CSV file."""
+    rows = reader(source)
+    return f"query(sqlmine_sql('csv_files.rows', {{source: {literal(str(source))}}}))" if csv_call(source) else rows
 
 
 def reader(source: object) -> str:

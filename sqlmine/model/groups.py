@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sqlmine.data import text
+from sqlmine.data import arrow, notation, text
 from sqlmine.data.arrow import UNSEEN
-from sqlmine.data.blocks import Blocks
+from sqlmine.data.blocks import Blocks, Values
 from sqlmine.data.executor import Executor
 from sqlmine.data.vocabulary import Vocabulary, count_spellings, learn_vocabulary
 from sqlmine.errors import SqlmineError, shown
@@ -37,9 +37,9 @@ class Groups:
         cls, types: dict[str, str], blocks: Blocks, keys: list[str], most: int, advice: str, executor: Executor
     ) -> tuple["Groups", np.ndarray]:
         """The groups of some columns of blocks, and each one's rows. More than `most` are an error."""
-        vocabularies = [learn_vocabulary(*count_spellings(blocks.column(key))).in_value_order() for key in keys]
+        vocabularies = [_vocabulary(kind, blocks.column(key)) for kind, key in zip(types.values(), keys, strict=True)]
         if (count := max(map(len, vocabularies), default=1)) <= most:
-            work = partial(_counted, dict(zip(keys, vocabularies, strict=True)))
+            work = partial(_counted, types, dict(zip(keys, vocabularies, strict=True)))
             codes, sizes = blocks.reduce(work, partial(_together, most), executor, keys)
             count = len(sizes) + most * (codes == UNSEEN).any()  # a spelling was forgotten among millions
         if count > most:
@@ -51,7 +51,7 @@ class Groups:
 
     def find(self, columns: Sequence[pa.Array], rows: int) -> np.ndarray:
         """Each row's group, or -1."""
-        numbers = _numbered(np.hstack([self.codes, _codes(self.vocabularies, columns, rows)]))
+        numbers = _numbered(np.hstack([self.codes, _codes(self.types, self.vocabularies, columns, rows)]))
         groups = np.full(numbers.max() + 1, -1)
         groups[numbers[: len(self)]] = np.arange(len(self))
         return groups[numbers[len(self) :]]
@@ -90,7 +90,7 @@ class Groups:
             Vocabulary(values := pc.unique(column).drop_null(), np.ones(len(values), np.int64), matching)
             for column, matching in zip(columns, stored.values("matching", get_args(text.Matching)), strict=True)
         ]
-        codes = _codes(vocabularies, columns, max(1, len(groups)))
+        codes = _codes(types, vocabularies, columns, max(1, len(groups)))
         groups.require(_numbered(codes).max() + 1 == codes.shape[1], "values")
         return cls(types, vocabularies, codes)
 
@@ -100,9 +100,58 @@ def described(names: Sequence[str] | dict[str, str], values: Sequence[object]) -
     return ", ".join(f"{name} = {'NULL' if v is None else shown(v)}" for name, v in zip(names, values, strict=True))
 
 
-def _codes(vocabularies: list[Vocabulary], columns: Sequence[pa.Array], rows: int) -> np.ndarray:
-    codes = [vocabulary.encode(column) for vocabulary, column in zip(vocabularies, columns, strict=True)]
-    return np.array(codes, np.int64).reshape(len(codes), rows)
+def _vocabulary(sql_type: str, values: Values) -> Vocabulary:
+    spellings, counts = count_spellings(values)
+    if sql_type in ("FLOAT", "DOUBLE"):
+        spellings = pc.replace_substring_regex(spellings, r"^-0\.0$", "0.0")
+        distinct = spellings.dictionary_encode()
+        spellings, counts = distinct.dictionary, np.bincount(distinct.indices.to_numpy(), counts).astype(np.int64)
+    return learn_vocabulary(spellings, counts).in_value_order()
+
+
+def _codes(types: dict[str, str], vocabularies: list[Vocabulary], columns: Sequence[pa.Array], rows: int) -> np.ndarray:
+    codes = np.empty((len(types), rows), np.int64)
+    for own, (name, sql_type), vocabulary, column in zip(codes, types.items(), vocabularies, columns, strict=True):
+        own[:] = vocabulary.encode(column)
+        if (unseen := own == UNSEEN).any():
+            texts, positions = arrow.spelled(column.filter(unseen))
+            own[unseen] = _by_meaning(name, sql_type, vocabulary, texts)[positions]
+    return codes
+
+
+def _by_meaning(name: str, sql_type: str, vocabulary: Vocabulary, texts: pa.Array) -> np.ndarray:
+    """The codes of values that came in another type, and so are spelled otherwise: 1e-05 for 0.00001."""
+    if sql_type.startswith(("DATE", "TIMESTAMP")):
+        notation.refuse_local(name, texts, "timestamp")
+    elif sql_type.endswith(("INT", "INTEGER", "FLOAT", "DOUBLE")) or sql_type.startswith("DECIMAL"):
+        notation.refuse_local(name, texts, "number")
+    codes = np.full(len(texts), UNSEEN)
+    given = _meanings(sql_type, texts)
+    if "ZONE" in sql_type:  # 10:00 in two zones is two instants
+        given[2, ~np.isnan(given[1])] = np.nan
+    if np.isnan(given).all():
+        return codes
+    for wanted, own in zip(given, _meanings(sql_type, vocabulary.values), strict=True):
+        values, firsts, repeats = np.unique(own, return_index=True, return_counts=True)
+        values, firsts = np.append(values[repeats == 1], np.nan), firsts[repeats == 1]  # '1.1' and '1.10' are two
+        places = np.searchsorted(values, wanted)
+        found = (values[places] == wanted) & (codes == UNSEEN)
+        codes[found] = firsts[places[found]]
+    return codes
+
+
+def _meanings(sql_type: str, texts: pa.Array) -> np.ndarray:
+    """[3, texts]: each as a number, as an instant, and as what a wall clock or for a DATE a calendar shows."""
+    numbers = text.parse(texts, "boolean")[0]
+    numbers[np.abs(numbers) >= 2**53] = np.nan  # where distinct integers may look alike
+    if sql_type == "FLOAT":
+        numbers = numbers.astype(np.float32)
+    words = text.lowered(texts)
+    walls = pc.replace_substring_regex(words, r"[ t].*()" if sql_type == "DATE" else r"(:[\d.]+)[z+-][\d:]*$", r"\1")
+    instants = text.parse(words, "timestamp")[0]
+    return np.array(
+        [numbers, np.where(text.matches(words, r":.*[z+-]"), instants, np.nan), text.parse(walls, "timestamp")[0]]
+    )
 
 
 def _distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -113,8 +162,8 @@ def _distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distinct, numbers
 
 
-def _counted(vocabularies: dict[str, Vocabulary], rows: pa.StructArray, _: int) -> _Counted:
-    distinct, numbers = _distinct(_codes([*vocabularies.values()], [*map(rows.field, vocabularies)], len(rows)))
+def _counted(types: dict[str, str], vocabularies: dict[str, Vocabulary], rows: pa.StructArray, _: int) -> _Counted:
+    distinct, numbers = _distinct(_codes(types, [*vocabularies.values()], [*map(rows.field, vocabularies)], len(rows)))
     return distinct, np.bincount(numbers)
 
 

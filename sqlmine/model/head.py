@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.data import text
-from sqlmine.data.arrow import UNSEEN
+from sqlmine.data import notation, text
+from sqlmine.data.arrow import UNSEEN, spelled
 from sqlmine.data.reader import read_numbers
 from sqlmine.data.vocabulary import Vocabulary
 from sqlmine.errors import SqlmineError, listed, shown
@@ -79,6 +79,8 @@ class Head:
         """Negative for NULL. A value that is no class is an error."""
         codes = self.classes.encode(values)
         if len(codes) and codes[codes.argmin()] == UNSEEN:
+            if self.classes.matching == "number":
+                notation.refuse_local(self.target, spelled(values)[0], "number")
             raise SqlmineError(
                 f"{shown(values[np.argmin(codes)].as_py())} is not a class of {shown(self.target)}. "
                 f"The classes are {listed(self.classes.values.to_pylist())}."

@@ -22,7 +22,7 @@ from sqlmine.data.reader import list_lengths, require_sequence_length
 from sqlmine.data.vocabulary import count_spellings, learn_vocabulary
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.training.roles import Roles
-from sqlmine.training.spelling import kind_of_text
+from sqlmine.training.spelling import kind_of_text, near_numbers_notes
 
 MAX_CATEGORIES = 1_000_000
 MAX_NUMBERS = 200_000  # in a row, counting each item of a list
@@ -144,6 +144,8 @@ def _describe_text(column: Column, values: Values, categorical: bool, keep_uniqu
         return _Candidate(column, objection="near-unique text")
     vocabulary = learn_vocabulary(spellings, counts)
     notes = vocabulary.spelling_notes(name, spellings)
+    if column.kind == "text" and not categorical:
+        notes += near_numbers_notes(name, spellings, counts)
     if len(vocabulary) > MAX_CATEGORIES:
         notes.append(f"{shown(name)} has {len(vocabulary):,} values. Only the commonest {MAX_CATEGORIES:,} are kept.")
         vocabulary = vocabulary.take(np.arange(MAX_CATEGORIES))

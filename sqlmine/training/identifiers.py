@@ -16,6 +16,7 @@ from sqlmine.data.sampling import mixed
 from sqlmine.training.roles import Roles
 
 _FIRST_ROWS, _WITNESSES = 100, 250_000
+_FILLED = 0.8  # of the rows
 
 _ID_NAME = re.compile(r"(id|key|编号|序号)$|^(id|key)[\W_]")
 _QUANTITY = re.compile(
@@ -27,8 +28,9 @@ _ORDINARY_WORD = re.compile(
 
 
 class _Seen(NamedTuple):
-    """Of whole numbers, none of them unknown."""
+    """Of whole numbers. An empty row in a table makes no identifier a feature."""
 
+    known: int
     lowest: float
     highest: float
     witnesses: list[np.ndarray]  # the values that a lot picks. Equal values draw the same lot.
@@ -49,16 +51,16 @@ def find_identifiers(blocks: Blocks, roles: Roles, executor: Executor) -> dict[C
 
 def _reason(column: Column, blocks: Blocks) -> str | None:
     seen = blocks.column(column.name).reduce(partial(_seen, column, _WITNESSES / blocks.rows), _together)
-    if seen is None or not _could_be(column, seen, blocks.rows):
+    if seen is None or seen.known < _FILLED * blocks.rows or not _could_be(column, seen, blocks.rows):
         return None
-    counts = seen.highest - seen.lowest == blocks.rows - 1 and seen.lowest in (0, 1)
+    counts = seen.highest - seen.lowest == seen.known - 1 and seen.lowest in (0, 1)
     if counts and not _QUANTITY.fullmatch(folded(column.name)):
         return "row numbers"
     return "identifiers" if _named_so(column) else None
 
 
 def _could_be(column: Column, seen: _Seen | None, rows: int) -> bool:
-    if seen is None or not (_named_so(column) or 0 <= seen.lowest <= seen.highest <= rows):
+    if seen is None or not seen.known or not (_named_so(column) or 0 <= seen.lowest <= seen.highest <= rows):
         return False
     values = np.sort(np.concatenate(seen.witnesses))
     beyond_float = np.abs(values[1:]) >= 2**53  # where distinct integers may look alike
@@ -71,13 +73,15 @@ def _named_so(column: Column) -> bool:
 
 def _seen(column: Column, share: float, array: pa.Array) -> _Seen | None:
     values = read_numbers(array, column.name, forgiving=True)
+    values = values[~np.isnan(values)]
     if not (values == np.floor(values)).all():
         return None
     witnesses = values if share >= 1 else values[mixed((values + 0.0).view(np.uint64)) < np.uint64(share * 2**64)]
-    return _Seen(values.min(), values.max(), [witnesses])
+    return _Seen(len(values), values.min(initial=np.inf), values.max(initial=-np.inf), [witnesses])
 
 
 def _together(one: _Seen | None, other: _Seen | None) -> _Seen | None:
     if one is None or other is None:
         return None
-    return _Seen(min(one.lowest, other.lowest), max(one.highest, other.highest), one.witnesses + other.witnesses)
+    lowest, highest = min(one.lowest, other.lowest), max(one.highest, other.highest)
+    return _Seen(one.known + other.known, lowest, highest, one.witnesses + other.witnesses)

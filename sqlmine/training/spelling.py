@@ -2,33 +2,48 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from sqlmine.data import text
+from sqlmine.data import notation, text
 from sqlmine.data.encoding import FeatureKind
-from sqlmine.errors import SqlmineError, shown
+from sqlmine.errors import listed, shown
 
 _SAMPLE = 2000
 _NEARLY_ALL = 0.85  # of the distinct values: '0', '1', '2', '3+' are categories, and prices with a 'TBD' are numbers
+_FEW_AMOUNTS = 20  # '36 months' and '60 months' do well as categories
+_LIST = r"^\d\d?(,\d\d?){2,}$"  # beside '1,2,3', '1,2' is two answers
 
 
-def kind_of_text(name: str, spellings: pa.Array, otherwise: str) -> FeatureKind:
+def kind_of_text(name: str, spellings: pa.Array, otherwise: str, dates: bool = True) -> FeatureKind:
     """Number, timestamp or category, from a column's distinct texts. `otherwise` says how to get categories instead."""
     texts = text.lowered(spellings.take(np.arange(0, len(spellings), 1 + len(spellings) // _SAMPLE)))
-    texts = texts.filter(~text.means_unknown(texts))
-    if not len(texts):
+    texts, otherwise = texts.filter(~text.means_unknown(texts)), f" If they are labels, use {otherwise}."
+    if not text.matches(texts, r"\p{Nd}").any():
         return "category"
-    readings: list[tuple[FeatureKind, str, str, str]] = [
-        ("number", text.NUMBER, text.LOCAL_NUMBER, "decimal_separator := ',' or thousands := ',', or use replace()"),
-        ("timestamp", text.TIMESTAMP, text.LOCAL_DATE, "dateformat := '%d/%m/%Y' or the like, or use strptime()"),
-    ]
-    for kind, standard, local, remedy in readings:
-        if np.mean(text.matches(texts, standard) | text.matches(texts, local)) >= _NEARLY_ALL:
-            every = text.lowered(spellings)
-            others = every.filter(~text.matches(every, standard))
-            if len(unclear := others.filter(text.matches(others, local))):
-                raise SqlmineError(
-                    f"{shown(name)} holds {kind}s written like {shown(unclear[0].as_py())}, which countries read in "
-                    f"different ways. Give read_csv {remedy} in the source. If they are labels, use {otherwise}."
-                )
+    readings: list[tuple[FeatureKind, str]] = [("number", text.NUMBER), ("timestamp", text.TIMESTAMP)]
+    for kind, standard in readings[: 1 + dates]:
+        local = notation.is_local(texts, kind) & ~text.matches(texts, _LIST).any()
+        if np.mean(text.matches(texts, standard) | local) >= _NEARLY_ALL:
+            notation.refuse_local(name, spellings, kind, otherwise)
             return kind
+    if _have_one_unit(texts):
+        amounts = text.matches(text.lowered(spellings), notation.WITH_UNIT)
+        raise notation.unreadable(name, spellings, amounts, "number", otherwise)
     return "category"
+
+
+def near_numbers_notes(name: str, spellings: pa.Array, counts: np.ndarray) -> list[str]:
+    """For text that is not read as numbers, though nearly all its rows hold one."""
+    if len(spellings) > _SAMPLE:
+        return []
+    values, stray = text.parse(spellings, "number")
+    if not stray.any() or counts[~np.isnan(values)].sum() < 9 * counts[stray].sum():
+        return []
+    return [f"{shown(name)} is not read as numbers, since it holds {listed(spellings.filter(stray)[:3])}."]
+
+
+def _have_one_unit(texts: pa.Array) -> bool:
+    if np.mean(amounts := text.matches(texts, notation.WITH_UNIT)) < _NEARLY_ALL:
+        return False
+    units = pc.unique(pc.extract_regex(texts.filter(amounts), notation.UNIT).field(0))
+    return len(units) == 1 and (len(texts) > _FEW_AMOUNTS or bool(text.matches(texts, "[.,]").any()))

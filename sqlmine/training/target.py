@@ -19,6 +19,7 @@ from sqlmine.training.spelling import kind_of_text
 MAX_CLASSES = 1000
 _INTEGER_CLASSES = 20
 _DIGIT_CLASSES = 100  # text classifies, so whole numbers kept as text need more values to count as quantities
+_CLASSIFY = "task := 'classification'"
 
 _NO_CLASSES = Vocabulary(pa.array([], pa.string()), np.zeros(0, np.int64), "exact")
 
@@ -79,20 +80,23 @@ def _infer_task(column: Column, arrays: Values) -> tuple[Task, str]:
         if len(seen := arrays.reduce(_some_values, _few_together)) > _INTEGER_CLASSES:
             return "regression", f"holds more than {_INTEGER_CLASSES} different integers"
         return "classification", f"holds only {len(seen)} different integers"
+    if column.kind == "number":
+        seen = arrays.reduce(_some_values, _few_together)
+        if 1 < len(seen) <= _INTEGER_CLASSES and all(value.lstrip("-").isdigit() for value in seen):
+            return "regression", f"is {column.type}. If its {len(seen)} whole numbers are classes, add {_CLASSIFY}"
     spellings = count_spellings(arrays)[0] if column.kind == "text" else []
-    gaps = len(spellings) and not _known(spellings).all()  # then it is text only because of how it says "unknown"
-    if (
-        len(spellings) - gaps > _INTEGER_CLASSES
-        and kind_of_text(column.name, spellings, "task := 'classification'") == "number"
-        and (gaps or len(spellings) > _DIGIT_CLASSES or (text.parse(spellings, "number")[0] % 1 > 0).any())
-    ):
-        return "regression", f"holds {len(spellings):,} different numbers, as text"
+    if len(spellings) and kind_of_text(column.name, spellings, _CLASSIFY, dates=False) == "number":
+        values = text.parse(spellings, "number")[0]
+        numbers, fractions = np.count_nonzero(~np.isnan(values)), (values % 1 > 0).any()
+        gaps = numbers < len(values)  # then it is text only because of what stands in for a number
+        if numbers > (0 if gaps and fractions else _INTEGER_CLASSES if gaps or fractions else _DIGIT_CLASSES):
+            return "regression", f"holds {numbers:,} different numbers, as text"
     return "classification" if column.kind in ("text", "label", "boolean") else "regression", f"is {column.type[:40]}"
 
 
 def _some_values(array: pa.Array) -> set[str]:
     """Its values, or enough of them to show that they are no classes."""
-    for part in (array[:1000], array):
+    for part in (array[:64], array[:1000], array):
         if len(values := count_spellings([part])[0]) > _INTEGER_CLASSES:
             break
     return set(values[: _INTEGER_CLASSES + 1].to_pylist())

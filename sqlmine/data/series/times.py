@@ -13,6 +13,7 @@ Notation = Literal["integer", "yyyymm", "yyyymmdd", "date", "timestamp"]
 
 _YEARS = 1800, 2200  # within which an integer may be a month or a day
 _LAST_TICK = 253_402_300_800 * 10**6  # the year 10000
+_SERIAL_EPOCH, _FEWEST_MONTHS = -25_569, 4  # 1899-12-30, in days from 1970
 _BITS = {"TINYINT": 7, "UTINYINT": 8, "SMALLINT": 15, "USMALLINT": 16, "INTEGER": 31, "UINTEGER": 32}
 
 
@@ -64,6 +65,19 @@ def notation_of(numbers: np.ndarray) -> Notation:
     if years.min() < _YEARS[0] or years.max() > _YEARS[1]:
         return "integer"
     return notation if np.array_equal(_digits(_from_digits(numbers, notation), notation), numbers) else "integer"
+
+
+def are_serial_months(numbers: np.ndarray) -> bool:
+    """Whether integers are a spreadsheet's days, each the first of a month or each the last."""
+
+    def bound_months(days: np.ndarray) -> bool:
+        return any(
+            ((days + shift).astype("M8[D]").astype("M8[M]").astype("M8[D]").view(np.int64) == days + shift).all()
+            for shift in (0, 1)
+        )
+
+    days = numbers.clip(-(10**6), 10**6) + _SERIAL_EPOCH
+    return bound_months(days[:16]) and bound_months(days) and len(np.unique(days)) >= _FEWEST_MONTHS
 
 
 def _from_digits(numbers: np.ndarray, notation: str) -> np.ndarray:

@@ -1,15 +1,19 @@
 """The family of algorithms that read series."""
 
 import numpy as np
+import pyarrow as pa
 
 from sqlmine.assess.forecasts import judge
 from sqlmine.assess.tables import EVALUATION
+from sqlmine.data.columns import Columns
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, shown
+from sqlmine.functions.jobs import wired
+from sqlmine.functions.phrases import or_fail
 from sqlmine.functions.series.listing import of_model
 from sqlmine.functions.series.reading import NewerRows, NewSeries
 from sqlmine.functions.session import Statement
-from sqlmine.functions.sources import relation
+from sqlmine.functions.sources import key_columns, key_names, relation, required, row_of
 from sqlmine.functions.types import NO_COLUMN
 from sqlmine.learners.base import Algorithm
 from sqlmine.model.series.model import SeriesModel
@@ -70,9 +74,22 @@ def evaluate(statement: Statement, model: object, source: object, label: object)
 
 def cases(statement: Statement, model: object, source: object, node: int, _: Options) -> str:
     """The rows of a node's series."""
-    rules = ["true", *statement.model(model, SeriesModel).grid.rules()]
-    if node >= len(rules):
+    groups = statement.model(model, SeriesModel).grid.groups
+    if node > len(groups):
         raise SqlmineError(
-            f"the model {shown(model)} has no node {node}. model_content lists nodes 0 to {len(rules) - 1}."
+            f"the model {shown(model)} has no node {node}. model_content lists nodes 0 to {len(groups)}."
         )
-    return f"SELECT * EXCLUDE ({NO_COLUMN}) FROM {relation(source)} WHERE {rules[node]}"
+    if not (node and groups.types):
+        return f"SELECT * EXCLUDE ({NO_COLUMN}) FROM {relation(source)}"
+
+    def bind(_: Columns, whole: Columns) -> dict[str, str]:
+        for name in groups.types:
+            required(whole, name, "per")
+        return {NO_COLUMN: "BOOLEAN"}
+
+    per, nothing = list(groups.types), wired(statement, bind, f"{{{NO_COLUMN}: {NO_COLUMN}}}")
+    find = statement.handle(lambda rows, *keys: pa.array(groups.find(keys, len(rows)), pa.float64()))
+    return f"""
+        SELECT * EXCLUDE ({NO_COLUMN}, sqlmine_whole{key_names(per)})
+        FROM (SELECT *, {row_of()} AS sqlmine_whole{key_columns(per)} FROM {relation(source)})
+        WHERE {or_fail(f"sqlmine_number({find}, {nothing}{key_names(per)})")} = {node - 1}"""

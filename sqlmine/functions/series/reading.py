@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sqlmine.data import text
-from sqlmine.data.arrow import decoded
+from sqlmine.data import notation, text
+from sqlmine.data.arrow import decoded, spelled
 from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Column, Columns, folded
 from sqlmine.data.executor import Executor
 from sqlmine.data.series.panel import HAND_POINTS, MAX_SERIES
-from sqlmine.data.series.times import Notation, Timeline, notation_of
+from sqlmine.data.series.times import Notation, Timeline, are_serial_months, notation_of
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.functions.intake import Intake
 from sqlmine.functions.jobs import Feed
@@ -25,7 +25,7 @@ from sqlmine.functions.types import NO_COLUMN, is_storable
 from sqlmine.model.groups import Groups, described
 from sqlmine.model.series.grid import Counts, Grid, Layout, Rows, gridded, said
 from sqlmine.options import Options
-from sqlmine.sql import literal
+from sqlmine.sql import literal, quoted
 from sqlmine.training.regrouping import Dealer, Part
 
 _NEVER = 2**62  # DuckDB's infinite timestamps lie beyond this
@@ -45,6 +45,11 @@ class _Times(NamedTuple):
         times = _parsed_times(rows.field("instant"), column)
         if not len(times := times.filter(_known(times))):
             return cls(len(rows), set(), set())
+        if times.type == pa.int64() and are_serial_months(_integers(times)):
+            raise SqlmineError(
+                f"{shown(column.name)} holds {times[0]} and the like, which is how spreadsheets number days. "
+                f"Replace the column in the source by DATE '1899-12-30' + {quoted(column.name)}::INTEGER."
+            )
         notations = {notation_of(_integers(times))} if times.type == pa.int64() else set()
         return cls(len(rows) - len(times), {times.type}, notations)
 
@@ -169,8 +174,8 @@ class NewSeries(Reader):
         if kind == "text":
             sql_type = next(each for each, arrow_type in _FROM_TEXT.items() if arrow_type == times.type)
         dated: Notation = "date" if sql_type == "DATE" else "timestamp"
-        notation = times.notation if times.type == pa.int64() else dated
-        return Timeline(name, sql_type, notation, getattr(times.type, "tz", None) or "")
+        written = times.notation if times.type == pa.int64() else dated
+        return Timeline(name, sql_type, written, getattr(times.type, "tz", None) or "")
 
 
 class NewerRows(Reader):
@@ -254,14 +259,23 @@ def _not_a_time(column: Column, fault: str) -> SqlmineError:
 def _parsed_times(texts: pa.Array, column: Column) -> pa.Array:
     if (texts := decoded(texts)).type != pa.string():
         return texts
-    texts = pc.replace_substring_regex(text.trimmed(texts), r"^(-?\d+)\.0*$", r"\1")
-    texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    spellings, positions = spelled(texts)
+    words = text.lowered(spellings)
+    times = pc.replace_substring_regex(text.trimmed(spellings), r"^(-?\d+)\.0*$", r"\1")
+    times = pc.if_else(text.means_unknown(words), None, times)
     for arrow_type in _FROM_TEXT.values():
         try:
-            return texts.cast(arrow_type)
+            return times.cast(arrow_type).take(positions)
         except pa.ArrowInvalid:
             continue
-    raise _not_a_time(column, _UNREADABLE)
+    if (dates := notation.is_local(words, "timestamp") | text.matches(words, notation.MONTH)).any():
+        raise notation.unreadable(column.name, spellings, dates, "timestamp")
+    notation.refuse_local(column.name, spellings, "number")
+    whole, dated = text.matches(times, r"^-?\d+$"), ~np.isnan(text.parse(times, "timestamp")[0])
+    if len(odd := times.filter(~whole & ~dated).drop_null()):
+        raise _not_a_time(column, f"holds {shown(odd[0])}")
+    both = [times[int(rows.argmax())] for rows in (whole, dated) if rows.any()]
+    raise _not_a_time(column, f"holds both {' and '.join(map(shown, both))}" if len(both) > 1 else _UNREADABLE)
 
 
 def _integers(times: pa.ChunkedArray) -> np.ndarray:
@@ -272,6 +286,7 @@ def _floats(values: pa.Array, column: Column | None) -> np.ndarray:
     if column and column.kind == "text":
         numbers, stray = text.parse(values, "number")
         if stray.any():
+            notation.refuse_local(column.name, spelled(values)[0], "number")
             raise SqlmineError(
                 f"{shown(column.name)} holds {shown(values[int(stray.argmax())])}, which is no number. Correct it."
             )

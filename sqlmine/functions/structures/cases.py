@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from sqlmine.catalog import structures
 from sqlmine.catalog.structures import Structure
-from sqlmine.errors import shown
-from sqlmine.functions.jobs import as_id
+from sqlmine.data.columns import Columns
+from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.functions.jobs import as_id, wired
+from sqlmine.functions.phrases import bind_checked
 from sqlmine.functions.session import Statement
-from sqlmine.functions.sources import is_name, key_columns, key_names, located, reader
+from sqlmine.functions.sources import checked_reader, is_name, key_columns, key_names, located, reader, row_of
 from sqlmine.functions.types import NO_COLUMN
 from sqlmine.sql import quoted
 from sqlmine.training.draws import DRAW, DRAWS, REPEAT_STEP
@@ -32,7 +34,22 @@ def named(statement: Statement, name: str) -> str:
 def rows_sql(statement: Statement, structure: Structure) -> str:
     what, here = f"the structure {shown(structure.name)}", (statement.database, statement.schema)
     source = located(structure.record, structure.database, here, what)
-    return f"SELECT {', '.join(quoted(column['name']) for column in structure.columns)} FROM {reader(source)}"
+    names = [column["name"] for column in structure.columns]
+
+    def require_columns(_: Columns, whole: Columns) -> dict[str, str]:
+        present = {column.name.lower() for column in whole}
+        if absent := [name for name in names if name.lower() not in present]:
+            raise SqlmineError(
+                f"{what} has the columns {listed(absent)}, which its source {shown(source)} no longer has. "
+                "Put them back, or call create_structure again with replace := true."
+            )
+        return {NO_COLUMN: "BOOLEAN"}
+
+    # Only its type is used, so the check runs while the statement binds, and reads no column.
+    check = bind_checked(wired(statement, require_columns, f"{{{NO_COLUMN}: true}}"))
+    return f"""
+        SELECT {", ".join(map(quoted, names))}
+        FROM (FROM (SELECT *, {row_of()} AS sqlmine_whole FROM {checked_reader(source)}) WHERE typeof({check}) <> '')"""
 
 
 def split_sql(statement: Statement, structure: Structure) -> str:

@@ -9,9 +9,10 @@ from sqlmine.catalog.structures import Structure
 from sqlmine.data.columns import Column, Columns
 from sqlmine.data.packing import BlockBuilder
 from sqlmine.errors import SqlmineError, shown
+from sqlmine.functions.csv_files import notes_on
 from sqlmine.functions.jobs import Feed, Job, answer
 from sqlmine.functions.session import Statement
-from sqlmine.functions.sources import is_name, reader, row_of
+from sqlmine.functions.sources import checked_reader, is_name, row_of
 from sqlmine.functions.structures import BUCKETS, EDGES, METHOD, OPTIONS
 from sqlmine.functions.structures.cases import HELD, drawn_sql, split_sql, structure_named
 from sqlmine.functions.types import wire_type
@@ -44,6 +45,7 @@ def create_structure(statement: Statement, name: object, source: object, **given
             structures.require_new(transaction, name)
     job, schema = Job(statement, f"Reading {name}", _CREATED), statement.schema
     creation = _Creation(source, options, BlockBuilder(job.executor))
+    skipped = notes_on(statement, source)
     record = {
         "structure": name,
         "source": source,
@@ -54,7 +56,7 @@ def create_structure(statement: Statement, name: object, source: object, **given
     }
 
     def decide() -> tuple[Structure, list[str]]:
-        blocks, notes = creation.blocks.finish(), list[str]()
+        blocks, notes = creation.blocks.finish(), list(skipped)
         if not blocks.rows:
             raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
         held, cutoff, repeats = choose_split(blocks, creation.roles, options, job.executor, notes)
@@ -97,7 +99,7 @@ class _Creation:
 
     def __init__(self, source: object, options: Options, blocks: BlockBuilder) -> None:
         self.blocks, self._options = blocks, options
-        rows = drawn_sql(f"FROM {reader(source)}", options["key"] or [], options["seed"])
+        rows = drawn_sql(f"FROM {checked_reader(source)}", options["key"] or [], options["seed"])
         self.feed = Feed(rows, row_of(), self._bind, blocks.add)
 
     def _bind(self, _: Columns, whole: Columns) -> dict[str, str]:

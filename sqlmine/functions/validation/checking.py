@@ -13,7 +13,7 @@ import pyarrow as pa
 from sqlmine.assess.drift import CategoryTally, Finding, NumberTally, read_ranges
 from sqlmine.assess.tables import RANGES
 from sqlmine.catalog.schema import DESCRIPTION
-from sqlmine.data import arrow, text
+from sqlmine.data import arrow, notation, text
 from sqlmine.data.columns import BLANKS, Column, Columns, folded
 from sqlmine.data.encoding import MAX_SEQUENCE, Encoding, Feature
 from sqlmine.data.executor import Executor
@@ -105,9 +105,8 @@ class _CheckedFeature:
 
     def bind(self, columns: Columns) -> dict[str, str]:
         self.column, self.fault = columns.find(self.feature.name), None
-        feature = self.feature if self.feature.kind == "list" else replace(self.feature, tolerant=True)
         try:
-            self._match = Match("", Encoding([feature], tells_unseen=True), columns, partial=True)
+            self._match = Match("", Encoding([self.feature], tells_unseen=True), columns, partial=True, forgiving=True)
         except SqlmineError as error:
             self.fault = error.args[0]
         return {} if self.fault else self._match.wire
@@ -159,8 +158,9 @@ class _CheckedFeature:
             taken = f"up to {MAX_SEQUENCE:,}" if self.feature.is_sequence else f"{self.feature.width:,}"
             return f"Scoring refuses {unseen[0]}: the model takes lists of {taken} numbers."
         if self.feature.vocabulary is None:
-            then = "Scoring takes such text as unknown." if self.feature.tolerant else "Scoring refuses such text."
-            return f"{shown(unseen[0])} is not a {self.feature.kind}. {then}"
+            local = notation.is_local(text.lowered(pa.array(unseen[:1])), self.feature.kind).any()
+            taken = "takes such text as unknown" if self.feature.tolerant and not local else "refuses such text"
+            return f"{shown(unseen[0])} is not a {self.feature.kind}. Scoring {taken}."
         known = self.feature.vocabulary.values[:_COUNTED_UNSEEN].to_pylist()
         pairs = [
             f"{shown(value)} for {shown(whole)}"

@@ -1,0 +1,298 @@
+"""A CSV file as people save it gives the clean file's rows, or a message whose advice gives them."""
+
+import csv
+import datetime as dt
+import io
+import os
+import re
+import threading
+
+import duckdb
+import pytest
+from support import column, one, refused, rows, said, shared, train
+
+import sqlmine
+from sqlmine.functions.sources import relation
+from sqlmine.functions.types import NO_COLUMN
+
+HEADER = ["shop", "day", "region", "visits", "price", "sales"]
+ROWS = [
+    [
+        f"S{i}",
+        dt.date(2020 + i // 12, 1 + i % 12, 1),
+        ["North", "South", "East"][i % 3],
+        900 + i * 37 % 400,
+        i * 7 % 23 - 6.25,
+        1000.5 + i * i,
+    ]
+    for i in range(30)
+]
+TOTALS = ["Total", "", "", *(sum(row[i] for row in ROWS) for i in (3, 4, 5))]
+EMPTY = [""] * 6
+
+
+def table(lines=(HEADER, *ROWS), separator=",", **spellings):
+    """`spellings` say how to write the values of some columns."""
+    out, spell = io.StringIO(), [spellings.get(name, str) for name in HEADER]
+    written = [[how(cell) for how, cell in zip(spell, line, strict=True)] if line in ROWS else line for line in lines]
+    csv.writer(out, delimiter=separator, lineterminator="\n").writerows(written)
+    return out.getvalue()
+
+
+def german(number):
+    return f"{number:,}".translate(str.maketrans(",.", ".,"))
+
+
+def dated(pattern):
+    return lambda day: day.strftime(pattern)
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content, name="it's.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return str(tmp_path / name)
+
+    return write
+
+
+def fitted(con, source):
+    """Every column but the shop shapes the coefficients."""
+    row = train(con, source, algorithm="linear", target="sales")
+    return row["training_rows"], [pytest.approx(each) for each in column(con, "SELECT estimate FROM coefficients('m')")]
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("clean") / "clean.txt").write_text(table())
+    with sqlmine.connect() as con:
+        return fitted(con, str(path))
+
+
+def read(con, source):
+    """The rows that every function gets."""
+    return rows(con, f"SELECT * EXCLUDE ({NO_COLUMN}) FROM {relation(source)}")
+
+
+def message_of(work, con, source):
+    with pytest.raises(duckdb.Error, match="Error: sqlmine: ") as caught:
+        work(con, source)
+    return str(caught.value)
+
+
+def advised(message, source, choice):
+    """The source that a message advises, in the sentence that holds `choice`."""
+    sentence = message[message.index(choice) :]
+    if whole := re.match(r"[^$]*?the source \$\$(.*?)\$\$", sentence):
+        return whole[1]
+    call = source if source.startswith("read_csv") else "read_csv('{}')".format(source.replace("'", "''"))
+    if options := re.search("ive read_csv (.*?), or replace", sentence):
+        return f"{call[:-1]}, {options[1]})"
+    name, value = re.search("'(.*?)' holds", message)[1], re.search(r"in the source by (.*?)\.( If |$)", sentence)[1]
+    return f"SELECT * REPLACE ({value} AS {name}) FROM {call}"
+
+
+SAME = {
+    "semicolons": table(separator=";"),
+    "byte-order mark": table().encode("utf-8-sig"),
+    "padded capitals": table([[f" {name.upper()} " for name in HEADER], *ROWS]),
+    "spaces after commas": table().replace(",", ", "),
+    "empty rows": table([HEADER, EMPTY, *ROWS[:9], EMPTY, [], *ROWS[9:], EMPTY]),
+    "dashes for units": table([HEADER, ["", "", "", "-", "-", "-"], *ROWS]),
+    "totals": table([HEADER, *ROWS, TOTALS]),
+    "totals without a label": table([HEADER, *ROWS, ["", *TOTALS[1:]]]),
+    "totals in another language": table([HEADER, *ROWS, ["Итого", *TOTALS[1:]]]),
+    "subtotals": table([HEADER, *ROWS[:9], ["", "Subtotal", "", 1, 2, 3], *ROWS[9:], ["", "Subtotal", "", 4, 5, 6]]),
+    "footnote": table([HEADER, *ROWS, TOTALS, EMPTY, ["Source: the tills", *EMPTY[1:]]]),
+    "joined files": table([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
+    "separator line": "sep=;\n" + table(separator=";"),
+    "short title": "Sales\n\n" + table(),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_the_same_rows(con, save, name):
+    assert read(con, save(SAME[name])) == [tuple(row) for row in ROWS]
+
+
+UNITS = ["", "", "", "people", "EUR", "EUR"]
+ADVISED = {
+    "title": (table([["Sales", *EMPTY[1:]], [], EMPTY, HEADER, *ROWS]), "line 4 holds 'shop'"),
+    "title and totals": (table([["Sales", *EMPTY[1:]], HEADER, *ROWS, TOTALS]), "line 2"),
+    "two headers": (table([list("ABCDEF"), HEADER, *ROWS]), "If that is its header"),
+    "units": (table([HEADER, UNITS, *ROWS]), "'people', 'EUR'"),
+    "line of spaces": (table([HEADER, *ROWS[:2], ["   "], *ROWS[2:]]), "differ in their number of fields"),
+    "two line ends": (table().replace("\n", "\r\n", 9), "If its lines end"),
+    "utf-16": (table(separator="\t").encode("utf-16"), "Unicode text"),
+    "latin-1": (table().replace("South", "Süd").encode("latin-1"), "Latin-1"),
+    "decimal commas": (table(separator=";", price=german), "'-6,25'"),
+    "all German": (
+        table(separator=";", day=dated("%d.%m.%Y"), visits=german, price=german, sales=german),
+        *("If the day comes first", "If the point parts thousands"),
+    ),
+    "commas in thousands": (table(visits="{:,}".format), "If the decimal mark is a point"),
+    "spaces in thousands": (table(visits=lambda n: f"{n:,}".replace(",", "\u202f")), "'visits'"),
+    "dollars": (table(sales="${:,}".format), "'$1,000.5'"),
+    "euros": (table(price=lambda n: f"{german(n)} €"), "'-6,25 €'"),
+    "percent": (table(price="{}%".format), "'-6.25%'"),
+    "a unit": (table(price="{} kg".format), "'-6.25 kg'"),
+    "typographic minus": (table(price=lambda n: str(n).replace("-", "\u2212")), "'price'"),
+    "brackets": (table(price=lambda n: f"({-n})" if n < 0 else n), "'(6.25)'"),
+    "trailing minus": (table(price=lambda n: f"{-n}-" if n < 0 else n), "'6.25-'"),
+    "wide digits": (table().replace("937", "\uff19\uff13\uff17"), "'visits'"),
+    "month first": (table(day=dated("%m/%d/%Y")), "If the month comes first"),
+    "day first": (table(day=dated("%d-%m-%Y")), "If the day comes first"),
+    "short years": (table(day=dated("%d/%m/%y")), "If the day comes first"),
+    "with a clock": (table(day=dated("%m/%d/%Y 12:00 AM")), "If the month comes first"),
+    "month names": (table(day=dated("%B %d, %Y")), "'January 01, 2020'"),
+    "Chinese dates": (table(day=dated("%Y年%m月%d日")), "'day'"),
+}
+
+
+@pytest.mark.parametrize("name", ADVISED)
+def test_the_advice_gives_the_same_model(con, save, clean, name):
+    content, *choices = ADVISED[name]
+    source = save(content)
+    for choice in choices:
+        source = advised(message_of(fitted, con, source), source, choice)
+    assert fitted(con, source) == clean
+
+
+def test_a_decimal_comma_beside_unknown_values(con, save):
+    def gappy(spell, unknown):
+        return lambda n: unknown if n == 0.75 else spell(n)
+
+    source = save(table(separator=";", price=gappy(german, "k.A.")))
+    source = advised(message_of(fitted, con, source), source, "'price'")
+    assert fitted(con, source) == fitted(con, save(table(price=gappy(str, "")), "clean.csv"))
+
+
+def test_na_among_numbers_and_labels(con, save):
+    def gappy(unknown):
+        return table().replace(",937,", f",{unknown},").replace("East", unknown, 3)
+
+    source = save(gappy("NA"))
+    message = message_of(fitted, con, source)
+    assert fitted(con, advised(message, source, "If it does here too")) == fitted(con, save(gappy(""), "clean.csv"))
+    fitted(con, advised(message, source, "If it is a real value"))
+    assert one(con, "SELECT count(*) FROM coefficients('m') WHERE term LIKE '%NA%'") == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "choice", "expected"),
+    [
+        ("y;x\n1,5;2,5\n3,5;4,5\n", "If semicolons", [("1,5", "2,5"), ("3,5", "4,5")]),
+        ("x,y\n1,2\n#N/A,4\n5,6\n", "If it is data", [("1", 2), ("#N/A", 4), ("5", 6)]),
+        ("x,y\n963,1\n1.120,2\n", "If the point parts thousands", [(963, 1), (1120, 2)]),
+        ("y\n1,5\n3,5\n", "one column", [("1,5",), ("3,5",)]),
+        ("a,x\nb,y\na,y\nb,x\n", "If it has no header", [("a", "x"), ("b", "y"), ("a", "y"), ("b", "x")]),
+    ],
+)
+def test_no_value_is_lost(con, save, content, choice, expected):
+    source = save(content)
+    assert read(con, advised(message_of(read, con, source), source, choice)) == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,y\n1.250,2\n0.125,4\n3.500,7\n",
+        "x;y\n1.250;2.5\n2.125;4\n3.500;7\n",
+        "x,y\n1,2\n2,4\n3,6\n",
+        "x,y,brand\n1,2,Shell\n2,4,Esso\n3,7,Total\n",
+        "x,y,day\n1,2,01/02/2024\n2,4,13/02/2024\n",
+        "x,y,day\n1,2,01/01/2023\n2,4,01/01/2024\n",
+        "name,x\nAda,withheld\nBob,4\nCyd,7\n",
+        ",x,y\n0,1,a\n1,2,b\n",
+        "x,milk,eggs\n1,milk,\n2,,eggs\n3,milk,eggs\n",
+    ],
+)
+def test_a_clean_file_is_read_as_duckdb_reads_it(con, save, content):
+    assert read(con, path := save(content)) == rows(con, "FROM read_csv(?)", path)
+
+
+def test_doubt_about_a_column_stops_only_what_reads_it(con, save):
+    path = save(table(day=dated("%d/%m/%Y")))
+    train(con, path, algorithm="linear", target="sales", exclude=["day"])
+    assert one(con, "SELECT count(prediction) FROM predict('m', ?)", path) == 30
+    with refused("'day'", "dateformat"):
+        rows(con, "FROM predict('m', ?)", path)
+
+
+def test_notes_name_what_is_left_out(con, save):
+    row = train(con, save("Sales\n" + SAME["footnote"]), algorithm="linear", target="sales")
+    assert said(row, "1 totals", "'Total'") and said(row, "'Source: the tills'") and said(row, "1 empty")
+    assert said(row, "1 lines above")
+
+
+@pytest.mark.parametrize(
+    "call", ["evaluate('m', ?)", "check_data('m', ?)", "create_structure('s', ?, replace := true)"]
+)
+def test_every_function_checks_its_source(con, save, call):
+    fitted(con, clean := save(table(), "clean.csv"))
+    query = f"SELECT COLUMNS(lambda name: name <> 'notes') FROM {call}"
+    assert rows(con, query, save(SAME["footnote"])) == rows(con, query, clean)
+    with refused("'day'", "dateformat := '%m/%d/%Y'"):
+        rows(con, query, save(ADVISED["month first"][0]))
+
+
+def test_a_structure_reads_its_file_as_a_model_does(con, save, clean):
+    con.execute("CALL create_structure('s', ?)", [save(SAME["footnote"])])
+    assert fitted(con, "s") == clean
+
+
+def test_rows_past_the_sample(con, save):
+    def long(last):
+        return save("name,x,y\n" + "".join(f"n{i},{i % 9},{i % 9 * 2.5}\n" for i in range(21_000)) + last)
+
+    def fit(con, source):
+        return train(con, source, algorithm="linear", target="y", holdout=0)["training_rows"]
+
+    assert fit(con, long('"a ""quoted"" name",8,20\n')) == 21_001
+    source = long("half,0.5,1.25\n")  # which DuckDB would round
+    fit(con, advised(message_of(fit, con, source), source, "whole numbers"))
+    assert one(con, "SELECT estimate FROM coefficients('m') WHERE term = 'x'") == pytest.approx(2.5, 1e-12)
+    with refused("totals", "'name'"):
+        fit(con, long("Total,83988,209970\n"))
+
+
+def test_a_glob(con, save, clean, tmp_path):
+    save(table([HEADER, *ROWS[:14], EMPTY]), "a.csv"), save(table([HEADER, *ROWS[14:]]), "b.csv")
+    assert fitted(con, f"{tmp_path}/*.csv") == clean
+    save(table([HEADER, *ROWS[14:], TOTALS]), "b.csv")
+    with refused("totals"):
+        fitted(con, f"{tmp_path}/*.csv")
+
+
+def test_a_pipe_is_read_once(con, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe.csv")
+    threading.Thread(target=pipe.write_text, args=[table()], daemon=True).start()
+    assert fitted(con, str(pipe))[0] == 30
+
+
+@pytest.mark.parametrize(
+    ("spell", "choice"),
+    [
+        ("strftime(date, '%m/%d/%Y')", "If the month comes first"),
+        ("strftime(date, '%Y-%m')", "'1949-01'"),
+        ("strftime(date, '%b %Y')", "'Jan 1949'"),
+        ("date - DATE '1899-12-30'", "spreadsheets"),
+    ],
+)
+def test_the_dates_of_a_series(con, tmp_path, spell, choice):
+    def forecast(con, source):
+        train(con, source, algorithm="trend", time="date", value="value")
+        return rows(con, "FROM forecast('m', 2)")
+
+    clean, path = shared("series/AirPassengers.csv"), str(tmp_path / "air.csv")
+    con.execute(f"COPY (SELECT {spell} AS date, value FROM '{clean}') TO '{path}'")
+    assert forecast(con, advised(message_of(forecast, con, path), path, choice)) == forecast(con, clean)
+
+
+def test_empty_rows_and_totals_make_no_baskets(con, save):
+    def mined(source):
+        train(con, source, algorithm="apriori", basket="order_id", item="item", min_support=0.2)
+        return rows(con, "FROM rules('m')")
+
+    with open(clean := shared("textbook/menu_orders.csv")) as file:
+        assert mined(save(file.read() + ",\nTotal,27\n")) == mined(clean)
