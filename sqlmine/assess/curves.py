@@ -4,6 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from sqlmine.assess.metrics import Scores, Weights
+
 
 class Gains(NamedTuple):
     """For each of some shares of the rows, taken best first."""
@@ -14,18 +16,21 @@ class Gains(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """For infinity and then each distinct score, falling: the rows that score at least as much."""
+    """For infinity and then each distinct score, falling: the rows, or the weight, that score at least as much."""
 
     thresholds: np.ndarray
-    rows: np.ndarray
     positives: np.ndarray
+    negatives: np.ndarray
 
     @classmethod
-    def of(cls, is_positive: np.ndarray, scores: np.ndarray) -> Self:
-        thresholds, ties = np.unique(scores, return_counts=True)
-        thresholds, positives = np.append(np.inf, thresholds[::-1]), np.sort(scores[is_positive])
-        found = len(positives) - np.searchsorted(positives, thresholds)
-        return cls(thresholds, np.append(0, np.cumsum(ties[::-1])), found)
+    def of(cls, is_positive: np.ndarray, scores: np.ndarray, weights: Weights = None) -> Self:
+        thresholds = np.append(np.inf, np.unique(scores)[::-1])
+        sides = (Scores.of(scores, weights, rows).reaching(thresholds) for rows in (is_positive, ~is_positive))
+        return cls(thresholds, *sides)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.positives + self.negatives
 
     @property
     def prevalence(self) -> float:
@@ -33,12 +38,11 @@ class Ranking(NamedTuple):
 
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
         """The false and the true positive rates; NaN without rows of that kind."""
-        negatives = self.rows - self.positives
-        return negatives / (negatives[-1] or np.nan), self.positives / (self.positives[-1] or np.nan)
+        return self.negatives / (self.negatives[-1] or np.nan), self.positives / (self.positives[-1] or np.nan)
 
     def gains(self, steps: int) -> Gains:
         """A share that ends among rows of equal score gets its part of their positives, whatever their order."""
         counted, total = np.arange(1, steps + 1), self.rows[-1]
-        taken = counted * total / steps
+        taken = np.minimum(counted * total / steps, total)
         thresholds = self.thresholds[np.searchsorted(self.rows, taken)]
         return Gains(counted / steps, thresholds, np.interp(taken, self.rows, self.positives) / total)

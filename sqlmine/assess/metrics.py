@@ -1,8 +1,12 @@
 """Metrics over arrays, defined as in scikit-learn. One that the rows leave undefined is NaN."""
 
 import math
+from functools import partial
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+
+Weights = np.ndarray | None  # all above 0. Without them, each row counts once.
 
 _TINY = np.finfo(np.float64).eps
 
@@ -13,54 +17,85 @@ def unit_of(values: np.ndarray) -> float:
 
 
 @np.errstate(over="ignore")  # a prediction may still be wild beside the actual values
-def regression_metrics(actual: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    unit = unit_of(actual)
+def regression_metrics(actual: np.ndarray, predicted: np.ndarray, weights: Weights = None) -> dict[str, float]:
+    unit, mean = unit_of(actual), partial(np.average, weights=weights)
     actual, misses = actual / unit, np.abs(predicted / unit - actual / unit)
-    mse, variance, nonzero = float(np.mean(misses**2)), float(actual.var()), actual != 0
+    mse, nonzero = float(mean(misses**2)), actual != 0
+    variance = float(mean((actual - mean(actual)) ** 2)) if np.ptp(actual) else 0.0
+    shares, of_shares = misses[nonzero] / np.abs(actual[nonzero]), None if weights is None else weights[nonzero]
     return {
-        "mae": float(misses.mean()) * unit,
+        "mae": float(mean(misses)) * unit,
         "mse": mse * unit * unit,
         "rmse": math.sqrt(mse) * unit,
-        "mape": float(np.mean(misses[nonzero] / np.abs(actual[nonzero]))) if nonzero.any() else math.nan,
+        "mape": float(mean(shares, weights=of_shares)) if len(shares) else math.nan,
         "r2": 1 - mse / variance if variance else math.nan,
     }
 
 
-def confusion(actual: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """Rows of each actual (first index) and predicted class."""
-    return np.bincount(actual * classes + predicted, minlength=classes**2).reshape(classes, classes)
+def confusion(actual: np.ndarray, predicted: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+    """The rows, or the weight, of each actual (first index) and predicted class."""
+    return np.bincount(actual * classes + predicted, weights, classes**2).reshape(classes, classes)
 
 
 def class_metrics(
-    actual: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray, positive: int | None
+    actual: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray, positive: int | None, weights: Weights = None
 ) -> dict[str, float]:
     """Those of the positive class, or without one the mean over the classes that occur."""
-    counts = confusion(actual, predicted, len(probabilities))
-    right, are, called = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    counts = confusion(actual, predicted, len(probabilities), weights)
+    right, are, called, total = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0), counts.sum()
     judged = np.flatnonzero(are + called) if positive is None else np.array([positive])
-    accuracy, by_chance = right.sum() / len(actual), (are / len(actual)) @ (called / len(actual))
-    rankings = [_ranking_metrics(actual == k, probabilities[k]) for k in judged if 0 < are[k] < len(actual)]
+    accuracy, by_chance = right.sum() / total, (are / total) @ (called / total)
+    ranked = judged[are[judged] > 0] if np.count_nonzero(are) > 1 else []
+    rankings = [_ranking_metrics(actual == k, probabilities[k], weights) for k in ranked]
     auc, average_precision = np.mean(rankings, axis=0) if rankings else (math.nan, math.nan)
     given = np.clip(probabilities[actual, np.arange(len(actual))], _TINY, 1 - _TINY)
+
+    def mean_share(wholes: np.ndarray) -> np.floating:
+        return np.mean((right / np.where(wholes, wholes, 1))[judged])
+
     metrics = {
         "accuracy": accuracy,
-        "precision": np.mean((right / np.maximum(called, 1))[judged]),
-        "recall": np.mean((right / np.maximum(are, 1))[judged]) if are[judged].any() else math.nan,
-        "f1": np.mean((2 * right / np.maximum(are + called, 1))[judged]),
+        "precision": mean_share(called),
+        "recall": mean_share(are) if are[judged].any() else math.nan,
+        "f1": mean_share((are + called) / 2),
         "kappa": (accuracy - by_chance) / (1 - by_chance) if by_chance < 1 else math.nan,
         "auc": auc,
         "average_precision": average_precision,
-        "log_loss": -np.log(given).mean(),
+        "log_loss": -np.average(np.log(given), weights=weights),
     }
     return {name: float(value) for name, value in metrics.items()}
 
 
-def _ranking_metrics(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.floating, np.floating]:
+class Scores(NamedTuple):
+    """Some rows' scores in rising order, with their weights."""
+
+    values: np.ndarray
+    weights: Weights
+
+    @classmethod
+    def of(cls, scores: np.ndarray, weights: Weights, rows: np.ndarray | slice = slice(None)) -> Self:
+        if weights is None:
+            return cls(np.sort(scores[rows]), None)
+        order = np.argsort(scores[rows])
+        return cls(scores[rows][order], weights[rows][order])
+
+    @property
+    def total(self) -> float:
+        return len(self.values) if self.weights is None else self.weights.sum()
+
+    def reaching(self, bounds: np.ndarray, side: Literal["left", "right"] = "left") -> np.ndarray:
+        """The rows, or the weight, that score at least each bound; with "right", more than it."""
+        above = len(self.values) - np.searchsorted(self.values, bounds, side)
+        return above if self.weights is None else np.append(0, np.cumsum(self.weights[::-1]))[above]
+
+
+def _ranking_metrics(is_positive: np.ndarray, scores: np.ndarray, weights: Weights = None) -> tuple[float, float]:
     """The area under the ROC curve, where a tie counts half, and the average precision."""
-    positives, negatives = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
-    below, not_above = np.searchsorted(negatives, positives), np.searchsorted(negatives, positives, "right")
-    hits = len(positives) - np.searchsorted(positives, positives)
-    return (below + not_above).mean() / (2 * len(negatives)), np.mean(hits / (hits + len(negatives) - below))
+    positives, negatives = Scores.of(scores, weights, is_positive), Scores.of(scores, weights, ~is_positive)
+    hits, alarms = positives.reaching(positives.values), negatives.reaching(positives.values)
+    mean = partial(np.average, weights=positives.weights)
+    ahead = mean(alarms + negatives.reaching(positives.values, "right")) / (2 * negatives.total)
+    return float(1 - ahead), float(mean(hits / (hits + alarms)))
 
 
 def detection_metrics(is_outlier: np.ndarray, scores: np.ndarray, threshold: float) -> dict[str, tuple[float, float]]:
@@ -68,8 +103,8 @@ def detection_metrics(is_outlier: np.ndarray, scores: np.ndarray, threshold: flo
     share, flagged = float(is_outlier.mean()), scores > threshold
     auc, average_precision = _ranking_metrics(is_outlier, scores) if 0 < share < 1 else (math.nan, math.nan)
     return {
-        "auc": (float(auc), 0.5),
-        "average_precision": (float(average_precision), share),
+        "auc": (auc, 0.5),
+        "average_precision": (average_precision, share),
         "precision": (float(is_outlier[flagged].mean()) if flagged.any() else math.nan, share),
         "recall": (float(flagged[is_outlier].mean()) if share else math.nan, float(flagged.mean())),
     }

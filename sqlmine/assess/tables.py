@@ -13,6 +13,8 @@ EVALUATION = pa.schema(
 ASSESSED_ROWS = Table(
     "assessed_rows", {"source_row": pa.int64(), "actual": pa.float64(), "scores": pa.list_(pa.float64())}
 )
+# Only of a model with a target and a `weight`.
+ASSESSED_WEIGHTS = Table("assessed_weights", {"source_row": pa.int64(), "weight": pa.float64()}, optional=True)
 # The extremes of each number in training. One that was never known has no row.
 RANGES = Table("ranges", {"number": pa.int32(), "lowest": pa.float64(), "highest": pa.float64()}, optional=True)
 # From a regression's holdout: a prediction misses by no more than `margin` with at least the probability `level`.

@@ -4,7 +4,7 @@ from itertools import chain
 
 import pyarrow as pa
 
-from sqlmine.assess.tables import ASSESSED_ROWS, MARGINS, RANGES
+from sqlmine.assess.tables import ASSESSED_ROWS, ASSESSED_WEIGHTS, MARGINS, RANGES
 from sqlmine.forms import FORM_TABLES
 from sqlmine.forms.stored import Table
 from sqlmine.model import FAMILY_TABLES
@@ -54,7 +54,8 @@ PUBLICATIONS = Table("publications", {"name": pa.string(), "version": pa.int32()
 _PARAMETERS = (
     table for table in dict.fromkeys(chain(*FAMILY_TABLES.values(), *FORM_TABLES.values())) if table not in GROUP_TABLES
 )
-MODEL_TABLES = (MODELS, PUBLICATIONS, *GROUP_TABLES, *with_member([MEMBERS, *EVIDENCE, ASSESSED_ROWS, *_PARAMETERS]))
+_OF_MEMBERS = with_member([MEMBERS, *EVIDENCE, ASSESSED_ROWS, ASSESSED_WEIGHTS, *_PARAMETERS])
+MODEL_TABLES = (MODELS, PUBLICATIONS, *GROUP_TABLES, *_OF_MEMBERS)
 STRUCTURES = Table(
     "structures",
     {

@@ -10,7 +10,7 @@ from sqlmine.assess.assessment import Assessment
 from sqlmine.catalog.schema import TRAINING_LOG
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, shown
-from sqlmine.functions.assessing import assessing
+from sqlmine.functions.assessing import assessing, weight_of
 from sqlmine.functions.families import family_of
 from sqlmine.functions.outputs import require_classes
 from sqlmine.functions.reports import Report, Subject, reported
@@ -38,7 +38,8 @@ def confusion_matrix(statement: Statement, model: object, source: object) -> str
             )
         require_classes(subject.model, str(model), "confusion_matrix")
         types = dict.fromkeys(["actual", "predicted"], checked_type(subject.model.head.type))
-        return replace(assessing(subject, source, _confusion, _CONFUSION), types=types)
+        schema = _CONFUSION.append(pa.field("total_weight", pa.float64())) if weight_of(subject) else _CONFUSION
+        return replace(assessing(subject, source, partial(_confusion, schema), schema), types=types)
 
     return reported(statement, model, Model, plan)
 
@@ -53,7 +54,13 @@ def training_log(statement: Statement, model: object) -> str:
     return reported(statement, model, StoredModel, lambda subject: Report(TRAINING_LOG.schema, partial(rows, subject)))
 
 
-def _confusion(assessment: Assessment, _: str) -> pa.Table:
+def _confusion(schema: pa.Schema, assessment: Assessment, _: str) -> pa.Table:
     counts, labels = assessment.confusion(), assessment.head.classes.values
     actual, predicted = np.indices(counts.shape).reshape(2, -1)
-    return pa.table([labels.take(actual), labels.take(predicted), counts.ravel()], _CONFUSION)
+    columns = (
+        labels.take(actual),
+        labels.take(predicted),
+        counts.ravel(),
+        assessment.confusion(assessment.weights).ravel(),
+    )
+    return pa.table(list(columns[: len(schema)]), schema)

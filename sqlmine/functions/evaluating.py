@@ -20,10 +20,12 @@ def evaluate_rows(statement: Statement, model: object, source: object, label: ob
     return reported(statement, model, Model, partial(evaluation, statement, source, label))
 
 
-def evaluation(statement: Statement, source: object, label: object, subject: Subject[Model]) -> Report:
+def evaluation(
+    statement: Statement, source: object, label: object, subject: Subject[Model], weighted: bool = True
+) -> Report:
     if subject.model.head.has_target:
         refuse_label(subject, label)
-        return assessing(subject, source, evaluation_table, EVALUATION)
+        return assessing(subject, source, evaluation_table, EVALUATION, weighted)
     current = statement.database, statement.schema
     return surveying.evaluate(subject, current, source, None if label is None else LABEL.check(label))
 

@@ -86,12 +86,13 @@ def shared_feed(feeds: list[Feed]) -> Feed | None:
 
 
 class _Together:
-    """The members' reports as one. Each row of a source goes to its group's member."""
+    """The members' reports as one. Each row of a source goes to its group's member, if there is one."""
 
     def __init__(self, model: GroupedModel, version: Version, reports: list[Report]) -> None:
         self._model, self._name, self._reports = model, version.name, reports
         self._feeds = [report.feed for report in reports if report.feed]
         self._fed = [0] * len(reports)
+        self._strays: tuple[pa.Array, ...] = ()  # the keys of a batch in which some rows have no member
 
     def report(self) -> Report:
         first = self._reports[0]
@@ -104,11 +105,16 @@ class _Together:
         return merged_wires(feed.bind(read, whole) for feed in self._feeds)
 
     def _take(self, _: int, batch: pa.StructArray, *keys: pa.Array) -> None:
-        for member, rows in self._model.route(list(keys), strict=self._name):
-            self._feeds[member].take(self._fed[member], batch.take(rows))
-            self._fed[member] += len(rows)
+        for member, rows in self._model.route(list(keys)):
+            if member < 0:
+                self._strays = keys
+            else:
+                self._feeds[member].take(self._fed[member], batch.take(rows))
+                self._fed[member] += len(rows)
 
     def _rows(self, executor: Executor) -> pa.Table:
+        if self._strays and not any(self._fed):
+            self._model.route(list(self._strays), strict=self._name)  # raises, and names a group
         members = [member for member, fed in enumerate(self._fed) if fed or not self._feeds] or [0]
         tables = []
         for member in members:

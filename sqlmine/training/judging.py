@@ -8,6 +8,7 @@ import numpy as np
 
 from sqlmine.assess.assessment import Assessment
 from sqlmine.assess.margins import Margins
+from sqlmine.assess.metrics import Weights
 from sqlmine.assess.survey import MAX_SILHOUETTE_ROWS, SILHOUETTE_SAMPLE, Survey, census_metrics, outlier_metrics
 from sqlmine.assess.tables import ASSESSED_ROWS, MAX_ASSESSED_TRAINING_ROWS
 from sqlmine.data.blocks import Blocks
@@ -25,6 +26,7 @@ class Trial(NamedTuple):
     source_rows: np.ndarray
     actual: np.ndarray  # empty without a target
     held_out: bool
+    weights: Weights  # the user's own, without those of classes
 
     @classmethod
     def of(cls, data: Dataset, holdout: Blocks, held: np.ndarray) -> "Trial":
@@ -36,13 +38,15 @@ class Trial(NamedTuple):
         else:
             rows, chosen = _sampled(data)
             source_rows = data.blocks.origins(chosen)
-        return cls(rows, source_rows, rows.target.astype(np.float64), bool(holdout.rows))
+        weighted = data.labels.target is not None and data.labels.weight is not None
+        weights = replace(rows, labels=replace(rows.labels, factors=np.ones(1))).weights if weighted else None
+        return cls(rows, source_rows, rows.target.astype(np.float64), bool(holdout.rows), weights)
 
 
 def judge_predictions(model: Model, data: Dataset, trial: Trial, notes: list[str]) -> Judgement:
     if not trial.held_out and len(trial.rows) < len(data):
         notes.append(f"The metrics are those of {len(trial.rows):,} training rows, chosen at random.")
-    assessment = Assessment(model.head, trial.actual, _scores(model, trial.rows))
+    assessment = Assessment(model.head, trial.actual, _scores(model, trial.rows), trial.weights)
     margins = Margins.of(assessment).to_tables() if trial.held_out and model.task == "regression" else {}
     return assessment.metrics(), assessment.to_tables(trial.source_rows) | margins
 

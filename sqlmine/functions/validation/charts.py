@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sqlmine.assess.assessment import Assessment
 from sqlmine.assess.curves import Ranking
+from sqlmine.assess.metrics import Weights
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.functions.assessing import assessing
@@ -62,8 +64,8 @@ def _chart(statement: Statement, models: object, options: Options, columns: list
         {"model": pa.string()} | dict.fromkeys(columns, pa.float64()) | {"data": pa.string(), "rows": pa.int64()}
     )
 
-    def tabulate(name: str, is_positive: np.ndarray, scores: np.ndarray, data: str) -> pa.Table:
-        drawn = [pa.array(values, from_pandas=True) for values in draw(Ranking.of(is_positive, scores))]
+    def tabulate(name: str, is_positive: np.ndarray, scores: np.ndarray, weights: Weights, data: str) -> pa.Table:
+        drawn = [pa.array(values, from_pandas=True) for values in draw(Ranking.of(is_positive, scores, weights))]
         model, data, rows = (pa.repeat(value, len(drawn[0])) for value in (name, data, len(scores)))
         return pa.table([model, *drawn, data, rows], schema)
 
@@ -72,9 +74,11 @@ def _chart(statement: Statement, models: object, options: Options, columns: list
             return _of_outliers(statement, subject, options, partial(tabulate, name), schema)
         code = _sought_class(name, subject.model.head, options["positive"])
         refuse_label(subject, options["label"])
-        return assessing(
-            subject, options["source"], lambda a, data: tabulate(name, a.actual == code, a.scores[code], data), schema
-        )
+
+        def of_class(judged: Assessment, data: str) -> pa.Table:
+            return tabulate(name, judged.actual == code, judged.scores[code], judged.weights, data)
+
+        return assessing(subject, options["source"], of_class, schema)
 
     reports = [report_on(statement, name, Model, partial(plan, name)) for name in model_names(models)]
     return stacked(reports).sql(statement)
@@ -96,7 +100,7 @@ def _of_outliers(
 
     def rows(_: Executor) -> pa.Table:
         scores, labels = surveyed.scores(), surveyed.labels()
-        return tabulate(labels[labels >= 0] == 1, scores[labels >= 0], surveyed.data)
+        return tabulate(labels[labels >= 0] == 1, scores[labels >= 0], None, surveyed.data)
 
     return Report(schema, rows, surveyed.feed)
 

@@ -16,7 +16,7 @@ from sqlmine.catalog.schema import MODELS
 from sqlmine.data.columns import folded
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, shown
-from sqlmine.functions.assessing import assessing
+from sqlmine.functions.assessing import assessing, weight_of
 from sqlmine.functions.evaluating import evaluation, evaluation_table, refuse_label
 from sqlmine.functions.reports import Report, led_schema, report_on, shared_feed
 from sqlmine.functions.session import Statement
@@ -62,10 +62,11 @@ def compare_models(statement: Statement, models: object, **given: Any) -> str:
 
     stored, alike = statement.stored(first.name), all(each.per == first.per for each in entrants)
     schema, types = led_schema(stored, _COMPARISON) if alike and isinstance(stored, GroupedModel) else (_COMPARISON, {})
+    weighted = len({folded(weight_of(each.members[0]) or "") for each in entrants}) == 1
     reports = [
-        report_on(statement, each.name, Model, partial(evaluation, statement, source, label))
+        report_on(statement, each.name, Model, partial(evaluation, statement, source, label, weighted=weighted))
         if alike
-        else _pooled(statement, each, source)
+        else _pooled(statement, each, source, weighted)
         for each in entrants
     ]
 
@@ -74,11 +75,14 @@ def compare_models(statement: Statement, models: object, **given: Any) -> str:
         for entrant, report in zip(entrants, reports, strict=True):
             for group, row in _standings(report.rows(executor), len(types), criterion.metric):
                 said = {"model": entrant.name, "algorithm": entrant.record["algorithm"]}
-                note = " ".join(_cautions(entrant, first, origin, row["data"], criterion)) or None
-                groups[group].append(dict(zip(types, group, strict=True)) | said | row | {"note": note})
+                notes = list(_cautions(entrant, first, origin, row["data"], criterion, weighted))
+                groups[group].append(dict(zip(types, group, strict=True)) | said | row | {"note": notes})
         for standings in groups.values():
+            most = max(row["rows"] for row in standings)
             for row, rank in zip(standings, criterion.ranks([row["value"] for row in standings]), strict=True):
-                row["rank"] = rank
+                if not alike and row["rows"] < most:
+                    row["note"].append(f"It is judged without {most - row['rows']:,} rows whose group has no model.")
+                row |= {"rank": rank, "note": " ".join(row["note"]) or None}
         return pa.Table.from_pylist([row for standings in groups.values() for row in best_first(standings)], schema)
 
     return Report(schema, rows, shared_feed([report.feed for report in reports if report.feed]), types).sql(statement)
@@ -136,19 +140,20 @@ def _own_rows(entrant: _Entrant) -> bytes:
     return digest.digest()
 
 
-def _pooled(statement: Statement, entrant: _Entrant, source: object) -> Report:
+def _pooled(statement: Statement, entrant: _Entrant, source: object, weighted: bool) -> Report:
     """An evaluation of all of a source's rows together, whatever the model's groups."""
+    parts, nothing = list[Assessment](), ASSESSED_ROWS.schema
 
-    def scored(assessment: Assessment, _: str) -> pa.Table:
-        return assessment.to_tables(assessment.actual.argsort())[ASSESSED_ROWS.name]
+    def keep(assessment: Assessment, _: str) -> pa.Table:
+        parts.append(assessment)
+        return nothing.empty_table()
 
-    report = report_on(
-        statement, entrant.name, Model, lambda each: assessing(each, source, scored, ASSESSED_ROWS.schema)
-    )
+    report = report_on(statement, entrant.name, Model, lambda each: assessing(each, source, keep, nothing, weighted))
 
     def rows(executor: Executor) -> pa.Table:
-        assessment = Assessment.from_tables({ASSESSED_ROWS.name: report.rows(executor)}, entrant.model.head)
-        return evaluation_table(assessment, "source")
+        parts.clear()
+        report.rows(executor)
+        return evaluation_table(Assessment.joined(parts), "source")
 
     return replace(report, schema=EVALUATION, rows=rows, types={})
 
@@ -163,7 +168,11 @@ def _standings(evaluated: pa.Table, leading: int, metric: str) -> Iterator[tuple
         yield group, rows[metric] | {"metrics": known}
 
 
-def _cautions(entrant: _Entrant, first: _Entrant, origin: str | None, data: str, criterion: Criterion) -> Iterator[str]:
+def _cautions(
+    entrant: _Entrant, first: _Entrant, origin: str | None, data: str, criterion: Criterion, weighted: bool
+) -> Iterator[str]:
+    if entrant.model.head.has_target and not weighted:
+        yield "The models differ in their weight, so each row counts once."
     if entrant.model.head.has_target and (data == "training" or (origin and origin == entrant.origin)):
         yield "It is judged on rows that it was trained on, which favours models that memorise. Use cross_validate."
     features = [{folded(feature.name) for feature in each.model.encoding.features} for each in (entrant, first)]

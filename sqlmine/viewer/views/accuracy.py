@@ -66,10 +66,10 @@ def _ideal(drawn: list[Curve]) -> Iterator[Trace]:
     """What a model that ranked every case first would find, if all the curves have the same share of cases."""
     shares = set()
     for _, subject, sought in drawn:
-        columns = f"count, {code_of('actual', [sought])} = 0 AS sought"
+        columns = f"[*COLUMNS('^(count|total_weight)$')][-1] AS amount, {code_of('actual', [sought])} = 0 AS sought"
         cells = subject.rows("confusion_matrix", columns=columns, where="count > 0", judged=True)
         if cells:  # a source may have no rows of this group
-            shares.add(round(np.average(cells.numbers("sought") == 1, weights=cells.numbers("count")), 4))
+            shares.add(round(np.average(cells.numbers("sought") == 1, weights=cells.numbers("amount")), 4))
     if len(shares) == 1:
         yield line("Ideal", [0, *shares, 1], [0, 1, 1], GREY, "dash", 1.2, hoverinfo="skip")
 
