@@ -25,6 +25,7 @@ from sqlmine.training.identifiers import find_identifiers
 from sqlmine.training.judging import Trial, judge_clusters, judge_outliers, judge_predictions
 from sqlmine.training.outcome import Outcome
 from sqlmine.training.roles import Roles
+from sqlmine.training.slips import slip_notes, without_slips
 from sqlmine.training.target import read_target, settle_head
 from sqlmine.training.warnings import doubts, leak_notes
 
@@ -125,7 +126,12 @@ def _prepare(
     data = Dataset(blocks, encoding, executor, summary, labels, options["seed"])
     if algorithm.has_target:
         notes += leak_notes(data)
-    return head, data, Trial.of(data, holdout, held)
+    trial = Trial.of(data, holdout, held)
+    if algorithm.tasks == ("regression",):  # these are least squares by definition, and people read their coefficients
+        notes += slip_notes(data)
+    elif head.task == "regression":
+        data = without_slips(data, notes)
+    return head, data, trial
 
 
 def _layout(algorithm: Algorithm, options: Options) -> Layout | None:

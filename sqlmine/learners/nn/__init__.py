@@ -135,7 +135,10 @@ AUTOENCODER = Algorithm(
             "Units in each layer. The narrowest is the code; a list that ends with it is mirrored. By default chosen.",
         ),
         Option(
-            "trim", SHARE, "The share of rows, those farthest from the mean, that it does not learn to rebuild.", 0.2
+            "trim",
+            SHARE,
+            "The share of rows, those farthest from the mean, that it does not learn to rebuild. "
+            "By default the outer 20% of each segment.",
         ),
         *(option for option in OUTLIER.options if option.name == "contamination"),
         replace(_ACTIVATION, default="tanh"),

@@ -8,13 +8,14 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.autoencoder.form import Autoencoder
 from sqlmine.forms.network.examples import examples_of
-from sqlmine.forms.network.scaling import Scaling
 from sqlmine.learners.base import Fit
 from sqlmine.learners.nn.fit import fit_network
 from sqlmine.learners.nn.scaling import Curve, learn_curves, own_levels
 from sqlmine.learners.nn.settings import choose_settings
+from sqlmine.learners.nn.trimming import Cores
 from sqlmine.options import Options
 
+_TRIM = 0.2
 _REACH = 1000.0  # deviations from the mean, at which an input is held
 _SLIP_SHARE = 0.001  # at each end, which does not widen the deviation
 _MOST_LEVELS = 200  # of a category, since each is an output
@@ -36,14 +37,14 @@ def fit(data: Dataset, options: Options) -> Fit:
         most_epochs=max(20, 500_000 // len(data)),
     )
     notes = [f"The code has {min(hidden)} unit{'s' * (min(hidden) > 1)}."]
-    distances = np.sort(_distances(scaling, examples_of(scaling, summary.sample)))
-    farthest = distances[-1 - trimmed] if (trimmed := int(options["trim"] * len(distances))) else np.inf
-    if share := np.mean(distances > farthest):
-        notes.append(
-            f"With trim := {options['trim']:g}, it does not learn to rebuild the {share:.1%} of the rows "
-            "that lie farthest from the mean."
-        )
-    dense = fit_network(data, scaling, settings, usual=lambda examples: _distances(scaling, examples) <= farthest)
+    numbers, trim = len(scaling.numbers), _TRIM if options["trim"] is None else options["trim"]
+    points = examples_of(scaling, summary.sample)[:, :numbers]
+    cores = Cores.of(points, trim, options["trim"] is None, np.random.default_rng([data.seed, 2]))
+    if share := np.mean(~cores.hold(points)):
+        segments = len(cores.centres)
+        middle = f"the middles of {segments} segments that lie apart" if segments > 1 else "the mean"
+        notes.append(f"It does not learn to rebuild the {share:.1%} of the rows farthest from {middle}. See trim.")
+    dense = fit_network(data, scaling, settings, usual=lambda examples: cores.hold(examples[:, :numbers]))
     return dense.within(Autoencoder(dense.network), *notes)
 
 
@@ -68,7 +69,3 @@ def _standardizing(known: np.ndarray, lowest: float, highest: float) -> Curve:
     deviation = max(deviation or np.nan_to_num(highest - lowest) / 10 or 1.0, abs(mean) * 1e-15)
     ends = np.array([-_REACH, _REACH])
     return Curve(mean + ends * deviation, ends)
-
-
-def _distances(scaling: Scaling, examples: np.ndarray) -> np.ndarray:
-    return np.square(examples[:, : len(scaling.numbers)]).sum(axis=1)

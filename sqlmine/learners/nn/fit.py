@@ -58,10 +58,10 @@ def fit_network(
     data: Dataset, scaling: Scaling, settings: Settings, opening: Opening | None = None, usual: Filter | None = None
 ) -> Trained:
     """The dense network. Without a target, it learns to rebuild the inputs of the `usual` rows."""
-    random, notes, supervised = np.random.default_rng([data.seed, 1]), list[str](), data.labels.target is not None
+    random, supervised = np.random.default_rng([data.seed, 1]), data.labels.target is not None
     link: Link = "softmax" if data.classes > 2 else "logistic" if data.classes else "identity"
     loss = losses.CODES[link, settings.loss] if supervised else losses.RECONSTRUCTION
-    output = learn_output_scale(data, notes) if supervised and not data.classes else OutputScale()
+    output = learn_output_scale(data) if supervised and not data.classes else OutputScale()
 
     validating = set_aside(data, random) if settings.early_stopping else np.empty(0, np.int64)
     pile, validation = _read(data, scaling, opening and opening.channels, usual, output, validating, random)
@@ -85,7 +85,7 @@ def fit_network(
     _fill_unused_levels(data, scaling, layers)
     if opening:
         opening.weights[:] = layers.weights[layers.plan[-1, START] :]
-    notes += [settings.note, *schedule.notes(len(validating))]
+    notes = [settings.note, *schedule.notes(len(validating))]
     return Trained(Network(scaling, layers, output), link, notes, schedule.log)
 
 

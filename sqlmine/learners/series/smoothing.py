@@ -34,12 +34,17 @@ _UNUSED = {
     "damped": ["span"],
     "holt_winters": ["span"],
 }
+# Of alpha and beta, since there may be several optima. In the last, the slope follows a cycle that the model lacks.
+_STARTS = ((0.15, 0.1), (0.7, 0.1), (0.95, 0.9))
 _FIRST_CYCLES = 8  # from which the first seasons are taken
+_LONGEST_FITTED, _MOST_FITTED_STEPS = 24, 10_000  # the period and length up to which the first seasons are then fitted
+_SEASONS = len(PARAMETERS)  # where they stand among the parameters
 
 
 class _Problem(NamedTuple):
     y: np.ndarray
     first_seasons: np.ndarray
+    fits_seasons: bool
     ratios: bool
     seasons: np.ndarray
     means: np.ndarray
@@ -83,9 +88,10 @@ def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
     count, steps, longest = len(panel), panel.lengths.max(), panel.periods.max()
     x, counts = np.zeros((count, len(PARAMETERS))), np.zeros(count, np.int64)
     results = _Results(x, np.zeros((count, longest)), np.zeros((count, 2), np.int64), np.ones(count), counts)
-    solver = Solver.sized(len(PARAMETERS), steps, stop)
+    size = _SEASONS + min(longest, _LONGEST_FITTED)
+    solver = Solver.sized(size, steps, stop)
     solver.low[:LEVEL], solver.high[:LEVEL] = [1e-4, 1e-4, 1e-4, 0.8], [0.9999, 0.9999, 0.9999, 0.98]
-    work, free = np.empty((4, max(steps, longest, len(PARAMETERS)))), np.zeros(len(PARAMETERS), np.int64)
+    work, free = np.empty((4, max(steps, longest, size))), np.zeros(size, np.int64)
     filled, positive = panel.having(values).interpolated(), panel.reduced(np.fmin, values) > 0
     _fit(values, filled, panel.starts, panel.periods, positive, candidates, fixed, results, work, free, solver)
 
@@ -123,11 +129,21 @@ def _moving_average(panel: Panel, window: int | None) -> Fitted:
 
 
 @helper
+def _set_seasons(x: np.ndarray, problem: _Problem) -> None:
+    """Fitted seasons add up to 0, so the last follows from the others."""
+    seasons, total = problem.seasons, 0.0
+    for phase in range(len(seasons)):
+        seasons[phase] = x[_SEASONS + phase] if problem.fits_seasons else problem.first_seasons[phase]
+        total += seasons[phase]
+    if problem.fits_seasons:
+        seasons[-1] -= total
+
+
+@helper
 def _residuals(x: np.ndarray, problem: _Problem, out: np.ndarray) -> int:
     """Under multiplicative seasons errors are relative, and scaled so that their squares still give the likelihood."""
     y, means, n, logs = problem.y, problem.means, 0, 0.0
-    for phase in range(len(problem.seasons)):
-        problem.seasons[phase] = problem.first_seasons[phase]
+    _set_seasons(x, problem)
     smooth(y, x, problem.seasons, problem.ratios, means)
     for t in range(len(y)):
         if not np.isnan(y[t]):
@@ -156,6 +172,11 @@ def _start(y: np.ndarray, seasons: np.ndarray, ratios: bool, sloped: bool, x: np
     x[LEVEL], x[SLOPE] = mean - slope * (n + 1) / 2, slope
 
 
+@helper
+def _given(value: float, otherwise: float) -> float:
+    return otherwise if np.isnan(value) else value
+
+
 @kernel
 def _fit(
     values: np.ndarray,
@@ -170,11 +191,14 @@ def _fit(
     free: np.ndarray,
     solver: Solver,
 ) -> None:
-    first, x = work[0], work[1][: len(fixed)]
+    first, x = work[0], work[1][: len(free)]
     for s in range(len(periods)):
         y, whole, lowest = values[starts[s] : starts[s + 1]], filled[starts[s] : starts[s + 1]], np.inf
-        for attempt in range(2 * len(candidates)):  # from a slow and a quick start, since there may be two optima
-            trend, kind = candidates[attempt // 2, 0], candidates[attempt // 2, 1]
+        for attempt in range(len(_STARTS) * len(candidates)):
+            candidate, (alpha, beta) = attempt // len(_STARTS), _STARTS[attempt % len(_STARTS)]
+            trend, kind = candidates[candidate, 0], candidates[candidate, 1]
+            if beta > 0.5 and (trend == _FLAT or kind != _NONE):
+                continue
             period, ratios, first[0] = periods[s] if kind else 1, kind == _MULTIPLICATIVE and positive[s], 0.0
             if period > 1:
                 if len(y) < 2 * period:
@@ -182,20 +206,51 @@ def _fit(
                 decompose(whole[: _FIRST_CYCLES * period], period, ratios, work[2], first)
             ratios &= period > 1
             _start(whole, first[:period], ratios, trend != _FLAT, x)
-            x[ALPHA], x[BETA], x[GAMMA], x[PHI], count = 0.7 if attempt % 2 else 0.15, 0.0, 0.0, 1.0, 0
-            for i, used in enumerate((True, trend != _FLAT, period > 1, trend == _DAMPED, True, trend != _FLAT)):
-                if used and not np.isnan(fixed[i]):
-                    x[i] = fixed[i]
-                elif used:
-                    x[i] = 0.95 if i == PHI else 0.1 if i in (BETA, GAMMA) else x[i]
-                    free[count], count = i, count + 1
-            problem = _Problem(y, first, ratios, work[2][:period], work[3])
+            x[ALPHA] = _given(fixed[ALPHA], alpha)
+            x[BETA] = _given(fixed[BETA], beta) if trend != _FLAT else 0.0
+            x[GAMMA] = _given(fixed[GAMMA], 0.1) if period > 1 else 0.0
+            x[PHI] = _given(fixed[PHI], 0.95) if trend == _DAMPED else 1.0
+            count = _choose_free(trend, period, fixed, free)
+            problem = _Problem(y, first, np.bool_(False), ratios, work[2][:period], work[3])
             mean_square, n = _minimise(x, free[:count], problem, max(1e-4, 1e-8 * len(y)), solver)
             score = corrected_aic(mean_square, n, count + period)
             if score < lowest:
                 lowest, results.mean_squares[s], results.parameters[s] = score, mean_square, count + period
                 results.kinds[s, 0], results.kinds[s, 1] = trend, (period > 1) + ratios
-                for i in range(len(x)):
+                for i in range(_SEASONS):
                     results.x[s, i] = x[i]
                 for phase in range(period):
                     results.seasons[s, phase] = first[phase]
+        if lowest < np.inf and results.kinds[s, 1] and periods[s] <= _LONGEST_FITTED and len(y) <= _MOST_FITTED_STEPS:
+            ratios = results.kinds[s, 1] == _MULTIPLICATIVE
+            problem = _Problem(y, first, np.bool_(True), ratios, work[2][: periods[s]], work[3])
+            _fit_seasons(problem, s, fixed, results, x, free, solver)
+
+
+@helper
+def _fit_seasons(
+    problem: _Problem, s: int, fixed: np.ndarray, results: _Results, x: np.ndarray, free: np.ndarray, solver: Solver
+) -> None:
+    """Goes on from a series' best fit, with its first seasons free too."""
+    period = len(problem.seasons)
+    for i in range(_SEASONS + period):
+        x[i] = results.x[s, i] if i < _SEASONS else results.seasons[s, i - _SEASONS]
+    count = _choose_free(results.kinds[s, 0], period, fixed, free)
+    for phase in range(period - 1):
+        free[count + phase] = _SEASONS + phase
+    results.mean_squares[s] = _minimise(x, free[: count + period - 1], problem, 1e-2, solver)[0]
+    _set_seasons(x, problem)
+    for i in range(_SEASONS):
+        results.x[s, i] = x[i]
+    for phase in range(period):
+        results.seasons[s, phase] = problem.seasons[phase]
+
+
+@helper
+def _choose_free(trend: int, period: int, fixed: np.ndarray, free: np.ndarray) -> int:
+    """Lists the parameters that a model has and the user left open, and counts them."""
+    count = 0
+    for i, used in enumerate((True, trend != _FLAT, period > 1, trend == _DAMPED, True, trend != _FLAT)):
+        if used and np.isnan(fixed[i]):
+            free[count], count = i, count + 1
+    return count
