@@ -56,3 +56,27 @@ def test_holt_finds_the_fit_with_a_quick_slope(con):
     options = {"algorithm": "smoothing", "time": "t", "value": "y", "method": "holt", "period": 1}
     fixed = train(con, "s", **options, alpha=0.99, beta=0.9)["metrics"]["mse"]
     assert train(con, "s", **options)["metrics"]["mse"] <= fixed
+
+
+@pytest.mark.parametrize("algorithm", ["svm", "knn", "rbf"])
+def test_an_absurd_value_does_not_shrink_its_column(con, algorithm):
+    source = f"SELECT if(y = 999999, y, a) AS x, b, a * b AS z, held FROM ({SURFACE})"
+    row = train(con, source, algorithm=algorithm, target="z", holdout="held")
+    assert row["metrics"]["r2"] > 0.9 and said(row, "'x'", "far outside")
+
+
+@pytest.mark.parametrize(
+    ("twin", "effect", "shares"),
+    [
+        ("a + e / 1000", "a + 3 * c", {"a": 0.125, "twin": 0.125, "b": 0, "c": 0.75}),
+        ("a + b + e / 1000", "a + c", {"a": 0.25, "twin": 0.25, "b": 0, "c": 0.5}),
+        ("a + e / 10", "10 * (twin - a) + c", {"b": 0, "c": 0.5}),  # here their difference does matter
+    ],
+)
+def test_importance_is_not_misled_by_collinear_numbers(con, twin, effect, shares):
+    draws = ", ".join(f"hash(i, '{name}') % 1000 / 1000 AS {name}" for name in "abcen")
+    con.execute(f"CREATE TABLE t AS SELECT {draws}, {twin} AS twin, {effect} + n / 2 AS y FROM range(400) t(i)")
+    train(con, "t", algorithm="linear", target="y", features=["a", "b", "c", "twin"])
+    con.execute("CREATE TABLE moved AS FROM export_model('m'); CALL import_model('moved', 'moved')").fetchall()
+    found = dict(con.execute("FROM feature_importance('moved')").fetchall())
+    assert {name: found[name] for name in shares} == pytest.approx(shares, abs=0.06)

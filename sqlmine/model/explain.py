@@ -36,6 +36,8 @@ def importance(model: "Model", each: Callable[..., Iterable[float]] = map) -> np
         features = len(model.encoding.features)
         rows = model.profile.typical_rows(model.encoding, int(np.clip(_SHUFFLED_ROWS // features, 32, 512)))
         effects = np.fromiter(each(partial(_shuffling_effect, model, rows, model.scores(rows)), range(features)), float)
+        if len(model.profile.ties.followers):
+            effects = _tied_effects(model, rows, effects, each)
     return effects / (effects.sum() or 1.0)
 
 
@@ -67,11 +69,39 @@ def content(model: "Model") -> pa.Table:
 
 def _shuffling_effect(model: "Model", rows: Inputs, scores: np.ndarray, index: int) -> float:
     """How far the scores move when one feature takes another row's value."""
+    return _movement(model, _shuffled(model, rows, index), scores)
+
+
+def _shuffled(model: "Model", rows: Inputs, index: int) -> Inputs:
     feature, slot = model.encoding.features[index], model.encoding.slots[index]
     rows = Inputs(rows.numbers.copy(), rows.codes.copy())
     values = rows.codes[slot] if feature.kind == "category" else rows.numbers[slot : slot + feature.width]
     values[:] = np.roll(values, 1, axis=-1)
+    return rows
+
+
+def _movement(model: "Model", rows: Inputs, scores: np.ndarray) -> float:
     return np.abs(model.scores(rows) - scores).sum(axis=0).mean()
+
+
+def _tied_effects(model: "Model", rows: Inputs, alone: np.ndarray, each: Callable[..., Iterable[float]]) -> np.ndarray:
+    """Followers move with the feature that is shuffled, and share its effect as they sway the model `alone`."""
+    ties, quantiles, owners = model.profile.ties, model.profile.quantiles, _owners(model)[0]
+    noise, followers = ties.noise(rows.rows), owners[ties.followers]
+    ties.follow(rows.numbers, noise, quantiles)
+    scores = model.scores(rows)
+
+    def effect(index: int) -> float:
+        moved = _shuffled(model, rows, index)
+        ties.follow(moved.numbers, np.where(followers[:, None] == index, np.roll(noise, 1, axis=1), noise), quantiles)
+        return _movement(model, moved, scores)
+
+    effects = np.zeros(len(alone))
+    for index, moved in enumerate(each(effect, range(len(alone)))):
+        pulls = np.bincount(followers, np.abs(ties.slopes[:, owners == index]).sum(axis=1), len(alone))
+        pulls[index] = 1
+        effects += moved * pulls * alone / (pulls @ alone or 1.0)
+    return effects
 
 
 def _explained(model: "Model", inputs: Inputs) -> np.ndarray:

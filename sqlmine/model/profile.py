@@ -10,6 +10,7 @@ from sqlmine.data.encoding import Encoding
 from sqlmine.data.inputs import Inputs
 from sqlmine.forms.stored import Tables
 from sqlmine.model.tables import PROFILES
+from sqlmine.model.ties import Ties
 
 QUANTILES = 32
 
@@ -18,13 +19,15 @@ QUANTILES = 32
 class Profile:
     quantiles: np.ndarray  # [numbers, QUANTILES]: the middle of each equal share; NaN if the number was never known
     unknown_shares: np.ndarray
+    ties: Ties
 
     @classmethod
     def of(cls, summary: Summary) -> "Profile":
         ordered = np.sort(summary.sample.numbers, axis=1)
         known = np.count_nonzero(~np.isnan(ordered), axis=1)
         ranks = (known[:, None] * (np.arange(QUANTILES) + 0.5) / QUANTILES).astype(np.int64)
-        return cls(np.take_along_axis(ordered, ranks, axis=1), 1 - known / ordered.shape[1])
+        quantiles = np.take_along_axis(ordered, ranks, axis=1)
+        return cls(quantiles, 1 - known / ordered.shape[1], Ties.of(summary.sample.numbers, quantiles))
 
     def typical_rows(self, encoding: Encoding, count: int) -> Inputs:
         """Made-up rows in which each feature is spread as in training, independently of the others."""
@@ -44,7 +47,8 @@ class Profile:
     def to_tables(self) -> Tables:
         known = ~np.isnan(self.quantiles)
         quantiles = pa.ListArray.from_arrays(np.cumsum([0, *known.sum(axis=1)]), self.quantiles[known])
-        return PROFILES.of(number=np.arange(len(known)), quantiles=quantiles, unknown_share=self.unknown_shares)
+        spreads = PROFILES.of(number=np.arange(len(known)), quantiles=quantiles, unknown_share=self.unknown_shares)
+        return spreads | self.ties.to_tables()
 
     @classmethod
     def from_tables(cls, tables: Tables, numbers: int) -> "Profile":
@@ -53,4 +57,4 @@ class Profile:
         rows.require(np.isin(np.diff(starts), [0, QUANTILES]), "quantiles")
         quantiles = np.full((numbers, QUANTILES), np.nan)
         quantiles[np.diff(starts) > 0] = values.reshape(-1, QUANTILES)
-        return cls(quantiles, rows.numbers("unknown_share"))
+        return cls(quantiles, rows.numbers("unknown_share"), Ties.from_tables(tables, numbers))

@@ -37,5 +37,11 @@ HEADS = Table(
 CLASSES = Table("classes", {"code": pa.int32(), "value": pa.string(), "rows": pa.int64()})
 # How each number was spread in training, at evenly spaced ranks. Empty if it was never known.
 PROFILES = Table("profiles", {"number": pa.int32(), "quantiles": pa.list_(pa.float64()), "unknown_share": pa.float64()})
+# A number that all but follows from others, as a linear function of them. See model/ties.py for the units.
+TIES = Table(
+    "ties",
+    {"number": pa.int32(), "intercept": pa.float64(), "slopes": pa.list_(pa.float64()), "deviation": pa.float64()},
+    optional=True,
+)
 
-TABLES = (FEATURES, CATEGORIES, PROFILES, HEADS, CLASSES)
+TABLES = (FEATURES, CATEGORIES, PROFILES, TIES, HEADS, CLASSES)

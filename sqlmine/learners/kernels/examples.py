@@ -6,15 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from sqlmine.data.dataset import Dataset
+from sqlmine.data.dataset import Dataset, Summary
+from sqlmine.data.fences import fences_of
 from sqlmine.data.inputs import Inputs
-from sqlmine.errors import SqlmineError
+from sqlmine.errors import SqlmineError, listed
 from sqlmine.forms.axes import placed
 from sqlmine.forms.base import Link
 from sqlmine.forms.space import Space
 from sqlmine.learners.clusters.scaling import learn_space
 
 _FEWEST_KEPT = 2000
+_ABSURD = 100  # times the range of the other values
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,15 @@ class Examples:
     def of(cls, data: Dataset, limit: Callable[[int], int], notes: list[str], standardize: bool = True) -> "Examples":
         """`limit` gives the most rows for a number of axes."""
         space = learn_space(data, notes, standardize)
+        inputs, target, weights = data.sample(most := max(_FEWEST_KEPT, limit(space.axes)))
+        if standardize and (tamed := _tame(space, inputs.numbers, data.summary, len(data))):
+            names = [feature.name for feature in data.encoding.features for _ in range(feature.width)]
+            named = listed(list(dict.fromkeys(names[number] for number in tamed)))
+            notes.append(
+                f"A few values of {named} are far outside the usual range, and count as the nearest usual one."
+            )
         origins = space.origins + space.means * space.scales
         space = space._replace(origins=origins, means=space.means - (origins - space.origins) / space.scales)
-        inputs, target, weights = data.sample(most := max(_FEWEST_KEPT, limit(space.axes)))
         if inputs.rows < len(data):
             notes.append(f"The row limit is {most:,}, so it learns from a random sample of the {len(data):,} rows.")
         return cls(space, inputs, target, np.ones(inputs.rows) if weights is None else weights, data.classes)
@@ -79,6 +87,22 @@ class Examples:
         else:
             gaps = (scores - self.target[rows]) / self.target_scale[1]
         return float(np.average(np.square(gaps).sum(axis=0), weights=self.weights[rows]))
+
+
+def _tame(space: Space, numbers: np.ndarray, summary: Summary, rows: int) -> list[int]:
+    """One absurd value would shrink the rest of its column to nothing. Draws such values in, and scales anew."""
+    reaches = np.fmax(summary.highest - space.origins, space.origins - summary.lowest) / space.scales
+    tamed = []
+    for number in np.flatnonzero(reaches > min(20, rows**0.5 / 2)).tolist():  # only such a value swells a deviation
+        sample = summary.sample.numbers[number]
+        low, high = fences_of(sample, _ABSURD)
+        if summary.lowest[number] < low or summary.highest[number] > high:
+            usual = sample[(low <= sample) & (sample <= high)]
+            numbers[number] = np.clip(numbers[number], usual.min(), usual.max())
+            usual = (usual - space.origins[number]) / (span := np.ptp(usual))
+            space.scales[number], space.means[number] = span * usual.std(), usual.mean() / usual.std()
+            tamed.append(number)
+    return tamed
 
 
 def within_cells(rows: int, axes: int) -> Callable[[int], int]:

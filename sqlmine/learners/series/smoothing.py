@@ -44,7 +44,7 @@ _SEASONS = len(PARAMETERS)  # where they stand among the parameters
 class _Problem(NamedTuple):
     y: np.ndarray
     first_seasons: np.ndarray
-    fits_seasons: bool
+    fits_seasons: np.bool_  # numba would compile once for each plain True and False
     ratios: bool
     seasons: np.ndarray
     means: np.ndarray
