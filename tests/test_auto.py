@@ -9,11 +9,13 @@ import numpy as np
 import pytest
 from support import column, one, records, refused, rows, said, train
 
+from sqlmine.assess.survey import Metric
 from sqlmine.learners import ALGORITHMS
 from sqlmine.options import checked
 from sqlmine.training import auto
 from sqlmine.training.budget import OutOfTimeError
-from sqlmine.training.repertoire import GRIDS, suitable
+from sqlmine.training.repertoire import GRIDS, first_options, other_values, suitable
+from sqlmine.training.trials import Verdict
 from sqlmine.training.validating import NO_SKILL
 
 BUYS = "SELECT id, age, region, buys FROM people"
@@ -42,6 +44,22 @@ def test_options_are_varied_and_the_choice_is_the_same_at_any_thread_count(peopl
     assert (found[0]["notes"], found[0]["metrics"]) == (found[1]["notes"], found[1]["metrics"])
 
 
+def test_on_few_rows_the_finalists_meet_on_other_folds_and_all_folds_decide(people, monkeypatch):
+    deals = []
+
+    def verdicts(trials, _):
+        """The tree is a little ahead on the first deal, and behind on the others by its log loss alone."""
+        deals.extend(trial.folds.dealt.tobytes() for trial in trials)
+        losses = [0.4 if t.candidate.name != "tree" else 0.39 if len(trials) < 10 else 0.42 for t in trials]
+        return [Verdict({"auc": Metric(0.9, 0.5, 96), "log_loss": Metric(loss, 0.7, 96)}, False, 0) for loss in losses]
+
+    monkeypatch.setattr(auto, "attempt_all", verdicts)
+    monkeypatch.setattr(auto, "other_values", lambda *_: {})
+    row = search(people, algorithms=["tree", "naive_bayes"])
+    assert row["algorithm"] == "naive_bayes" and said(row, "auc less log_loss", "naive_bayes 0.5, tree 0.49")
+    assert len(set(deals)) == 3
+
+
 @pytest.mark.parametrize("holdout", [None, 0])
 def test_noise_shows_no_skill(con, holdout):
     found = [search(con, NOISE.format(seed), target="y", holdout=holdout) for seed in range(5)]
@@ -62,7 +80,7 @@ def test_a_large_table_is_searched_on_a_sample_and_trained_on_whole(people, monk
     monkeypatch.setattr(auto, "_TRIAL_ROWS", 150)
     monkeypatch.setattr(auto, "_QUALIFYING_ROWS", 37)
     monkeypatch.setattr(auto, "_FINALISTS", 1)
-    monkeypatch.setattr(auto, "GRIDS", {})
+    monkeypatch.setattr(auto, "other_values", lambda *_: {})
     row = search(people, algorithms=["naive_bayes", "tree"])
     assert (row["algorithm"], row["training_rows"]) == ("tree", 480)
     assert said(row, "candidates of 1,", "150 training rows")
@@ -76,7 +94,7 @@ def test_a_fixed_cost_does_not_keep_the_winner_from_the_other_rows(people, monke
         auto, "_finished", lambda share, *rest: costs.append(150 + 20 * share) or finished(share, *rest)
     )
     monkeypatch.setattr(auto, "_TRIAL_ROWS", 60)
-    monkeypatch.setattr(auto, "GRIDS", {})
+    monkeypatch.setattr(auto, "other_values", lambda *_: {})
     assert search(people)["training_rows"] == 480
 
 
@@ -85,15 +103,16 @@ def test_a_candidate_that_is_far_behind_or_out_of_time_is_judged_by_its_first_fo
 
     def counted(trials, executor):
         runs.append((str(trials[0].candidate), len(trials)))
-        if runs[-1] == ("tree", 8):
+        if runs[-1] == ("tree", 3):
             raise OutOfTimeError
         return attempt_all(trials, executor)
 
     monkeypatch.setattr(auto, "attempt_all", counted)
-    monkeypatch.setattr(auto, "GRIDS", {})
+    monkeypatch.setattr(auto, "other_values", lambda *_: {})
     monkeypatch.setattr(auto, "_TELLING_ROWS", 50)
+    monkeypatch.setattr(auto, "_FEW_ROWS", 0)
     row = search(people, algorithms=["naive_bayes", "tree", "adaboost"])
-    assert runs == [("naive_bayes", 2), ("naive_bayes", 8), ("tree", 2), ("tree", 8), ("adaboost", 2)]
+    assert runs == [("naive_bayes", 2), ("naive_bayes", 3), ("tree", 2), ("tree", 3), ("adaboost", 2)]
     assert row["algorithm"] == "tree" and said(row, "Time cut the search short")
 
 
@@ -112,7 +131,8 @@ def test_a_search_in_which_every_algorithm_fails_names_the_fault(people):
 
 
 def test_the_repertoire_agrees_with_the_registry():
-    for name, grid in GRIDS.items():
+    firsts = [(name, {k: [v] for k, v in first_options(name, True).items()}) for name in ALGORITHMS]
+    for name, grid in [*GRIDS.items(), *firsts, *((name, other_values(name, True)) for name in ALGORITHMS)]:
         for option, values in grid.items():
             assert all(checked(ALGORITHMS[name].options, {option: value}) for value in values if value is not None)
     names = [algorithm.name for algorithm in suitable("regression", 10**6, 784)]

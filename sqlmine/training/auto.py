@@ -22,17 +22,20 @@ from sqlmine.model.model import Model
 from sqlmine.training.budget import OutOfTimeError, allowing, run_until
 from sqlmine.training.folds import Folds
 from sqlmine.training.outcome import Outcome
-from sqlmine.training.repertoire import GRIDS, suitable
+from sqlmine.training.repertoire import first_options, other_values, suitable
 from sqlmine.training.trials import Candidate, Material, Trial, Verdict, attempt_all, run_all
 from sqlmine.training.validating import NO_SKILL
 
 # Candidates are tried on a sample of a larger table, and on the largest of many groups.
 _TRIAL_ROWS, _TRIAL_CELLS, _FEWEST_TRIAL_ROWS, _TRIAL_GROUPS = 50_000, 10_000_000, 2000, 20
 _QUALIFYING_ROWS = 5000
+_FEW_ROWS, _REPEATS = 3000, 2  # under which folds are noisy, and how many more times they are dealt for the finalists
+_FOLDS = 5
 _ENOUGH_JUDGED = 12_000  # rows, past which further folds are not run
 _HEAT, _TELLING_ROWS = 2, 800  # the first folds, and the rows that they need to rule a candidate out
 _FINALISTS, _CLOSE = 3, 0.2  # whose options are varied, if their error is within this share of the leader's
 _SAVING = 0.05  # the share of the time that is left for storing the model
+_GROWING = 0.6  # the largest share that is kept for training the winner on more rows
 _GROWTH = 8  # how many times the rows may grow in one step
 _NAMED = 5  # candidates in the notes
 
@@ -72,8 +75,11 @@ class Search:
         self._tried_on = [materials[i] for i in largest]
         self._trial_rows = min(most, sum(sizes[i] for i in largest))
         self._trial_share = self._trial_rows / sum(sizes[i] for i in largest)
+        self._few = self._trial_rows < _FEW_ROWS
+        # Ranks and counts of few rows move in jumps, and the log loss steadies them.
+        self._steadied = self._few and metric is None and head.task == "classification"
         self._standings: list[tuple[Candidate, _Standing]] = []
-        self._judged_on = 0  # rows
+        self._judged_on, self._entered = 0, 0  # rows, and candidates
         self._faults: dict[str, str] = {}
         self._choice: Choice | None = None
         self._cut_short = False
@@ -94,50 +100,69 @@ class Search:
         return choice, self._notes(choice, ended)
 
     def _search(self, executor: Executor) -> None:
-        entrants = [Candidate(algorithm.name, {}) for algorithm in self._algorithms]
+        entrants = [Candidate(each.name, first_options(each.name, self._few)) for each in self._algorithms]
         if self._trial_rows >= 4 * _QUALIFYING_ROWS:  # so that a slow algorithm gets a standing in a short time too
             self._race(entrants, _QUALIFYING_ROWS / self._trial_rows, executor)
             entrants = [candidate for candidate, _ in self._ranked()[:_FINALISTS]] or entrants
         self._race(chain(entrants, self._variations()), 1, executor)
+        if self._few and len(self._standings) > 1:
+            self._settle(executor)
         self._grow(executor)
 
     def _race(self, candidates: Iterable[Candidate], scale: float, executor: Executor) -> None:
         """On a share of the trial rows. Its standings replace earlier ones, unless their leader runs out of time."""
         rows, share = round(scale * self._trial_rows), scale * self._share
-        count = 10 if rows < _FEWEST_TRIAL_ROWS else 5
         samples = [each.sampled(scale * self._trial_share, executor) for each in self._tried_on]
-        parts = [(each, _dealt(each, count, executor)) for each in samples]
+        parts = [(each, _dealt(each, 0, executor)) for each in samples]
         heat, rest = (
             [(material, folds, fold) for material, folds in parts for fold in numbers if fold < folds.count]
-            for numbers in (range(_HEAT), range(_HEAT, math.ceil(count * _ENOUGH_JUDGED / self._trial_rows)))
+            for numbers in (range(_HEAT), range(_HEAT, math.ceil(_FOLDS * _ENOUGH_JUDGED / self._trial_rows)))
         )
         best, standings = _Standing(-1, -math.inf, math.nan), list[tuple[Candidate, _Standing]]()
         for candidate in candidates:
             if self._choice is None and not self._finish(candidate, share, executor):
                 continue
-            with allowing((self._deadline - self._growing_time() - time.monotonic()) / 2, executor) as limited:
+            with allowing(self._searching_time() / 2, executor) as limited:
                 standing = self._judge(candidate, heat, rest, best, limited)
             if standing is None and self._standings and not standings:
                 return
             if standing is None:
                 continue
             standings.append((candidate, standing))
-            self._standings, self._judged_on = standings, rows
-            chosen = self._choice is not None and (self._choice.candidate, self._choice.share) == (candidate, share)
-            if standing[:2] > best[:2] and (chosen or self._finish(candidate, share, executor)):
+            self._standings, self._judged_on, self._entered = standings, rows, len(standings)
+            if standing[:2] > best[:2] and self._choose(candidate, share, executor):
                 best = standing
 
     def _variations(self) -> Iterator[Candidate]:
         """The best algorithms so far, with one option changed at a time."""
-        ranked = self._ranked()
-        for first, standing in ranked[:_FINALISTS]:
-            algorithm, error = first.algorithm, self._criterion.error(ranked[0][1].merit)
-            if not self._criterion.error(standing.merit) <= (1 + _CLOSE) * error:
-                continue
-            defaults = {option.name: option.default for option in algorithm.options}
-            for name, values in GRIDS.get(algorithm.name, {}).items():
-                own = next(candidate for candidate, _ in self._ranked() if candidate.name == first.name)
-                yield from (Candidate(first.name, {**own.changes, name: v}) for v in values if v != defaults[name])
+        firsts = self._ranked()[:_FINALISTS]
+        for first, standing in firsts:
+            if self._criterion.error(standing.merit) <= (1 + _CLOSE) * self._criterion.error(firsts[0][1].merit):
+                for name, values in other_values(first.name, self._few).items():
+                    own = next(candidate for candidate, _ in self._ranked() if candidate.name == first.name)
+                    yield from (Candidate(first.name, {**own.changes, name: value}) for value in values)
+
+    def _settle(self, executor: Executor) -> None:
+        """The finalists meet again on folds that are dealt anew, and all their folds together decide."""
+        parts = [(each, _dealt(each, deal, executor)) for deal in range(1, 1 + _REPEATS) for each in self._tried_on]
+        folds, settled = [(material, dealt, fold) for material, dealt in parts for fold in range(dealt.count)], []
+        try:
+            with allowing(self._searching_time(), executor) as limited:
+                for candidate, standing in self._ranked()[:_FINALISTS]:
+                    again = self._merit(self._tried(candidate, folds, limited))
+                    merit = (
+                        standing.merit if math.isnan(again) else (standing.merit + _REPEATS * again) / (1 + _REPEATS)
+                    )
+                    settled.append((candidate, standing._replace(merit=merit)))
+        except OutOfTimeError:
+            self._cut_short = True
+        if settled:
+            self._standings = settled
+            self._choose(self._ranked()[0][0], self._share, executor)
+
+    def _choose(self, candidate: Candidate, share: float, executor: Executor) -> bool:
+        chosen = self._choice is not None and (self._choice.candidate, self._choice.share) == (candidate, share)
+        return chosen or self._finish(candidate, share, executor)
 
     def _ranked(self) -> list[tuple[Candidate, _Standing]]:
         return sorted(self._standings, key=lambda each: each[1][:2], reverse=True)
@@ -164,7 +189,14 @@ class Search:
         results = attempt_all([Trial(material, candidate, dealt, fold) for material, dealt, fold in folds], executor)
         if all(isinstance(result, str) for result in results):
             self._faults[str(candidate)] = str(results[0])
-        return [result.metrics[self._criterion.metric] for result in results if isinstance(result, Verdict)]
+        return [self._measured(result) for result in results if isinstance(result, Verdict)]
+
+    def _measured(self, verdict: Verdict) -> Metric:
+        metric = verdict.metrics[self._criterion.metric]
+        if not self._steadied:
+            return metric
+        loss = verdict.metrics["log_loss"]  # a few sure mistakes must not outweigh a far better ranking
+        return metric._replace(value=metric.value - min(loss.value, loss.baseline))
 
     def _merit(self, metrics: list[Metric]) -> float:
         if not (known := [metric for metric in metrics if math.isfinite(metric.value)]):
@@ -181,31 +213,37 @@ class Search:
         self._choice = Choice(candidate, outcomes, share, time.monotonic() - started)
         return True
 
-    def _growing_time(self) -> float:
-        """What to keep for training the leader on all the rows."""
-        if self._choice is None or self._choice.share == 1:
-            return 0
-        return min(1.5 * self._choice.seconds / self._choice.share, (self._deadline - self._started) / 2)
+    def _searching_time(self) -> float:
+        """What is left, less the time to train the leader on all the rows."""
+        left, choice = self._deadline - time.monotonic(), self._choice
+        if choice is None or choice.share == 1:
+            return left
+        return left - min(1.5 * choice.seconds / choice.share, _GROWING * (self._deadline - self._started))
 
     def _grow(self, executor: Executor) -> None:
-        """Trains the winner on more rows, in steps short enough to tell how long the next will take."""
+        """Trains the winner on more rows, in steps short enough to tell how long the next will take.
+
+        It tries even a step that looks too long: the last fit may have been compiling, and there is a model in hand.
+        """
         last = None
-        while (choice := self._choice) and choice.share < 1:
+        while (choice := self._choice) and choice.share < 1 and (left := self._deadline - time.monotonic()) > 0:
             pace = choice.seconds / choice.share
             if last:  # two fits tell the cost of more rows from the fixed cost of sampling and judging
                 pace = max((choice.seconds - last.seconds) / (choice.share - last.share), pace / _GROWTH)
-            spare, last = 0.8 * (self._deadline - time.monotonic()) - choice.seconds, choice
-            share = min(1.0, _GROWTH * choice.share, choice.share + spare / pace)
-            if share < min(1.0, 1.5 * choice.share) or not self._finish(choice.candidate, share, executor):
+            fitting, last = choice.share + (0.85 * left - choice.seconds) / pace, choice
+            share = min(1.0, max(fitting, 1.25 * choice.share))
+            if share > _GROWTH * choice.share:  # a step on the way, which must leave time for the last
+                share = min(_GROWTH * choice.share, share / 4)
+            if not self._finish(choice.candidate, share, executor):
                 return
 
     def _notes(self, choice: Choice, ended: bool) -> list[str]:
         ranked, faults, metric = self._ranked(), dict(self._faults), self._criterion.metric
         best = ", ".join(f"{each} {self._criterion.sign * standing.merit:.4g}" for each, standing in ranked[:_NAMED])
-        notes = [f"It chose {choice.candidate}."]
+        notes, metric = [f"It chose {choice.candidate}."], metric + " less log_loss" * self._steadied
         if ranked:
             notes.append(
-                f"The best candidates of {len(ranked)}, by {metric} on folds of {self._judged_on:,} training rows: "
+                f"The best candidates of {self._entered}, by {metric} on folds of {self._judged_on:,} training rows: "
                 f"{best}. Choosing flatters these figures; the metrics come from other rows."
             )
         notes += [f"{name} could not be trained: {fault}" for name, fault in faults.items()][:_NAMED]
@@ -223,9 +261,10 @@ def _numbers(material: Material) -> int:
     return sum(int(list_lengths(first.read([c.name]).field(0)).max()) if c.kind == "list" else 1 for c in columns)
 
 
-def _dealt(material: Material, count: int, executor: Executor) -> Folds:
+def _dealt(material: Material, deal: int, executor: Executor) -> Folds:
     """Fewer folds if there are too few cases."""
-    for folds in range(count, 2, -1):
+    material = replace(material, options={**material.options, "seed": material.options["seed"] + deal})
+    for folds in range(_FOLDS, 2, -1):
         with suppress(SqlmineError):
             return material.folds(folds, executor)
     return material.folds(2, executor)

@@ -33,6 +33,27 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
     "kmeans": {"k": [2, 3, 4, 5, 6, 8]},
 }
 
+# On few rows, restrained models do better than the defaults. The search starts from each option's first value.
+_RESTRAINED: dict[str, dict[str, list[Any]]] = {
+    "logistic": {"l2": [3.0, 0.3, 20.0]},
+    "linear": {"method": ["ridge", "lasso"]},
+    "boost": {"max_depth": [3, 2, 5], "trees": [100, 50, 300], "min_leaf": [5, 1], "l2": [10.0]},
+    "forest": {"min_leaf": [5, 1, 12], "feature_share": [None, 0.5]},
+}
+
+
+def first_options(name: str, few_rows: bool) -> dict[str, Any]:
+    grid = _RESTRAINED.get(name, {}) if few_rows else {}
+    return {option: values[0] for option, values in grid.items() if values[0] is not None}
+
+
+def other_values(name: str, few_rows: bool) -> dict[str, list[Any]]:
+    """For each main option, what to try after `first_options`."""
+    if few_rows and name in _RESTRAINED:
+        return {option: values[1:] for option, values in _RESTRAINED[name].items()}
+    defaults = {option.name: option.default for option in ALGORITHMS[name].options}
+    return {option: [v for v in values if v != defaults[option]] for option, values in GRIDS.get(name, {}).items()}
+
 
 def suitable(task: Task, rows: int, numbers: int) -> list[Algorithm]:
     names = [name for name, most in _USUAL.items() if name in ALGORITHMS and rows <= most]

@@ -58,7 +58,11 @@ AUTO = Algorithm(
 )
 SEARCHING = (
     Option("seconds", number("a number from 0.1 to 1e7", lambda x: 0.1 <= x <= 1e7), "The most time to take.", 60),
-    replace(_METRIC, help="What to choose by. By default auc for two classes, accuracy for more, rmse for numbers."),
+    replace(
+        _METRIC,
+        help="What to choose by. By default auc for two classes, accuracy for more, rmse for numbers. "
+        "Under 3,000 rows, the first two less log_loss.",
+    ),
     Option(
         "algorithms",
         list_of(one_of(*(name for name, algorithm in ALGORITHMS.items() if algorithm.has_target))),
