@@ -5,6 +5,7 @@ import pytest
 from sklearn import metrics
 from support import one, records, refused, rows, train
 
+import sqlmine
 from sqlmine.assess.metrics import class_metrics, regression_metrics
 
 COUNTED = """CREATE TABLE counted AS SELECT age, region, spend, band, buys <> (hash(id) % 5 = 0) AS buys,
@@ -83,3 +84,10 @@ def test_rows_of_a_group_without_a_model_are_left_out(people):
     assert compared["rows"] == 400 and "without 200 rows" in compared["note"]
     with refused("no group", "band = 'low'"):
         rows(people, "FROM evaluate('m', $$FROM people WHERE band = 'low'$$)")
+
+
+def test_the_report_takes_weights_and_rows_of_a_group_without_a_model(people):
+    people.execute(COUNTED)
+    options = {"target": "buys", "features": ["age", "region"], "weight": "n", "per": "band", "max_depth": 2}
+    train(people, "FROM counted WHERE band <> 'low'", algorithm="tree", **options)
+    assert sqlmine.report(people, "m", source="counted").startswith("<!")

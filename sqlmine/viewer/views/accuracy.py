@@ -1,5 +1,6 @@
 """How well a model with a target does: lift, ROC, the confusion matrix and a regression's errors."""
 
+import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -66,7 +67,8 @@ def _ideal(drawn: list[Curve]) -> Iterator[Trace]:
     """What a model that ranked every case first would find, if all the curves have the same share of cases."""
     shares = set()
     for _, subject, sought in drawn:
-        columns = f"[*COLUMNS('^(count|total_weight)$')][-1] AS amount, {code_of('actual', [sought])} = 0 AS sought"
+        amount = "total_weight" if json.loads(subject.reader.record["options"]).get("weight") else "count"
+        columns = f"{amount} AS amount, {code_of('actual', [sought])} = 0 AS sought"
         cells = subject.rows("confusion_matrix", columns=columns, where="count > 0", judged=True)
         if cells:  # a source may have no rows of this group
             shares.add(round(np.average(cells.numbers("sought") == 1, weights=cells.numbers("amount")), 4))
