@@ -48,6 +48,7 @@ class Case(NamedTuple):
     scored: int
     columns: int = 20
     classes: int = 2
+    held: int = HELD_ROWS
 
 
 CALIBRATED = CalibratedClassifierCV(SVC(), cv=2, ensemble=False, n_jobs=THREADS)
@@ -61,6 +62,10 @@ CASES = [
     Case("kNN, k = 5", "knn", "k := 5", KNeighborsClassifier(n_jobs=THREADS), 99_000, 200_000, columns=4),
     Case("kNN, k = 5", "knn", "k := 5", KNeighborsClassifier(n_jobs=THREADS), 99_000, 10_000),
     Case("Parzen", "parzen", "bandwidth := 0.5", Windows(), 19_000, 10_000, columns=8),
+    # A fifth of the table is what a training holds out by default.
+    Case("kNN, k = 5", "knn", "k := 5", KNeighborsClassifier(n_jobs=THREADS), 80_000, 200_000, columns=4, held=20_000),
+    Case("kNN, k = 5", "knn", "k := 5", KNeighborsClassifier(n_jobs=THREADS), 40_000, 10_000, held=10_000),
+    Case("Parzen", "parzen", "bandwidth := 0.5", Windows(), 16_000, 10_000, columns=8, held=4000),
 ]
 LARGE = {
     "svm": "target := 'y'",
@@ -81,39 +86,46 @@ def predict(con):
 
 
 def fetch(con, source):
-    *columns, y = (column.to_numpy() for column in con.sql(f"FROM {source}").to_arrow_table())
-    return np.array(columns).T, y
+    *columns, y = con.sql(f"FROM {source}").to_arrow_table()
+    x = np.empty((len(columns), len(y)))
+    for out, column in zip(x, columns, strict=True):
+        np.concatenate([chunk.to_numpy() for chunk in column.chunks], out=out)
+    return x.T, y.to_numpy()
 
 
 def compare(con, case):
-    """sqlmine's fit also stores the model, and scores 100 held-out rows."""
-    make_table(con, "train", case.rows + HELD_ROWS, case.columns, classes=case.classes)
+    """On both sides, fitting includes scoring the held-out rows. Only sqlmine stores its model."""
+    make_table(con, "train", case.rows + case.held, case.columns, classes=case.classes)
     make_table(con, "new", case.scored, case.columns, classes=case.classes, seed=1)
-    share, (_, actual) = HELD_ROWS / (case.rows + HELD_ROWS), fetch(con, "new")
+    share, (_, actual) = case.held / (case.rows + case.held), fetch(con, "new")
     scaler, targets = StandardScaler(copy=False), StandardScaler(with_mean=not case.classes, with_std=not case.classes)
 
     def fit_peer():
-        x, y = fetch(con, f"train LIMIT {case.rows}")
+        (x, held), (y, _) = (np.split(each, [case.rows]) for each in fetch(con, "train"))
         case.peer.fit(scaler.fit_transform(x), y if case.classes else targets.fit_transform(y[:, None])[:, 0])
+        return predict_peer(held)
 
     def score_peer():
-        x = scaler.transform(fetch(con, "new")[0])
+        return predict_peer(fetch(con, "new")[0])
+
+    def predict_peer(x):
+        x = scaler.transform(x)
         if isinstance(case.peer, KNeighborsClassifier | LinearSVC):  # these use both cores by themselves
             return case.peer.predict(x)
         with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
-            found = np.concatenate([*pool.map(case.peer.predict, np.array_split(x, len(x) // PIECE_ROWS))])
+            found = np.concatenate([*pool.map(case.peer.predict, np.array_split(x, -(-len(x) // PIECE_ROWS)))])
         return found if case.classes else targets.inverse_transform(found[:, None])[:, 0]
 
     options = f"target := 'y', holdout := {share}, {case.options}"
     (fit, _), (peer_fit, _) = timed(lambda: train(con, case.algorithm, "train", options)), timed(fit_peer)
     (score, ours), (peer_score, theirs) = timed(lambda: predict(con), 2), timed(score_peer, 2)
     quality = ", ".join(f"{(accuracy_score if case.classes else r2_score)(actual, p):.3f}" for p in (ours, theirs))
-    fitting = f"{case.rows:,} x {case.columns}", fit, peer_fit, fit / peer_fit
+    fitting = f"{case.rows:,} x {case.columns}", f"{case.held:,}", fit, peer_fit, fit / peer_fit
     row(case.title, *fitting, f"{case.scored:,}", score, peer_score, peer_score / score, quality)
 
 
 def speed(wanted):
-    fitting, scoring = ("Rows", "Fit, s", "Peer, s", "Cost"), ("Scored", "Score, s", "Peer, s", "Speed-up")
+    fitting, scoring = ("Rows", "Held out", "Fit, s", "Peer, s", "Cost"), ("Scored", "Score, s", "Peer, s", "Speed-up")
     header("Model", *fitting, *scoring, "Accuracy or R², and the peer's")
     for case in filter(lambda case: wanted(case.title), CASES):
         with sqlmine.connect(config={"threads": THREADS}) as con:

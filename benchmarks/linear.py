@@ -1,6 +1,6 @@
 """The linear and Bayes models beside scikit-learn, from the table to a model and from the table to scores.
 
-python benchmarks/linear.py [a case's name]...
+python benchmarks/linear.py [a case's name or a table's, such as logistic or wide]...
 """
 
 import sys
@@ -22,7 +22,14 @@ import sqlmine
 
 SAME = 1e-5  # a peer is as accurate if its loss is within this share of ours, or of its own best
 # rows, numbers, categories, and whether the numbers are correlated
-NUMBERS, MIXED, RELATED = (1_000_000, 20, 0, False), (1_000_000, 10, 4, False), (1_000_000, 40, 0, True)
+TABLES = {
+    "narrow": (1_000_000, 4, 0, False),
+    "numbers": (1_000_000, 20, 0, False),
+    "wide": (1_000_000, 100, 0, False),
+    "mixed": (1_000_000, 10, 4, False),
+    "related": (1_000_000, 40, 0, True),
+}
+NARROW, NUMBERS, WIDE, MIXED, _ = TABLES.values()
 
 
 class MixedBayes:
@@ -53,10 +60,10 @@ def logistic():
 
 # name, table, classes, our call, and the peer's solvers
 CASES = [
-    *(("linear", shape, 0, "linear", least_squares()) for shape in (NUMBERS, MIXED, RELATED)),
-    *(("logistic", shape, 2, "logistic", logistic()) for shape in (NUMBERS, MIXED, RELATED)),
+    *(("linear", shape, 0, "linear", least_squares()) for shape in TABLES.values()),
+    *(("logistic", shape, 2, "logistic", logistic()) for shape in TABLES.values()),
     ("logistic", NUMBERS, 5, "logistic", logistic()),
-    ("bayes", NUMBERS, 2, "naive_bayes", {"GaussianNB": GaussianNB()}),
+    *(("bayes", shape, 2, "naive_bayes", {"GaussianNB": GaussianNB()}) for shape in (NARROW, NUMBERS, WIDE)),
     ("bayes", MIXED, 5, "naive_bayes", {"GaussianNB, CategoricalNB": MixedBayes(MIXED[1])}),
     ("lasso", NUMBERS, 0, "linear, l1 := 0.01", {"Lasso": Lasso(0.01, precompute=True, copy_X=False)}),
     (
@@ -161,7 +168,7 @@ def main(names):
     with sqlmine.connect() as con:
         con.execute("SET enable_progress_bar = false")
         for case in sorted(CASES, key=lambda case: case[1:3]):
-            if names and case[0] not in names:
+            if names and case[0] not in names and case[1] not in map(TABLES.get, names):
                 continue
             if made != (made := case[1:3]):
                 make(con, *made)

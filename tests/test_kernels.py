@@ -153,6 +153,15 @@ def test_the_search_is_exact_whatever_float32_loses(count, axes, k, offset, tied
     assert np.diff(np.sort(found)).all()
 
 
+@pytest.mark.parametrize("values", [1, 3, 10**6])
+def test_points_on_a_line_fill_the_leaves_in_turn(values):
+    points = np.random.default_rng(0).integers(0, values, (3000, 2)) * [0.0, 1.0]
+    order = leaf_order(points)
+    leaves = np.split(points[order, 1], range(224, 3000, 224))
+    assert sorted(order) == list(range(3000))
+    assert np.concatenate(list(map(np.sort, leaves))).tolist() == sorted(points[:, 1])
+
+
 def test_k_is_chosen_by_leaving_one_out(con):
     x, _, y = mixed(con, 300, 0)
     row = fit(con, "knn")

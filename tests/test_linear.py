@@ -1,6 +1,7 @@
 """train_linear against NIST's certified values, statsmodels and scikit-learn."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,10 +16,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from support import column, one, refused, rows, said, shared, train
 
-from sqlmine.data.dataset import Cases
+from sqlmine.data.dataset import Cases, Piece
 from sqlmine.data.inputs import Inputs
 from sqlmine.forms.linear.design import Design
-from sqlmine.learners.linear.moments import moments
+from sqlmine.learners.linear import factoring
 
 NIST = {"norris": 1, "pontius": 2, "noint1": 1, "noint2": 1, "longley": 1, "filip": 10}
 NIST |= {f"wampler{i}": 5 for i in range(1, 6)}
@@ -49,6 +50,62 @@ def test_nist_certified_values(con, name):
     assert found[1] == pytest.approx(errors, rel=1e-7, abs=0 if errors.all() else 1e-8)
 
 
+@pytest.fixture
+def reflections(monkeypatch):
+    """The tables that have fallen back on Householder's reflections."""
+    reflected, tables = factoring.reflected, []
+    monkeypatch.setattr(factoring, "reflected", lambda rows, *rest: tables.append(rows) or reflected(rows, *rest))
+    return tables
+
+
+@pytest.mark.parametrize("name", NIST)
+def test_cholesky_qr_keeps_the_digits_of_reflections(con, monkeypatch, reflections, name):
+    """Repeating a table's rows leaves its coefficients as they were."""
+    certified = rows(con, "FROM read_csv(?)", shared("nist/certified_coefficients.csv"))
+    expected, path = np.array([row[2] for row in certified if row[0] == name]), shared(f"nist/{name}.csv")
+    con.execute(f"CREATE TABLE t AS SELECT n.* FROM '{path}' n, range(30000 // (SELECT count(*) FROM '{path}'))")
+
+    def digits():
+        fit(con, degree=NIST[name], intercept=not name.startswith("noint"))
+        found = np.array(column(con, "SELECT estimate FROM coefficients('m')"))
+        return -np.log10(np.abs(found / expected - 1).max() + 1e-15)
+
+    quick = digits()
+    assert not reflections
+    monkeypatch.setattr(factoring, "LARGE", np.inf)
+    assert quick > max(min(digits(), 12) - 1, 5 if name == "wampler5" else 7) and reflections
+
+
+@pytest.mark.parametrize(
+    ("other", "reflects"),
+    [
+        ("x0 + 1e-6 * x1", False),
+        ("x1 + 1e7 * if(rowid = 12345, 1, 0)", True),  # only a row outside the sample ties the two
+    ],
+)
+def test_a_large_table_is_reflected_if_its_sample_misleads(con, reflections, other, reflects):
+    z = np.random.default_rng(0).standard_normal((30_000, 3))
+    z[12345, 0] = 1e7 * reflects
+    put(con, "plain", z[:, :2], y=z[:, 2])
+    con.execute(f"CREATE TABLE t AS SELECT x0, {other} AS x1, y FROM plain")
+    fit(con, "SELECT *, x0 - x1 AS same FROM t")
+    found = np.array(rows(con, "FROM t"))
+    expected = sm.OLS(found[:, 2], sm.add_constant(found[:, :2])).fit()
+    assert coefficients(con, TERMS[:3])[:2] == pytest.approx(np.array([expected.params, expected.bse]), rel=1e-7)
+    assert bool(reflections) == reflects
+
+
+def test_numbers_that_stay_in_place_give_the_fit_of_those_that_are_copied(con):
+    x = np.random.default_rng(0).integers(-99, 99, (70_000, 5)).astype(float)
+    x[69_000, 1], x[69_001, 2] = np.inf, np.nan
+    put(con, "t", x[:, :4], y=x[:, 4] + x[:, 0])
+    fit(con)
+    copies = ", ".join(f"try_cast({name} AS INTEGER) AS {name}" for name in ("x1", "x2", "x3"))
+    fit(con, f"SELECT * REPLACE ({copies}) FROM t", name="copied")
+    terms = [*TERMS, "x1 is unknown", "x2 is unknown"]
+    assert coefficients(con, terms) == pytest.approx(coefficients(con, terms, "copied"), rel=1e-9)
+
+
 def test_weights_categories_and_unknowns_match_statsmodels_over_many_blocks(con):
     count, random = 150_000, np.random.default_rng(3)
     (x, z), (c, levels), (d, more) = numbers(count), category(count), category(count, 3, seed=1)
@@ -61,21 +118,28 @@ def test_weights_categories_and_unknowns_match_statsmodels_over_many_blocks(con)
     assert found == pytest.approx(np.array([expected.params, expected.bse, expected.pvalues]), rel=1e-6)
 
 
-@given(st.integers(1, 300), st.integers(0, 30), st.lists(st.integers(0, 5), max_size=3), st.integers(0, 99))
-def test_the_factor_has_the_products_of_the_rows(count, width, levels, seed):
+@given(
+    st.integers(1, 300), st.integers(0, 30), st.lists(st.integers(0, 5), max_size=3), st.integers(0, 99), st.booleans()
+)
+def test_the_factor_has_the_products_of_the_rows(count, width, levels, seed, large):
     random = np.random.default_rng(seed)
     codes = random.integers(-1, 6, (len(levels), count), np.int32)
     cases = Cases(Inputs(random.standard_normal((width, count)), codes), np.empty(0), random.random(count))
 
     class Twice:
-        def reduce(self, work, merge):
-            return merge(work(cases), work(cases))
+        executor = SimpleNamespace(check=lambda: None)
+
+        def __len__(self):
+            return 2 * count * factoring.LARGE * large
+
+        def reduce_in_place(self, work, merge):
+            return merge(work(Piece.of(cases)), work(Piece.of(cases)))
 
     none = np.empty((0, 2), np.int64)
     design = Design(np.zeros(width), np.ones(width), none, none.ravel(), np.array(levels, np.int64))
     indicators = (np.eye(n + 2)[np.minimum(own, n) + 1] for own, n in zip(codes, levels, strict=True))
     whole = np.column_stack([np.ones(count), cases.inputs.numbers.T, *indicators])
-    factor = moments(Twice(), design).factor
+    factor = factoring.factor_of(Twice(), design, Piece.unlabelled, cases)
     assert factor.T @ factor == pytest.approx(2 * whole.T * cases.weights @ whole, abs=1e-8)
 
 
@@ -137,6 +201,15 @@ def test_the_lasso_drops_noise(con):
     fit(con, method="lasso")
     assert {"x2", "x7"} < set(kept := column(con, "SELECT term FROM coefficients('m') WHERE estimate <> 0"))
     assert len(kept) < 7
+
+
+def test_a_duration_is_collinear_with_the_two_times_that_it_lies_between(con):
+    times = "1.7e9 + hash(i) % 300000000 AS began, (hash(i, 1) % 300)::DOUBLE AS took, took + hash(i, 2) % 9 AS y"
+    con.execute(
+        f"CREATE TABLE t AS SELECT began, began + took AS ended, took, y FROM (SELECT {times} FROM range(400) r(i))"
+    )
+    assert said(fit(con), "'took' is collinear with 'began', 'ended'")
+    assert coefficients(con, ["began", "ended", "took"])[0] == pytest.approx([-1, 1, 0], abs=0.01)
 
 
 def test_collinear_columns_are_named(con, xy):

@@ -75,9 +75,31 @@ def test_penalized_scores_equal_the_librarys(con, monkeypatch, classes, standard
     row = fit(con, "SELECT *, 1 + rowid % 3 AS w FROM t", l2=8, standardize=standardize, weight="w")
     units = np.append(StandardScaler().fit(x, sample_weight=weights).scale_[:4], [1] * 3) if standardize else 1
     library = LogisticRegression(C=1 / 8, solver="newton-cholesky", tol=1e-12)
-    library.fit(x / units, y, weights / weights.mean())
+    library.fit(x / units, y, weights)
     assert probabilities(con, classes) == pytest.approx(library.predict_proba(new / units), abs=1e-8 if exact else 1e-3)
     assert said(row, "too large for standard errors") != exact
+
+
+@pytest.mark.parametrize("l2", [None, 5])
+def test_a_weight_counts_as_so_many_rows(con, l2):
+    x, y = make(con, "t", 300, 2)
+    con.execute("CREATE TABLE counted AS SELECT *, 1 + rowid % 7 AS w FROM t")
+    row = fit(con, "counted", weight="w", l2=l2)
+    again = fit(con, "SELECT c.* EXCLUDE (w) FROM counted c, range(w)", name="repeated", l2=l2)
+    assert coefficients(con, TERMS) == pytest.approx(coefficients(con, TERMS, "repeated"))
+    assert row["metrics"]["log_likelihood"] == pytest.approx(again["metrics"]["log_likelihood"])
+    if l2 is None:
+        glm = sm.GLM(y, sm.add_constant(x), sm.families.Binomial(), freq_weights=1 + np.arange(300) % 7).fit(tol=1e-13)
+        assert coefficients(con, TERMS) == pytest.approx(np.array([glm.params, glm.bse, glm.pvalues]))
+
+
+def test_balancing_keeps_the_total_weight_and_small_weights_get_a_small_penalty(con):
+    x, y = make(con, "t", 300, 2)
+    fit(con, "SELECT *, 3 AS w FROM t", weight="w", class_weight="balanced")
+    glm = sm.GLM(y, sm.add_constant(x), sm.families.Binomial(), freq_weights=450 / np.bincount(y)[y]).fit(tol=1e-13)
+    assert coefficients(con, TERMS)[:2] == pytest.approx(np.array([glm.params, glm.bse]))
+    row = fit(con, "SELECT x1, x1 > 3 AS y, 1e-6 AS w FROM t", weight="w")
+    assert said(row, "l2 := 1e-06") and row["metrics"]["accuracy"] > 0.95
 
 
 def test_coefficients_are_those_of_the_positive_class(con):
@@ -220,22 +242,22 @@ def test_the_perceptron_is_near_logistic_regression_where_classes_overlap(con, c
     ("algorithm", "features", "count", "size"),
     [
         ("linear", TERMS[1:5], 1, 8 * 6**2),
-        ("linear", ["x0", "c"], 2, 8 * 6 * 3),
-        ("lda", TERMS[1:5], 1, 8 * 7**2),
-        ("logistic", TERMS[1:5], 2, 8 * (5**2 + 3 * 5 + 1)),
+        ("linear", ["x0", "c"], 1, 8 * (6 * 3 + 3**2)),
+        ("lda", TERMS[1:5], 1, 8 * (5**2 + 4 * 5)),
+        ("logistic", TERMS[1:5], 2, 8 * (5**2 + 4 * 5 + 1)),
         ("naive_bayes", TERMS[1:5], 1, 2 * (24 * 4 + 8)),
         ("bayes_net", ["x0", "c"], 1, 2 * 8 * (17 + 17 * 5 + 1)),
     ],
 )
 def test_passes_are_few_and_their_results_small(con, monkeypatch, algorithm, features, count, size):
-    reduce, sizes = Dataset.reduce, []
+    reduce, sizes = Dataset.reduce_in_place, []
 
     def counted(data, work, merge):
         result = reduce(data, *pickle.loads(pickle.dumps((work, merge))))
         sizes.append(sum(part.nbytes for part in result))
         return result
 
-    monkeypatch.setattr(Dataset, "reduce", counted)
+    monkeypatch.setattr(Dataset, "reduce_in_place", counted)
     make(con, "t", 70_000, 2)
     fit(con, algorithm=algorithm, features=features)
     assert (len(sizes), max(sizes)) == (count, size)

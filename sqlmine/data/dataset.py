@@ -8,18 +8,16 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.data.blocks import Blocks, Run, Work
+from sqlmine.data.blocks import Blocks, LocalBlocks, Run, Work
 from sqlmine.data.encoding import Encoding
 from sqlmine.data.executor import Executor
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.labels import Labels
 from sqlmine.data.pages import Page, Pages
-from sqlmine.data.reader import Reader
+from sqlmine.data.reading import InPlace, Reading, addresses_of, extremes_of, piece_rows
 
 Result = TypeVar("Result")
-_Extremes = tuple[np.ndarray, np.ndarray, np.ndarray]
 
-_PIECE_CELLS = 1 << 19  # a piece's numbers stay in the processor's cache while they are used
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1 << 21
 _FEWEST_OF_A_CLASS = 5  # in a sample
 
@@ -44,6 +42,24 @@ class Cases(NamedTuple):
     inputs: Inputs
     target: np.ndarray  # empty without a target
     weights: np.ndarray | None
+
+
+class Piece(NamedTuple):
+    """Cases for a kernel, whose numbers are left where they lie. It is valid only in the call that it is given to."""
+
+    rows: int
+    numbers: np.ndarray  # int64 [numbers]: addresses, for `reading.columns_at`
+    codes: np.ndarray
+    target: np.ndarray
+    weights: np.ndarray  # empty if all are 1
+
+    @classmethod
+    def of(cls, cases: Cases) -> "Piece":
+        inputs, weights = cases.inputs, np.empty(0) if cases.weights is None else cases.weights
+        return cls(inputs.rows, addresses_of(inputs.numbers), inputs.codes, cases.target, weights)
+
+    def unlabelled(self) -> "Piece":
+        return self._replace(target=np.empty(0))
 
 
 def weights_of(cases: Cases) -> np.ndarray:
@@ -79,14 +95,14 @@ class Rows:
     def summarize(self, seed: int) -> Summary:
         size = min(len(self), _SAMPLE_ROWS, max(2000, _SAMPLE_CELLS // (self.encoding.numbers + 1)))
         sampled = np.sort(np.random.default_rng(seed).choice(len(self), size, replace=False))
-        numeric = replace(self, encoding=Encoding([f for f in self.encoding.features if f.kind != "category"]))
-        work = partial(_extremes, Reading(numeric.encoding))
-        extremes = self.blocks.reduce(work, _widened, self.executor, size=numeric._piece_rows)
-        return Summary(*extremes, self.inputs(sampled), sampled)
+        numeric = Encoding([f for f in self.encoding.features if f.kind != "category"])
+        read = InPlace(numeric, np.ones(numeric.numbers, bool))
+        extremes = self.blocks.reduce(partial(extremes_of, read), _widened, self.executor, size=read.piece_rows)
+        return Summary(extremes[0], extremes[1], extremes[2] > 0, self.inputs(sampled), sampled)
 
     @property
     def _piece_rows(self) -> int:
-        return max(512, _PIECE_CELLS // (self.encoding.numbers + len(self.encoding.vocabularies) + 1))
+        return piece_rows(self.encoding)
 
     def _whole(self) -> Inputs:
         return Inputs(*map(np.hstack, zip(*self.each(lambda inputs, _: inputs), strict=True)))
@@ -119,6 +135,11 @@ class Dataset(Rows):
         """Row and class weights together, with mean 1."""
         return self._labelled[1] if self.weighted else None
 
+    @cached_property
+    def sample_target(self) -> np.ndarray:
+        """Of the summary's sample."""
+        return self.targets_of(self.summary.sample_rows)
+
     def reduce(self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """A partial result for each piece of the rows, merged in order. `work` depends on nothing but its arguments."""
         return self.reduce_numbered(partial(_unnumbered, work), merge)
@@ -128,6 +149,12 @@ class Dataset(Rows):
     ) -> Result:
         """Like `reduce`, with the number of each piece's first row."""
         return self.blocks.reduce(self._on_cases(work), merge, self.executor, size=self._piece_rows)
+
+    def reduce_in_place(self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        """Like `reduce`, for work so light that copying the numbers would be much of it."""
+        read = InPlace(self.encoding, ~self.summary.has_unknown)
+        of_piece = partial(_of_piece, work, read, self.labels)
+        return self.blocks.reduce(of_piece, merge, self.executor, size=read.piece_rows)
 
     def reduce_labels(
         self, work: Callable[[np.ndarray, np.ndarray | None], Result], merge: Callable[[Result, Result], Result]
@@ -147,7 +174,8 @@ class Dataset(Rows):
 
     def cases(self, rows: np.ndarray) -> Cases:
         """Some rows, given in rising order."""
-        taken = replace(self, blocks=self.blocks.take(rows, self.executor))
+        here = len(rows) == len(self) and isinstance(self.blocks, LocalBlocks)
+        taken = replace(self, blocks=self.blocks if here else self.blocks.take(rows, self.executor))
         return Cases(taken._whole(), taken.target, taken.weights)
 
     def targets_of(self, rows: np.ndarray) -> np.ndarray:
@@ -195,17 +223,10 @@ class Dataset(Rows):
         return target, weights
 
 
-class Reading:
-    """Reads rows of any block. Blocks differ in their types, where some are narrowed."""
-
-    def __init__(self, encoding: Encoding) -> None:
-        self._encoding, self._readers = encoding, dict[pa.DataType, Reader]()
-
-    def __call__(self, rows: pa.StructArray) -> Inputs:
-        if (kind := rows.type) not in self._readers:
-            children = [kind.get_field_index(feature.name) for feature in self._encoding.features]
-            self._readers[kind] = Reader(self._encoding, [field.type for field in kind], children, forgiving=True)
-        return self._readers[kind].read(rows)
+def _of_piece(work: Callable[[Piece], Result], read: InPlace, labels: Labels, rows: pa.StructArray, _: int) -> Result:
+    target, weights = labels.of(rows)
+    with read(rows) as inputs:
+        return work(Piece(len(rows), *inputs, target, np.empty(0) if weights is None else weights))
 
 
 def _unnumbered(work: Callable[[Cases], Result], cases: Cases, _: int) -> Result:
@@ -230,17 +251,8 @@ def _of_run(work: Callable[[Iterator[Cases], range], Page], of_piece: Work[Cases
     return work(run.blocks.each(of_piece, size=size), range(run.first, run.first + run.blocks.rows))
 
 
-def _extremes(read: Reading, rows: pa.StructArray, _: int) -> _Extremes:
-    numbers = read(rows).numbers
-    lowest, highest = numbers.min(axis=1), numbers.max(axis=1)
-    has_unknown = np.isnan(lowest)
-    for number in np.flatnonzero(has_unknown):
-        lowest[number], highest[number] = np.fmin.reduce(numbers[number]), np.fmax.reduce(numbers[number])
-    return lowest, highest, has_unknown
-
-
-def _widened(one: _Extremes, other: _Extremes) -> _Extremes:
-    return np.fmin(one[0], other[0]), np.fmax(one[1], other[1]), one[2] | other[2]
+def _widened(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.vstack([np.fmin(one[:1], other[:1]), np.fmax(one[1:], other[1:])])
 
 
 def _firsts(labels: Labels, classes: np.ndarray, rows: pa.StructArray, start: int) -> list[np.ndarray]:

@@ -8,12 +8,9 @@ import pyarrow as pa
 from sqlmine.data.arrow import UNKNOWN
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import helper, kernel
-from sqlmine.data.machine import aligned_zeros
+from sqlmine.forms.linear.vectors import TILE_ROWS, new_tile
 from sqlmine.forms.space import Space, coordinate, level_of
 from sqlmine.forms.stored import StoredRows
-
-TILE_ROWS = 128  # rows that are scored together, one in each lane of a vector
-_TILE_STEP = TILE_ROWS + 8  # not a power of two, or all axes of a row would compete for one cache set
 
 
 class Sparse(NamedTuple):
@@ -25,9 +22,9 @@ class Sparse(NamedTuple):
 
     @classmethod
     def of(cls, matrix: np.ndarray) -> "Sparse":
-        rows, columns = np.nonzero(matrix)
-        starts = np.searchsorted(rows, np.arange(len(matrix) + 1))
-        return cls(starts, columns.astype(np.int32), matrix[rows, columns].astype(np.float64))
+        cells, width = np.flatnonzero(matrix != 0), matrix.shape[1]
+        starts, columns = np.searchsorted(cells, width * np.arange(len(matrix) + 1)), cells - cells // width * width
+        return cls(starts, columns.astype(np.int32), matrix.take(cells).astype(np.float64, copy=False))
 
     @classmethod
     def identity(cls, size: int) -> "Sparse":
@@ -43,11 +40,6 @@ class Sparse(NamedTuple):
         rows.require(np.array_equal(starts, item_starts), values)
         rows.require((places >= 0) & (places < width), columns)
         return cls(starts, places, items)
-
-
-def new_tile(height: int) -> np.ndarray:
-    """Room for `height` values of each of TILE_ROWS rows, starting on a cache line."""
-    return aligned_zeros(height * _TILE_STEP, np.float64).reshape(height, _TILE_STEP)
 
 
 def placed(space: Space, inputs: Inputs) -> np.ndarray:

@@ -56,11 +56,12 @@ class Nodes(NamedTuple):
 
 
 @helper
-def find_states(nodes: Nodes, numbers: np.ndarray, codes: np.ndarray, found: np.ndarray) -> None:
+def find_states(nodes: Nodes, numbers: np.ndarray, count: int, codes: np.ndarray, found: np.ndarray) -> None:
+    """There are `count` numbers."""
     for node in range(len(found)):
         out, source = found[node], nodes.inputs[node]
-        if source >= len(numbers):
-            given, last = codes[source - len(numbers)], nodes.states[node] - 1
+        if source >= count:
+            given, last = codes[source - count], nodes.states[node] - 1
             for r in range(len(out)):
                 out[r] = 1 + max(-1, min(given[r], last))
             continue
@@ -80,7 +81,7 @@ def cell_of(found: np.ndarray, node: int, parent: int, width: int, r: int) -> np
 
 @kernel
 def _found(nodes: Nodes, numbers: np.ndarray, codes: np.ndarray, found: np.ndarray) -> None:
-    find_states(nodes, numbers, codes, found)
+    find_states(nodes, numbers, len(numbers), codes, found)
 
 
 @kernel
@@ -98,7 +99,7 @@ def score_rows(
 ) -> None:
     """Each class's log of prior times likelihood. With two classes, the second output has the first taken from it."""
     pass_baton(baton)
-    find_states(nodes, numbers, codes, found)
+    find_states(nodes, numbers, len(numbers), codes, found)
     for k in range(len(outputs)):
         out = outputs[k]
         for r in range(len(out)):

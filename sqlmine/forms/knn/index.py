@@ -5,12 +5,12 @@ many, a float32 matrix product rules out nearly all points of a leaf, and only t
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sqlmine.data.inputs import Inputs
-from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.kernels import helper, kernel, scramble
 from sqlmine.data.machine import address, aligned_zeros
 from sqlmine.data.scratch import Scratch
 from sqlmine.forms.axes import TILE_ROWS, fill_tile, new_tile
@@ -21,17 +21,70 @@ _LEAF = 224  # points: a multiple of the product's widest tile, and no power of 
 _GLANCE = 64  # points that decide along which axis to halve a part
 
 
-def leaf_order(points: np.ndarray) -> np.ndarray:
-    """An order in which each leaf's points are near each other, as in a k-d tree. In any other, search is slower."""
-    order, parts = np.arange(len(points)), [(0, len(points))]
-    while parts:
-        start, stop = parts.pop()
-        if (leaves := -(-(stop - start) // _LEAF)) > 1:
-            rows, half = order[start:stop], leaves // 2 * _LEAF
-            axis = points[rows[:: len(rows) // _GLANCE]].var(axis=0).argmax()
-            rows[:] = rows[np.argpartition(points[rows, axis], half)]
-            parts += [(start, start + half), (start + half, stop)]
+def leaf_order(points: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
+    """An order in which each leaf's points are near each other, as in a k-d tree. In any other, search is slower.
+
+    It starts from `order`, and overwrites it.
+    """
+    order = np.arange(len(points)) if order is None else order
+    _arrange(np.ascontiguousarray(points, np.float64), order, np.empty(len(points)), np.empty((64, 2), np.int64))
     return order
+
+
+@kernel
+def _arrange(points: np.ndarray, order: np.ndarray, keys: np.ndarray, parts: np.ndarray) -> None:
+    parts[0, 0], parts[0, 1], waiting = 0, len(order), 1
+    while waiting:
+        waiting -= 1
+        start, stop = parts[waiting, 0], parts[waiting, 1]
+        if stop - start > _LEAF:
+            rows, half = order[start:stop], (stop - start + _LEAF - 1) // _LEAF // 2 * _LEAF
+            axis = _widest_axis(points, rows)
+            for r in range(len(rows)):
+                keys[r] = points[np.uint64(rows[r]), axis]
+            _select(keys, rows, half)
+            parts[waiting, 1], parts[waiting + 1, 0], parts[waiting + 1, 1] = start + half, start + half, stop
+            waiting += 2
+
+
+@helper
+def _widest_axis(points: np.ndarray, rows: np.ndarray) -> np.uint64:
+    widest, most, step = 0, -1.0, len(rows) // _GLANCE
+    for axis in range(points.shape[1]):
+        origin, total, squares = points[rows[0], axis], 0.0, 0.0
+        for i in range(_GLANCE):
+            gap = points[np.uint64(rows[i * step]), axis] - origin
+            total, squares = total + gap, squares + gap * gap
+        if _GLANCE * squares - total * total > most:
+            widest, most = axis, _GLANCE * squares - total * total
+    return np.uint64(widest)
+
+
+@helper
+def _select(keys: np.ndarray, rows: np.ndarray, count: int) -> None:
+    """Move the rows with the `count` least keys to the front: quickselect, with no branch on a key."""
+    low, high = 0, len(rows)
+    while low < count < high:
+        pivot = keys[low + np.int64(scramble(np.uint64(low + high)) % np.uint64(high - low))]
+        cut = _partition(keys, rows, low, high, pivot)
+        if cut == low:  # the pivot is the least key, so those that equal it come next
+            low = _partition(keys, rows, low, high, np.nextafter(pivot, np.inf))
+            low += low == cut
+        elif cut < count:
+            low = cut
+        else:
+            high = cut
+
+
+@helper
+def _partition(keys: np.ndarray, rows: np.ndarray, low: int, high: int, pivot: float) -> Any:
+    cut = np.uint64(low)
+    for r in range(np.uint64(low), np.uint64(high)):
+        key, row = keys[r], rows[r]
+        keys[r], rows[r] = keys[cut], rows[cut]
+        keys[cut], rows[cut] = key, row
+        cut += np.uint64(key < pivot)
+    return np.int64(cut)
 
 
 class _Leaves(NamedTuple):
@@ -57,14 +110,12 @@ class _Room(NamedTuple):
 class Index:
     def __init__(self, points: np.ndarray) -> None:
         """`points` are [points, axes], best in `leaf_order`."""
-        (size, axes), starts = points.shape, np.arange(0, len(points), _LEAF)
-        narrow, slack = aligned_zeros(len(starts) * axes * _LEAF), (axes + 8) * 2.0**-22
-        for leaf, start in zip(narrow.reshape(-1, axes, _LEAF), starts, strict=True):
-            leaf[:, : size - start] = points[start : start + _LEAF].T
-        squares = np.full(len(starts) * _LEAF, np.inf, np.float32)
-        squares[:size] = (1 - slack) * np.einsum("ij,ij->i", points, points)
-        boxes = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
-        self._leaves, self._scratch = _Leaves(np.ascontiguousarray(points), narrow, squares, *boxes, slack), Scratch()
+        count, axes = -(-len(points) // _LEAF), points.shape[1]
+        narrow, squares = aligned_zeros(count * axes * _LEAF), np.full(count * _LEAF, np.inf, np.float32)
+        lows, slack = np.full((count, axes), np.inf), (axes + 8) * 2.0**-22
+        self._leaves = _Leaves(np.ascontiguousarray(points), narrow, squares, lows, -lows, slack)
+        self._scratch = Scratch()
+        _fill_leaves(self._leaves)
 
     def nearest(self, space: Space, inputs: Inputs, k: int) -> tuple[np.ndarray, np.ndarray]:
         """[rows, k]: each row's nearest points and their squared distances, nearest first."""
@@ -84,6 +135,18 @@ class Index:
         doubled, factors, products = (aligned_zeros(TILE_ROWS * width) for width in (axes, axes, _LEAF))
         places, visitors = np.zeros((TILE_ROWS, axes)), np.zeros(TILE_ROWS, np.int64)
         return _Room(new_tile(axes), new_tile(leaves), new_tile(4), places, doubled, visitors, factors, products)
+
+
+@kernel
+def _fill_leaves(leaves: _Leaves) -> None:
+    axes = leaves.points.shape[1]
+    for p, point in enumerate(leaves.points):
+        leaf, square = p // _LEAF, 0.0
+        lows, highs, narrow = leaves.lows[leaf], leaves.highs[leaf], leaves.narrow[leaf * axes * _LEAF + p % _LEAF :]
+        for axis in range(axes):
+            narrow[axis * _LEAF], square = point[axis], square + point[axis] * point[axis]
+            lows[axis], highs[axis] = min(lows[axis], point[axis]), max(highs[axis], point[axis])
+        leaves.squares[p] = (1 - leaves.slack) * square
 
 
 @kernel

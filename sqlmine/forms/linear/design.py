@@ -78,10 +78,11 @@ def fill_tile(design: Design, numbers: np.ndarray, first: int, rows: int, tile: 
     for r in range(TILE_ROWS):
         tile[0, r] = r < rows
     for number in range(len(design.centers)):
-        values, out = numbers[number][first:], tile[1 + number]
+        values, out = numbers[number], tile[1 + number]
         center, factor = design.centers[number], 1 / design.scales[number]
         for r in range(rows):
-            out[r] = (values[r] - center) * factor if values[r] == values[r] else 0.0
+            value = values[np.uint64(first + r)]
+            out[r] = (value - center) * factor if value == value else 0.0
     term = 1 + len(design.centers)
     for product in range(len(design.products)):
         left, right, out = tile[design.products[product, 0]], tile[design.products[product, 1]], tile[term]
@@ -89,9 +90,9 @@ def fill_tile(design: Design, numbers: np.ndarray, first: int, rows: int, tile: 
             out[r] = left[r] * right[r]
         term += 1
     for number in design.flags:
-        values, out = numbers[number][first:], tile[term]
+        values, out = numbers[number], tile[term]
         for r in range(rows):
-            out[r] = values[r] != values[r]
+            out[r] = np.isnan(values[np.uint64(first + r)])
         term += 1
     return term
 

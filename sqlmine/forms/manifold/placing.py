@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from sqlmine.data.kernels import kernel
+from sqlmine.data.kernels import helper, kernel
 from sqlmine.forms import cholesky
 from sqlmine.forms.axes import Sparse
 from sqlmine.forms.linear.vectors import TILE_ROWS, dot
@@ -51,22 +51,38 @@ def blend_neighbours(
     system: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    k, shares = found.shape[1], system[-1]
     for r in range(len(found)):
-        trace = 0.0
-        for i in range(k):
-            for axis in range(places.shape[1]):
-                gaps[i, axis] = points[found[r, i], axis] - places[r, axis]
-            for j in range(i + 1):
-                system[i, j] = cholesky.dot(gaps[i], gaps[j])
-            trace += system[i, i]
-        for i in range(k):
-            system[i, i], shares[i] = system[i, i] + RIDGE * (trace if trace > 0 else 1.0), 1.0
-        cholesky.factorize(system, k, 0.0)
-        cholesky.substitute(system, k, shares)
-        total = 0.0
-        for i in range(k):
-            total += shares[i]
-        for i in range(k):
+        _blend(points, found[r], places[r], gaps, system)
+        for i, share in enumerate(system[-1]):
             for component in range(len(out)):
-                out[component, r] += shares[i] / total * weights[found[r, i], component]
+                out[component, r] += share * weights[found[r, i], component]
+
+
+@kernel
+def find_blends(points: np.ndarray, found: np.ndarray, gaps: np.ndarray, system: np.ndarray, out: np.ndarray) -> None:
+    """For the points themselves."""
+    for r in range(len(found)):
+        _blend(points, found[r], points[r], gaps, system)
+        for i, share in enumerate(system[-1]):
+            out[r, i] = share
+
+
+@helper
+def _blend(points: np.ndarray, found: np.ndarray, place: np.ndarray, gaps: np.ndarray, system: np.ndarray) -> None:
+    """The shares of some points, summing to 1, that come nearest to a place. They end as the system's last row."""
+    k, shares, trace = len(found), system[-1], 0.0
+    for i in range(k):
+        for axis in range(len(place)):
+            gaps[i, axis] = points[found[i], axis] - place[axis]
+        for j in range(i + 1):
+            system[i, j] = cholesky.dot(gaps[i], gaps[j])
+        trace += system[i, i]
+    for i in range(k):
+        system[i, i], shares[i] = system[i, i] + RIDGE * (trace if trace > 0 else 1.0), 1.0
+    cholesky.factorize(system, k, 0.0)
+    cholesky.substitute(system, k, shares)
+    total = 0.0
+    for i in range(k):
+        total += shares[i]
+    for i in range(k):
+        shares[i] /= total

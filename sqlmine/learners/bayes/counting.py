@@ -4,22 +4,27 @@ from functools import partial
 
 import numpy as np
 
-from sqlmine.data.dataset import Cases, Dataset, weights_of
+from sqlmine.data.dataset import Dataset, Piece
 from sqlmine.data.kernels import kernel
+from sqlmine.data.reading import columns_at
 from sqlmine.errors import SqlmineError, listed
 from sqlmine.forms.bayes.form import Bayes
-from sqlmine.forms.bayes.likelihood import Gaussians, Nodes, cell_of
+from sqlmine.forms.bayes.likelihood import Gaussians, Nodes, cell_of, find_states
 from sqlmine.forms.linear.names import input_names
+from sqlmine.forms.linear.vectors import TILE_ROWS, new_tile
 from sqlmine.learners.base import Fit
 from sqlmine.learners.bayes.nodes import MAX_CELLS
 from sqlmine.learners.clusters.scaling import least_weight
 from sqlmine.learners.linear.passes import added
+from sqlmine.learners.linear.products import SPARE, add_rows
+from sqlmine.learners.linear.sums import load_weights
 from sqlmine.learners.linear.terms import centers_and_scales
 
 _FLAT = 1e-12  # a variance that is so small a share of the mean square is rounding
 _FLAT_VARIANCE = 0.01  # the share of a number's variance over all classes that takes its place
 _TRUST = 5.0  # rows: how strongly a table leans towards the one that ignores the parent, after Friedman and others
-_TOGETHER = 8  # numbers that are summed side by side, since each sum must wait for its last addition
+_TOGETHER = 4  # numbers that are summed side by side: few enough for the processor to fetch them ahead
+_WIDTH = 3 * _TOGETHER
 
 
 def fit_tables(data: Dataset, nodes: Nodes, information: np.ndarray, smoothing: float, notes: list[str]) -> Fit:
@@ -30,7 +35,8 @@ def fit_tables(data: Dataset, nodes: Nodes, information: np.ndarray, smoothing: 
             "Use fewer features, bins or classes."
         )
     centers, scales = (each[numbers] for each in centers_and_scales(data.summary))
-    totals, sums, counts = data.reduce(partial(_tallies, data.classes, nodes, numbers, centers, 1 / scales), added)
+    work = partial(_tallies, data.classes, nodes, numbers, centers, 1 / scales)
+    totals, sums, counts = data.reduce_in_place(work, added)
     means, variances, flat = _bell_curves(*sums.T)
     if flat.any():
         names = np.array(input_names(data.encoding), object)[numbers[flat]]
@@ -80,42 +86,50 @@ def _probabilities(counts: np.ndarray, smoothing: float) -> np.ndarray:
 
 
 def _tallies(
-    classes: int, nodes: Nodes, numbers: np.ndarray, centers: np.ndarray, factors: np.ndarray, cases: Cases
+    classes: int, nodes: Nodes, numbers: np.ndarray, centers: np.ndarray, factors: np.ndarray, piece: Piece
 ) -> tuple[np.ndarray, ...]:
-    starts, weights = nodes.starts, weights_of(cases)
-    sums, counts = np.zeros((classes, len(numbers), 3)), np.zeros((classes, starts[-1]))
-    _sum_powers(cases.inputs.numbers, numbers, centers, factors, cases.target, weights, sums)
-    _count_cells(nodes, starts, nodes.found(cases.inputs), cases.target, weights, counts)
-    return np.bincount(cases.target, weights, classes), sums, counts
+    starts, found = nodes.starts, np.empty((len(nodes.inputs), piece.rows), np.int32)
+    sums, counts = np.zeros((-(-len(numbers) // _TOGETHER), classes, _WIDTH + SPARE)), np.zeros((classes, starts[-1]))
+    totals, places = np.zeros(classes), np.zeros(TILE_ROWS, np.uint64)
+    _sum_powers(piece._replace(numbers=piece.numbers[numbers]), centers, factors, new_tile(_WIDTH + 1), places, sums)
+    _count_cells(nodes, starts, piece, found, totals, counts)
+    return totals, sums[..., :_WIDTH].swapaxes(0, 1).reshape(classes, -1, 3)[:, : len(numbers)], counts
 
 
 @kernel
 def _sum_powers(
-    values: np.ndarray,
-    numbers: np.ndarray,
-    centers: np.ndarray,
-    factors: np.ndarray,
-    target: np.ndarray,
-    weights: np.ndarray,
-    sums: np.ndarray,
+    piece: Piece, centers: np.ndarray, factors: np.ndarray, tile: np.ndarray, places: np.ndarray, sums: np.ndarray
 ) -> None:
-    for first in range(0, len(numbers), _TOGETHER):
-        last = np.uint64(min(first + _TOGETHER, len(numbers)))
-        for r in range(len(target)):
-            out, weight = sums[np.uint64(target[r])], weights[r]
-            for g in range(np.uint64(first), last):
-                z = (values[np.uint64(numbers[g]), r] - centers[g]) * factors[g]
-                if z == z:
-                    out[g, 0] += weight
-                    out[g, 1] += weight * z
-                    out[g, 2] += weight * z * z
+    """Of each number in each class: the weight of the rows that know it, and the weighted values and squares."""
+    weights = tile[-1]
+    for group in range(len(sums)):
+        for first in range(0, piece.rows, TILE_ROWS):
+            rows = load_weights(piece, first, weights)
+            for r in range(rows):
+                places[r] = piece.target[np.uint64(first + r)]
+            for at in range(min(_TOGETHER, len(centers) - group * _TOGETHER)):
+                number = group * _TOGETHER + at
+                known, firsts, squares = tile[3 * at], tile[3 * at + 1], tile[3 * at + 2]
+                values, center, factor = columns_at(piece.numbers)[number], centers[number], factors[number]
+                for r in range(rows):
+                    z, weight = (values[first + r] - center) * factor, weights[r]
+                    z, weight = z if z == z else 0.0, weight if z == z else 0.0
+                    known[r], firsts[r], squares[r] = weight, weight * z, weight * z * z
+                for r in range(rows, TILE_ROWS):
+                    known[r] = firsts[r] = squares[r] = 0.0
+            add_rows(sums[group], places, tile)
 
 
 @kernel
 def _count_cells(
-    nodes: Nodes, starts: np.ndarray, found: np.ndarray, target: np.ndarray, weights: np.ndarray, counts: np.ndarray
+    nodes: Nodes, starts: np.ndarray, piece: Piece, found: np.ndarray, totals: np.ndarray, counts: np.ndarray
 ) -> None:
+    find_states(nodes, columns_at(piece.numbers), len(piece.numbers), piece.codes, found)
+    target, weights = piece.target, piece.weights
+    for r in range(len(target)):
+        totals[np.uint64(target[r])] += weights[r] if len(weights) else 1.0
     for node in range(len(found)):
         start, parent, width = np.uint64(starts[node]), nodes.parents[node], 1 + nodes.states[node]
         for r in range(len(target)):
-            counts[np.uint64(target[r]), start + cell_of(found, node, parent, width, r)] += weights[r]
+            cell = start + cell_of(found, node, parent, width, r)
+            counts[np.uint64(target[r]), cell] += weights[r] if len(weights) else 1.0

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import laplacian
 from scipy.spatial.distance import squareform
 from sklearn.cluster import k_means
-from sklearn.manifold import spectral_embedding
 from threadpoolctl import threadpool_limits
 
 from sqlmine.data.dataset import Dataset
@@ -15,14 +15,17 @@ from sqlmine.errors import SqlmineError
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.graphs import distinct, nearest, pieces_of, shortest_links
 from sqlmine.learners.clusters.sampled import Sampled
-from sqlmine.learners.library import quiet, seed_of
+from sqlmine.learners.library import one_blas_thread, quiet, seed_of
+from sqlmine.learners.modes import lowest_modes
 
 MAX_ROWS, MAX_MODES = 5000, 200
 
 _MORE_MODES = 10  # than the graph has pieces, to choose k among
+_SHIFT = 1e-5
 _FLOOR = 0.02  # of the median eigenvalue: below it, eigenvalues all mean "as good as apart"
 
 
+@one_blas_thread()
 def fit_spectral(
     data: Dataset, k: int | None = None, neighbours: int | None = None, starts: int = 10, standardize: bool = True
 ) -> Fit:
@@ -64,8 +67,8 @@ def fit_spectral(
 
 def _modes(data: Dataset, links: csr_array, count: int) -> np.ndarray:
     data.executor.report(0.0, "finding the graph's modes")
-    with quiet():
-        return spectral_embedding(links, n_components=count, drop_first=False, random_state=seed_of(data))
+    matrix, roots = laplacian(links, normed=True, return_diag=True)
+    return lowest_modes(matrix, count, _SHIFT, data.seed)[1] / roots[:, None]
 
 
 def _widest_gap(sampled: Sampled, links: csr_array, modes: np.ndarray, pieces: int) -> int:

@@ -25,9 +25,9 @@ def fit(data: Dataset, options: Options) -> Fit:
     k, random = options["k"], np.random.default_rng([data.seed, 2])
     if k is not None and k > len(rows):
         raise SqlmineError(f"k is {k}, but there are only {len(rows)} training rows. Use k := {len(rows)} or less.")
-    order = random.permutation(len(rows))  # of equally near rows the first win, and a source may be sorted by class
-    order = order[leaf_order(rows.places[order])]
-    kept = rows.places[order], rows.target[order].astype(np.float64), rows.weights[order]
+    # Of equally near rows the first win, and a source may be sorted by class.
+    order = leaf_order(rows.places, random.permutation(len(rows)))
+    kept = rows.places.take(order, axis=0), rows.target[order].astype(np.float64), rows.weights[order]
     form = Knn(rows.space, *kept, data.classes or 1, k or 1, options["weighting"])
     errors = {} if k else _errors(form, rows, order, random, data.executor)
     if errors:

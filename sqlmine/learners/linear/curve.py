@@ -15,7 +15,7 @@ from sqlmine.forms.curve.form import Curve
 from sqlmine.forms.curve.tables import FORMULAS
 from sqlmine.learners.base import Fit
 from sqlmine.learners.linear.householder import absorbed
-from sqlmine.learners.linear.passes import Reducible, Sample
+from sqlmine.learners.linear.passes import Reducible, Sample, glimpse
 from sqlmine.learners.linear.terms import target_scaling
 from sqlmine.learners.linear.units import estimates_of
 from sqlmine.options import Options
@@ -53,7 +53,7 @@ class _Found(NamedTuple):
 
 def fit(data: Dataset, options: Options) -> Fit:
     name, notes = _only_number(data.encoding), []
-    sample, scale = Sample(data, _SAMPLE_ROWS), target_scaling(data, centered=False)[1]
+    sample, scale = Sample(data, _SAMPLE_ROWS), target_scaling(glimpse(data).target, centered=False)[1]
     some = sample.reduce(partial(_known, scale), lambda one, other: np.hstack([one, other]))
     families = _families(data, name, options["method"], len(np.unique(some[0])))
     fits = [_descend(sample, scale, family, _start(family, some), *_EXACT) for family in families]

@@ -20,7 +20,7 @@ _RAREST = 1e-300  # the share of a class without rows
 def fit(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
     design = learn_design(data, notes)
-    overall, shares, means, within = class_moments(data, design, data.classes)
+    overall, shares, means, within = class_moments(data, design)
     terms = candidate_terms(design, overall.means)
     tied = collinear(overall.factor[:, terms], data.executor)
 

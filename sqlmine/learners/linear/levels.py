@@ -8,18 +8,13 @@ from scipy import linalg
 from sqlmine.data.kernels import helper
 from sqlmine.forms.linear.design import Design, level_of
 from sqlmine.forms.linear.vectors import TILE_ROWS
+from sqlmine.learners.linear.products import add_rows
 
 DEPENDENT = 1e-10  # the share of a column's sum of squares that others leave unexplained, if they determine it
 
 
 def new_found(design: Design) -> np.ndarray:
-    return np.empty((len(design.levels), TILE_ROWS), np.uint64)
-
-
-def tally_shapes(design: Design, columns: int) -> tuple[tuple[int, int], tuple[int]]:
-    """Of each level's sum of each column, and of how often the levels of each pair of categories meet."""
-    sizes = design.levels + 2
-    return (sizes.sum(), columns), ((sizes.sum() ** 2 - sizes @ sizes) // 2,)
+    return np.zeros((len(design.levels), TILE_ROWS), np.uint64)
 
 
 @helper
@@ -35,20 +30,12 @@ def find_levels(design: Design, codes: np.ndarray, first: int, rows: int, found:
 
 @helper
 def tally_levels(
-    design: Design,
-    found: np.ndarray,
-    rows: int,
-    tile: np.ndarray,
-    weights: np.ndarray,
-    sums: np.ndarray,
-    meetings: np.ndarray,
+    design: Design, found: np.ndarray, rows: int, weighed: np.ndarray, sums: np.ndarray, meetings: np.ndarray
 ) -> None:
-    at, start = 0, 0
+    """`weighed` is a tile times its rows' weights, so its constant term is the weight."""
+    at, start, weights = 0, 0, weighed[0]
     for a in range(len(found)):
-        for r in range(rows):
-            out, weight = sums[found[a, r]], weights[r]
-            for column in range(len(out)):
-                out[column] += weight * tile[column, r]
+        add_rows(sums, found[a], weighed)
         height = design.levels[a] + 2
         other = start + height
         for b in range(a + 1, len(found)):

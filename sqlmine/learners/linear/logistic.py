@@ -5,19 +5,21 @@ from itertools import combinations
 import numpy as np
 from scipy import linalg, optimize, sparse
 
-from sqlmine.data.dataset import Dataset
+from sqlmine.data.dataset import Dataset, Piece
 from sqlmine.errors import listed
 from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.estimates import Estimates
 from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
 from sqlmine.learners.library import one_blas_thread
+from sqlmine.learners.linear.factoring import reflected
 from sqlmine.learners.linear.levels import pivoted_root
-from sqlmine.learners.linear.likelihood import Likelihood, Measures
-from sqlmine.learners.linear.moments import deviations_of, moments, units_of
+from sqlmine.learners.linear.likelihood import NO_PAIRS, Likelihood, Measures
+from sqlmine.learners.linear.moments import deviations_of, units_of
 from sqlmine.learners.linear.newton import Descent, Point, descend
 from sqlmine.learners.linear.passes import Reducible, Sample
-from sqlmine.learners.linear.rank import candidate_terms, collinear, collinear_notes, steadying_basis
+from sqlmine.learners.linear.rank import candidate_terms, collinear, collinear_notes, steadying_mix
+from sqlmine.learners.linear.sums import UNMIXED
 from sqlmine.learners.linear.terms import learn_design
 from sqlmine.learners.linear.units import classifier, estimates_of, to_user
 from sqlmine.options import Options
@@ -26,10 +28,11 @@ MAX_EXACT_WEIGHTS, MAX_EXACT_CLASSES = 1500, 32  # a row's curvature costs the s
 _FALLBACK = 1.0  # l2, where a fit cannot do without
 _NO_ROWS = 0.01  # the penalty that keeps the intercept of a class without rows finite
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1 << 23
-_ROUGH, _CLOSE, _EXACT = 10.0, 3e-3, 1e-12  # tolerances: for a start, for a large table, for a small one
+_ROUGH, _CLOSE, _EXACT = 10.0, 0.01, 1e-12  # tolerances: for a start, for a large table, for a small one
 _QUASI_PASSES, _QUICK_PASSES = 200, 1000  # over a large table, and over one that is held in memory
 
 
+@one_blas_thread()
 def fit(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
     design = learn_design(data, notes, options["degree"])
@@ -37,22 +40,32 @@ def fit(data: Dataset, options: Options) -> Fit:
     return (_Exact if exact else _Quasi)(data, design, options["standardize"], notes).fit(options["l2"])
 
 
+def _mean_weight(data: Dataset) -> float:
+    """As the user gave them. With a factor for each class, all that have rows come to the same total."""
+    factors = data.labels.factors
+    return 1.0 if factors is None else float(np.mean(1 / factors[data.labels.counts > 0 if len(factors) > 1 else 0]))
+
+
 class _Fitting:
     def __init__(self, data: Dataset, design: Design, standardize: bool, notes: list[str]) -> None:
         self.data, self.design, self.standardize, self.notes = data, design, standardize, notes
         self.most_held = _SAMPLE_CELLS // (len(design.centers) + len(design.levels))  # rows
+        # A weight counts as so many repeats of its row. The passes see weights of mean 1, which cannot overflow.
+        self.repeats = _mean_weight(data)
+        self.fallback = float(f"{_FALLBACK * min(1.0, self.repeats):.3g}")
+        self.fallback_note = f"The fit uses l2 := {self.fallback:g}."
 
     def penalties(self, measures: Measures, l2: float) -> np.ndarray:
         """For each term."""
-        deviations = deviations_of(*measures.powers / measures.powers[0, 0])
-        penalties = l2 * units_of(self.design, deviations, self.standardize) ** 2
+        deviations = deviations_of(*measures.powers[:2] / measures.powers[0, 0])
+        penalties = l2 / self.repeats * units_of(self.design, deviations, self.standardize) ** 2
         penalties[0] = 0.0 if self.data.labels.counts.all() else _NO_ROWS
         return penalties
 
     def result(self, weights: np.ndarray, means: np.ndarray, shown: Estimates, losses: list[float], loss: float) -> Fit:
         log = [(step, "loss", value / len(self.data)) for step, value in enumerate(losses, 1)]
         form, link = classifier(self.design, weights, means, shown)
-        return Fit(form, link, self.notes, log, {"log_likelihood": -loss})
+        return Fit(form, link, self.notes, log, {"log_likelihood": -loss * self.repeats})
 
 
 class _Exact(_Fitting):
@@ -64,11 +77,13 @@ class _Exact(_Fitting):
         self.sample = Sample(data, min(self.most_held, limit))
         self.whole = len(self.sample) == len(data)
         self.rows = self.sample if self.whole else data
-        factor = moments(self.sample, design._replace(levels=design.levels[:0])).factor
-        basis, mixed = steadying_basis(factor, data.executor)
+        factor = reflected(self.sample, design._replace(levels=design.levels[:0]), Piece.unlabelled)
+        mixing = steadying_mix(factor, data.executor)
         pairs = np.array(list(combinations(range(data.classes), 2)))
-        self.model = Likelihood(design, data.classes, basis, mixed, pairs)
-        self.basis = sparse.block_diag([sparse.csc_array(basis), sparse.eye_array(design.size - design.dense)], "csc")
+        self.model = Likelihood(design, data.classes, mixing, pairs)
+        self.basis = sparse.block_diag(
+            [sparse.csc_array(mixing.basis), sparse.eye_array(design.size - design.dense)], "csc"
+        )
         self.names = np.array(term_names(design, data.encoding), object)
 
     def fit(self, l2: float | None) -> Fit:
@@ -86,35 +101,36 @@ class _Exact(_Fitting):
         if len(telling):
             self.notes.append(
                 f"The classes separate on {listed(self.names[telling], 5)}, so the likelihood has no maximum. "
-                + (f"The fit uses l2 := {_FALLBACK:g}." if l2 is None else "Some coefficients are arbitrarily large.")
+                + (self.fallback_note if l2 is None else "Some coefficients are arbitrarily large.")
             )
         if len(telling) and l2 is None:
-            l2, free = _FALLBACK, terms
+            l2, free = self.fallback, terms
             found = self._descend(start, free, l2)
         if found.outcome == "unfinished":
             self.notes.append(f"The fit did not converge in {len(found.losses)} passes. Give a larger l2.")
         self.notes += collinear_notes(self.names[terms], tied, left_out=not l2)
-        shown = estimates_of(
-            terms, (to_user(self.design) @ self.basis)[:, free], found.weights[free], found.spread(), np.inf
-        )
+        to_shown, spread = (to_user(self.design) @ self.basis)[:, free], found.spread() / np.sqrt(self.repeats)
+        shown = estimates_of(terms, to_shown, found.weights[free], spread, np.inf)
         return self.result(self.basis @ found.weights, means, shown, found.losses, found.loss)
 
     def _start(self, l2: float) -> Point:
         weights = np.zeros((self.design.size, self.model.outputs))
-        start = Point(weights, self.model.measure(self.sample, weights))
+        start = Point(weights, self.model.measure(self.sample, weights, described=True))
         if self.whole:
             return start
         free = candidate_terms(self.design, start.measures.means)
-        penalty = self._penalty(start.measures, free, max(_FALLBACK, l2 * len(self.sample) / len(self.data)))
+        l2 = max(_FALLBACK * self.repeats, l2 * len(self.sample) / len(self.data))
+        penalty = self._penalty(start.measures, free, l2)
         weights = descend(self.model, self.sample, start, free, penalty, _ROUGH).weights
-        return Point(weights, self.model.measure(self.data, weights))
+        return Point(weights, self.model.measure(self.data, weights, described=True))
 
     def _descend(self, start: Point, free: np.ndarray, l2: float) -> Descent:
         if np.delete(start.weights, free, axis=0).any():  # the sample's fit used terms that are left out
             weights = self._without_tied(start, free)
-            start = Point(weights, self.model.measure(self.rows, weights))
+            start = Point(weights, self.model.measure(self.rows, weights, described=True))
         penalty = self._penalty(start.measures, free, l2)
-        return descend(self.model, self.rows, start, free, penalty, _EXACT if self.whole else _CLOSE)
+        tolerance = _EXACT if self.whole else max(_EXACT, _CLOSE / np.sqrt(max(1.0, self.repeats)))
+        return descend(self.model, self.rows, start, free, penalty, tolerance)
 
     def _without_tied(self, start: Point, free: np.ndarray) -> np.ndarray:
         """Weights of the free terms alone that give the same log-odds."""
@@ -135,7 +151,7 @@ class _Exact(_Fitting):
         """A few rows in which the terms depend on each other as they do in all."""
         root, order = pivoted_root(self._products(measures))
         factor, dense = root[:, np.argsort(order)], self.design.dense
-        factor[:, :dense] = linalg.solve_triangular(self.model.basis, factor[:, :dense].T, trans="T").T
+        factor[:, :dense] = linalg.solve_triangular(self.model.mixing.basis, factor[:, :dense].T, trans="T").T
         return factor
 
     def _telling_levels(self, measures: Measures) -> np.ndarray:
@@ -147,20 +163,19 @@ class _Exact(_Fitting):
 class _Quasi(_Fitting):
     """L-BFGS, for a model whose curvature would cost too much."""
 
-    @one_blas_thread()
     def fit(self, l2: float | None) -> Fit:
-        design, classes, none = self.design, self.data.classes, np.empty((0, 2), np.int64)
-        model, losses = Likelihood(design, classes, np.empty((0, 0)), none.ravel(), none), []
+        design, classes = self.design, self.data.classes
+        model, losses = Likelihood(design, classes, UNMIXED, NO_PAIRS), []
         self.notes.append(
             f"With {design.size:,} terms and {classes:,} classes, the model is too large for standard errors"
-            + (f", or to tell whether the classes separate. The fit uses l2 := {_FALLBACK:g}." if l2 is None else ".")
+            + (f", or to tell whether the classes separate. {self.fallback_note}" if l2 is None else ".")
         )
         weights = np.zeros((design.size, model.outputs))
         held = len(self.data) <= self.most_held
         rows: Reducible = Sample(self.data, len(self.data)) if held else self.data
-        first = model.measure(rows, weights)
+        first = model.measure(rows, weights, described=True)
         terms = candidate_terms(design, first.means)
-        penalties = self.penalties(first, _FALLBACK if l2 is None else l2)[terms, None] / len(self.data)
+        penalties = self.penalties(first, self.fallback if l2 is None else l2)[terms, None] / len(self.data)
         # Each weight is counted in units that give all about the same curvature.
         squares = np.append(first.powers[1], first.members.sum(axis=1))[terms, None] / len(self.data)
         units = 1 / np.sqrt(np.where(squares > 0, squares / classes / 10 + penalties, 1.0))

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.data.dataset import Cases, weights_of
+from sqlmine.data.dataset import Dataset, Piece
 from sqlmine.forms.linear.design import Design
-from sqlmine.learners.linear.factoring import Piece, factor_of
-from sqlmine.learners.linear.passes import Reducible
+from sqlmine.learners.linear.factoring import factor_of
+from sqlmine.learners.linear.passes import glimpse
+from sqlmine.learners.linear.rank import EXACT
+from sqlmine.learners.linear.terms import target_scaling
 
 _ROUNDING = 1e-12  # a deviation this far below a column's size is none
-_FEW_CLASSES = 16  # as columns they cost less than the second pass that a category needs
 
 
 @dataclass(frozen=True)
@@ -68,20 +69,21 @@ def units_of(design: Design, deviations: np.ndarray, standardize: bool = True) -
     return units
 
 
-def moments(rows: Reducible, design: Design) -> Moments:
-    return Moments(design, factor_of(rows, design, plain_piece))
+def moments(data: Dataset, design: Design) -> Moments:
+    return Moments(design, factor_of(data, design, Piece.unlabelled, glimpse(data, design.dense, labelled=False)))
 
 
-def target_moments(rows: Reducible, design: Design, origin: float, scale: float) -> Moments:
-    """With `(target - origin) / scale` as the last column."""
-    return Moments(design, factor_of(rows, design, partial(_with_target, origin, scale)))
+def target_moments(data: Dataset, design: Design, centered: bool) -> tuple[Moments, float, float]:
+    """With `(target - origin) / scale` as the last column; and that origin and scale."""
+    sample = glimpse(data, design.dense)
+    origin, scale = target_scaling(sample.target, centered)
+    factor = factor_of(data, design, partial(_with_target, origin, scale), sample, EXACT)
+    return Moments(design, factor), origin, scale
 
 
-def class_moments(rows: Reducible, design: Design, classes: int) -> ClassMoments:
-    if len(design.levels) or classes > _FEW_CLASSES:
-        factor = factor_of(rows, design._replace(levels=np.append(design.levels, classes)), _with_class)[:, :-1]
-    else:
-        factor = factor_of(rows, design, partial(_with_members, classes))
+def class_moments(data: Dataset, design: Design) -> ClassMoments:
+    classes, sample = data.classes, glimpse(data, design.dense)
+    factor = factor_of(data, design._replace(levels=np.append(design.levels, classes)), _with_class, sample)[:, :-1]
     overall, members = Moments(design, factor[:, : design.size]), factor[:, -classes:]
     weights = np.sum(members**2, axis=0)
     means = members.T @ overall.factor / np.where(weights > 0, weights, 1.0)[:, None]
@@ -89,17 +91,11 @@ def class_moments(rows: Reducible, design: Design, classes: int) -> ClassMoments
     return ClassMoments(overall, weights / overall.total, means, within)
 
 
-def plain_piece(cases: Cases) -> Piece:
-    return Piece(*cases.inputs, np.empty((0, cases.inputs.rows)), weights_of(cases))
+def _with_target(origin: float, scale: float, piece: Piece) -> Piece:
+    target = piece.target - origin
+    target *= 1 / scale
+    return piece._replace(target=target)
 
 
-def _with_target(origin: float, scale: float, cases: Cases) -> Piece:
-    return plain_piece(cases)._replace(targets=(cases.target[None] - origin) / scale)
-
-
-def _with_members(classes: int, cases: Cases) -> Piece:
-    return plain_piece(cases)._replace(targets=1.0 * (cases.target == np.arange(classes)[:, None]))
-
-
-def _with_class(cases: Cases) -> Piece:
-    return plain_piece(cases)._replace(codes=np.vstack([cases.inputs.codes, cases.target], dtype=np.int32))
+def _with_class(piece: Piece) -> Piece:
+    return piece._replace(codes=np.vstack([piece.codes, piece.target], dtype=np.int32)).unlabelled()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from sqlmine.learners.linear.levels import pivoted_root
-from sqlmine.learners.linear.likelihood import Likelihood, Measures
+from sqlmine.learners.linear.likelihood import NO_PAIRS, Likelihood, Measures
 from sqlmine.learners.linear.passes import Reducible
 
 _PASSES = 100
@@ -18,7 +18,7 @@ _FIRST_LEAP = 4.0  # in a level's log-odds. Few rows may have it, so the loss wo
 
 class Point(NamedTuple):
     weights: np.ndarray  # [terms, outputs]; the first of many outputs stays 0
-    measures: Measures
+    measures: Measures  # in which the rows are described
 
 
 class Descent(NamedTuple):
@@ -48,6 +48,7 @@ def descend(
     equations, (weights, measures) = model.classes - 1, start
     penalty = np.kron(np.eye(equations) - (equations > 1) / model.classes, penalty)
     is_level, leap = np.tile(free >= model.design.dense, equations), _FIRST_LEAP
+    sizes = np.tile(_typical_sizes(model, measures)[free], equations)
     losses, here, last_gain = [measures.loss[0]], weights[free, -equations:].T.ravel(), np.inf
 
     def placed(values: np.ndarray) -> np.ndarray:
@@ -60,8 +61,8 @@ def descend(
         root, order = pivoted_root(_curvature(model, measures, free) + penalty, _FLAT)
         step, pull, kept = np.zeros(len(here)), penalty @ here, order[: len(root)]
         step[kept] = -linalg.cho_solve((root[:, : len(root)], False), (slopes + pull)[kept])
-        gain, reach = abs((slopes + pull) @ step), np.abs(step).max()
-        # A step leaves about its own length, which is the root of its gain, times how far it moves any log-odds.
+        gain, reach = abs((slopes + pull) @ step), np.abs(step * sizes).max()
+        # A step leaves about its own length, which is the root of its gain, times how far it moves the log-odds.
         converged = reach < _SMALL_STEP and reach * np.sqrt(gain) < tolerance
         separated = last_gain / 10 < gain < _NO_GAIN  # where no optimum exists, each gain is 1/e of the last
         if converged or separated or len(losses) >= _PASSES:
@@ -71,7 +72,10 @@ def descend(
         cost, last_gain = measures.loss[0] + here @ pull / 2, gain
         while len(losses) < _PASSES:
             there = here + step
-            tried = model.measure(rows, placed(there))
+            if reach < min(tolerance, _SMALL_STEP):  # the curvature stays as it was, and is most of a pass's cost
+                tried = Measures._make(model._replace(pairs=NO_PAIRS).measure(rows, placed(there))[:4] + measures[4:])
+            else:
+                tried = model.measure(rows, placed(there))
             losses.append(tried.loss[0])
             if tried.loss[0] + there @ penalty @ there / 2 <= cost * (1 + 1e-11):
                 here, measures = there, tried
@@ -81,6 +85,14 @@ def descend(
     if converged:
         return Descent(placed(here + step), "converged", last, root, order, losses, loss + (slopes - pull) @ step / 2)
     return Descent(placed(here), "separated" if separated else "unfinished", last, root, order, losses, loss)
+
+
+def _typical_sizes(model: Likelihood, measures: Measures) -> np.ndarray:
+    """Of each term, in the rows that decide its weight: 1 for an indicator however rare, less for a bell curve."""
+    sizes, (_, squares, fourths) = np.ones(measures.slopes.shape[1]), measures.powers
+    sizes[: len(squares)] = np.clip(np.sqrt(fourths / np.maximum(squares, 1e-300)), 0.1, 1)
+    sizes[model.mixing.mixed] = 1
+    return sizes
 
 
 def _curvature(model: Likelihood, measures: Measures, free: np.ndarray) -> np.ndarray:

@@ -9,10 +9,12 @@ from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.names import INTERCEPT
 from sqlmine.forms.linear.vectors import TILE_ROWS
 from sqlmine.learners.linear.householder import absorbed
+from sqlmine.learners.linear.sums import Mixing
 
 COLLINEAR = 1e-7  # the share of a column's length that earlier ones leave, below which they determine it
 _NUDGE = 1e-11  # gives a determined column a direction of its own, or its rounding would take one from a later column
-_STEADY = 0.01  # the share below which a column's sums of products would lose over four digits
+# The shares below which a column's sums of products would lose three digits beside QR, and any at all.
+STEADY, EXACT = 0.03, 0.5
 _NAMED = 10
 
 
@@ -42,16 +44,13 @@ def collinear(columns: np.ndarray, executor: Executor) -> dict[int, np.ndarray]:
     return {column: np.flatnonzero(np.abs(fit) > 1e-5) for column, fit in zip(weak.tolist(), fits.T, strict=True)}
 
 
-def steadying_basis(columns: np.ndarray, executor: Executor) -> tuple[np.ndarray, np.ndarray]:
-    """An upper triangular matrix that replaces each nearly collinear column by what the earlier ones leave of it.
-
-    Sums of products of the new columns are as exact as QR of the old. Also returns which were replaced, last first.
-    """
-    weak, shares, fits, lengths = _weak_columns(columns, _STEADY, executor)
+def steadying_mix(columns: np.ndarray, executor: Executor, least: float = STEADY) -> Mixing:
+    """Replaces each column with under `least` of its length to itself by what the earlier ones leave of it."""
+    weak, shares, fits, lengths = _weak_columns(columns, least, executor)
     basis = np.eye(len(lengths))
     basis[:, weak] -= fits * lengths[weak] / lengths[:, None]
     basis[:, weak] /= np.where(shares > COLLINEAR, shares, 1.0)
-    return basis, weak[::-1].copy()
+    return Mixing(basis.T.copy(), weak[::-1].copy())
 
 
 def _weak_columns(columns: np.ndarray, least: float, executor: Executor) -> tuple[np.ndarray, ...]:
@@ -59,7 +58,9 @@ def _weak_columns(columns: np.ndarray, least: float, executor: Executor) -> tupl
     lengths = np.linalg.norm(columns, axis=0)
     lengths[lengths == 0] = 1.0
     triangle = triangle_of(columns / lengths, executor, _NUDGE)
-    shares = np.abs(np.diag(triangle))
+    # The small difference of two long columns, such as a duration beside two times, gets much of their nudges.
+    nudged = np.linalg.norm(_NUDGE * linalg.lapack.dtrtri(triangle)[0], axis=0) if triangle.size else np.empty(0)
+    shares = np.abs(np.diag(triangle)) * (nudged < 0.99)
     weak, own = np.flatnonzero(shares <= least), np.flatnonzero(shares > COLLINEAR)
     fits = np.zeros((len(lengths), len(weak)))
     fits[own] = linalg.solve_triangular(triangle[np.ix_(own, own)], np.triu(triangle, 1)[np.ix_(own, weak)])

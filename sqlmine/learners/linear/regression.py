@@ -11,7 +11,7 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.linear import METHODS, solvers
 from sqlmine.learners.linear.moments import target_moments, units_of
 from sqlmine.learners.linear.rank import candidate_terms, collinear, collinear_notes, triangle_of
-from sqlmine.learners.linear.terms import learn_design, target_scaling
+from sqlmine.learners.linear.terms import learn_design
 from sqlmine.learners.linear.units import estimates_of, from_user, to_user
 from sqlmine.options import Options
 
@@ -20,9 +20,8 @@ def fit(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
     method, given = _method(options)
     design, intercept = learn_design(data, notes, options["degree"]), options["intercept"]
-    origin, scale = target_scaling(data, intercept)
     with np.errstate(all="ignore"):
-        found = target_moments(data, design, origin, scale)
+        found, origin, scale = target_moments(data, design, intercept)
         same = sparse.eye_array(design.size, format="csc")
         to_weights, to_shown = (same, to_user(design)) if intercept else (from_user(design), same)
         columns, target = found.factor[:, :-1] @ to_weights, found.factor[:, -1]

@@ -12,6 +12,7 @@ from sqlmine.learners.library import quiet
 _NOTHING = 1e-10  # beside the largest direction
 _RIDGES = np.geomspace(1e2, 1e-12, 141)  # times the largest direction's sum of squares
 _LASSOS = np.geomspace(1, 1e-4, 41)  # times the least penalty that leaves no term
+_STRIDE = 5  # through those, on the way to a penalty that is given
 _SWEEPS, _SWEEP_STEPS = 100_000, 10**9  # for each penalty
 _SEARCHED_COMPONENTS = 100
 
@@ -78,7 +79,7 @@ def lasso(problem: Problem, l1: float | None = None, l2: float = 0.0) -> Solutio
     target = np.append(problem.target, np.zeros(len(columns) - len(problem.target)))
     penalties = _LASSOS * (np.abs(target @ columns).max() or 1.0) / problem.rows
     if l1 is not None:
-        penalties = np.append(penalties[penalties > l1 / problem.scale], l1 / problem.scale)
+        penalties = np.append(penalties[penalties > l1 / problem.scale][_STRIDE::_STRIDE], l1 / problem.scale)
     sweeps, path, settled = min(_SWEEPS, max(100, _SWEEP_STEPS // columns.size)), [np.zeros(count)], []
     for penalty in penalties:
         problem.executor.check()

@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset, Summary
 from sqlmine.data.encoding import Encoding
+from sqlmine.data.kernels import kernel
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.names import input_kinds, input_names
@@ -38,22 +39,29 @@ def centers_and_scales(summary: Summary) -> tuple[np.ndarray, np.ndarray]:
     """
     lowest, highest = np.nan_to_num(summary.lowest), np.nan_to_num(summary.highest)
     scales = np.ldexp(1.0, np.clip(np.frexp(highest / 2 - lowest / 2)[1] + 1, -1000, 1023))
-    sample, known = (
-        summary.sample.numbers / scales[:, None],
-        np.count_nonzero(~np.isnan(summary.sample.numbers), axis=1),
-    )
-    few = np.sort(sample[:, :: 1 + sample.shape[1] // 1000], axis=1)
+    few = np.sort(summary.sample.numbers[:, :: 1 + summary.sample.rows // 1000], axis=1)
     ranks = (np.count_nonzero(few == few, axis=1)[:, None] * [0.1, 0.5, 0.9]).astype(np.int64)
-    low, middle, high = np.take_along_axis(few, ranks, axis=1).T
+    low, middle, high = np.take_along_axis(few, ranks, axis=1).T / scales
     middle = np.where(middle == middle, middle, (lowest / 2 + highest / 2) / scales)
-    reach = np.where(high > low, _WILD * (high - low), np.inf)[:, None]
-    offsets = np.nansum(np.clip(sample - middle[:, None], -reach, reach), axis=1) / np.maximum(1, known)
+    reach, offsets = np.where(high > low, _WILD * (high - low), np.inf), np.empty(len(scales))
+    _mean_offsets(summary.sample.numbers, 1 / scales, middle, reach, offsets)
     return scales * (middle + offsets), scales
 
 
-def target_scaling(data: Dataset, centered: bool = True) -> tuple[float, float]:
+@kernel
+def _mean_offsets(
+    numbers: np.ndarray, factors: np.ndarray, middles: np.ndarray, reaches: np.ndarray, out: np.ndarray
+) -> None:
+    for j in range(len(numbers)):
+        total, known, factor, middle, reach = 0.0, 0, factors[j], middles[j], reaches[j]
+        for value in numbers[j]:
+            if value == value:
+                total, known = total + max(-reach, min(value * factor - middle, reach)), known + 1
+        out[j] = total / max(1, known)
+
+
+def target_scaling(sample: np.ndarray, centered: bool) -> tuple[float, float]:
     """An origin and a power of two that bring a sample of the target within 1 of 0."""
-    sample = data.targets_of(data.summary.sample_rows[:: 1 + len(data.summary.sample_rows) // 1000])
     origin = float(np.sort(sample)[len(sample) // 2]) * centered
     return origin, float(np.ldexp(1.0, np.clip(np.frexp(np.abs(sample / 2 - origin / 2).max())[1] + 1, -1000, 1023)))
 

@@ -19,7 +19,7 @@ def fit_lda(data: Dataset, components: int | None = None, target: str | None = N
     if target is None:
         raise SqlmineError("lda needs the column whose classes it should separate. Add target := 'its name'.")
     notes: list[str] = []
-    found = class_moments(data, design_of(data, notes), data.classes)
+    found = class_moments(data, design_of(data, notes))
     variables, classes = Variables.of(data, found.overall), int(np.count_nonzero(found.shares))
     if classes < 2:
         raise SqlmineError(f"the target {listed([target])} has only one class. Give lda rows of at least two.")

@@ -4,21 +4,21 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.manifold import locally_linear_embedding
+from scipy.sparse import csr_array, eye_array
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.axes import Sparse
 from sqlmine.forms.knn.index import leaf_order
 from sqlmine.forms.manifold.form import Manifold
-from sqlmine.forms.manifold.placing import RIDGE, path_lengths
+from sqlmine.forms.manifold.placing import find_blends, path_lengths
 from sqlmine.forms.manifold.tables import MAX_NEIGHBOURS, MAX_POINTS
 from sqlmine.forms.space import Space
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.graphs import Graph, distinct, nearest, pieces_of, shortest_links
 from sqlmine.learners.clusters.sampled import unweighted_rows
-from sqlmine.learners.library import quiet, seed_of
+from sqlmine.learners.library import one_blas_thread
+from sqlmine.learners.modes import lowest_modes
 from sqlmine.learners.reducers.counting import FEWEST, checked_count, reduced, upright
 from sqlmine.learners.reducers.curved import MOST_CHOSEN, Spectrum, described, within_limits
 
@@ -28,6 +28,7 @@ _GENEROSITY = {
 }  # neighbours for each log of the rows: one short cut spoils all of Isomap's paths
 _WIDENINGS = (1, 1.5, 2, 3)  # of the usual number of neighbours, to join the graph up
 _PIECE_ROWS = 256
+_SHIFT = 1e-11  # just above the rounding of an eigenvalue of 0
 
 
 class _Neighbourhoods(NamedTuple):
@@ -95,6 +96,7 @@ def fit_isomap(
     return reduced(Manifold(found, "isomap", space, points, k, -0.5 * weights, biases, links), notes, neighbours=k)
 
 
+@one_blas_thread()
 def fit_lle(
     data: Dataset, components: int | None = None, neighbours: int | None = None, standardize: bool = True
 ) -> Fit:
@@ -110,16 +112,19 @@ def fit_lle(
             "is in. Raise neighbours, or use method := 'isomap'."
         )
     data.executor.report(0.0, "finding components")
-    settings = {"n_neighbors": k, "n_components": count, "reg": RIDGE, "random_state": seed_of(data)}
-    with quiet():
-        try:
-            embedding, error = locally_linear_embedding(points, **settings)
-        except ValueError:  # the quick solver met a singular matrix
-            embedding, error = locally_linear_embedding(points, eigen_solver="dense", **settings)
-    embedding, unlinked = np.ascontiguousarray(upright(embedding)), Sparse.of(np.empty((len(points), 0)))
+    misses = eye_array(len(points)) - graph.matrix(_blends(points, graph.found))
+    errors, modes = lowest_modes(misses.T @ misses, count + 1, _SHIFT, data.seed)  # the first mode is constant
+    embedding, unlinked = np.ascontiguousarray(upright(modes[:, 1:])), Sparse.of(np.empty((len(points), 0)))
     found = described(data, space, points, embedding)
     form = Manifold(found, "lle", space, points, k, embedding, np.zeros(count), unlinked)
-    return reduced(form, notes, neighbours=k, reconstruction_error=error)
+    return reduced(form, notes, neighbours=k, reconstruction_error=errors[1:].sum())
+
+
+def _blends(points: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """[points, k]: the shares of its neighbours that rebuild each point, as they will rebuild a new row."""
+    shares, k = np.empty(found.shape), found.shape[1]
+    find_blends(points, found, np.empty((k, points.shape[1])), np.empty((k + 1, k)), shares)
+    return shares
 
 
 def _pieces(graph: Graph) -> np.ndarray:

@@ -4,8 +4,8 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.learners.base import Fit
+from sqlmine.learners.linear.moments import moments
 from sqlmine.learners.reducers.counting import checked_count, enough_count, reduced
-from sqlmine.learners.reducers.products import quick_moments
 from sqlmine.learners.reducers.variables import Variables, design_of
 
 
@@ -13,7 +13,7 @@ def fit_pca(data: Dataset, components: int | None = None, standardize: bool | No
     notes = ["Each number is divided by its standard deviation, unless standardize := false."] * (
         standardize is None and data.encoding.numbers > 0
     )
-    variables = Variables.of(data, quick_moments(data, design_of(data, notes)), standardize is not False)
+    variables = Variables.of(data, moments(data, design_of(data, notes)), standardize is not False)
     deviations, directions = variables.principal
     most = min(len(deviations), len(data)) * bool(deviations[0])
     count = checked_count(components or enough_count(variables.shares, notes), most, f"the rows span {most} dimensions")
