@@ -39,6 +39,6 @@ def installing(extra: str) -> str:
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The sentence that follows "no such thing": the nearest choice, or else the choices."""
     spellings = {choice.casefold(): choice for choice in choices}
-    if nearest := difflib.get_close_matches(word.casefold(), spellings, n=1):
+    if nearest := difflib.get_close_matches(word[:1000].casefold(), spellings, n=1):
         return f"Did you mean {shown(spellings[nearest[0]])}?"
     return f"Choose from {listed(spellings.values())}." if spellings else "There are none yet."

@@ -10,6 +10,10 @@ from sqlmine.errors import SqlmineError, suggestion
 
 Options = Mapping[str, Any]
 
+MAX_ITEMS = 100_000
+MAX_GROUP_COLUMNS = 32
+_SHOWN = 120  # characters of a value
+
 
 @dataclass(frozen=True)
 class Accepts:
@@ -39,7 +43,7 @@ class Option:
             return checked
         choices = self.accepts.choices
         advice = suggestion(str(value), choices) if choices else f"It must be {self.accepts.description}."
-        raise SqlmineError(f"{self.name} cannot be {sql_text(value)}. {advice}")
+        raise SqlmineError(f"{self.name} cannot be {briefly(value)}. {advice}")
 
 
 def checked(declared: Iterable[Option], given: Options) -> dict[str, Any]:
@@ -56,17 +60,24 @@ def sql_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace('"', "'")
 
 
+def briefly(value: Any) -> str:
+    """For a message, since the value that is refused may be huge."""
+    text = sql_text(value[:_SHOWN] if isinstance(value, list | str) else value)
+    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..."
+
+
 def _as_number(value: Any) -> float:
     try:
         return math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return math.nan
 
 
 def whole(least: int, most: int) -> Accepts:
     def read(value: Any) -> int | None:
         number = _as_number(value)
-        return int(number) if number.is_integer() and least <= number <= most else None
+        exact = value if isinstance(value, int) else number  # as a float, 2^53 + 1 would pass for 2^53
+        return int(number) if number.is_integer() and least <= exact <= most else None
 
     return Accepts(f"a whole number from {least:,} to {most:,}", read)
 
@@ -87,21 +98,22 @@ def one_of(*choices: str) -> Accepts:
     return Accepts("one of " + ", ".join(f"'{choice}'" for choice in choices), read, choices)
 
 
-def list_of(item: Accepts, most: int = 100_000) -> Accepts:
+def list_of(item: Accepts, most: int = MAX_ITEMS) -> Accepts:
     """A list, for which a single item may stand."""
 
     def read(value: Any) -> list[Any] | None:
-        items = [item.read(each) for each in (value if isinstance(value, list) else [value])]
-        return None if None in items or len(items) > most else items
+        given = value if isinstance(value, list) else [value]
+        items = [None] if len(given) > most else list(map(item.read, given))
+        return None if None in items else items
 
-    limit = f" of up to {most} items" if most < 100_000 else ""
-    return Accepts(f"a list{limit}, each {item.description}", read)
+    return Accepts(f"a list of up to {most:,} item{'s' * (most > 1)}, each {item.description}", read)
 
 
 FLAG = Accepts("true or false", lambda value: {"true": True, "false": False}.get(str(value).lower()))
 TEXT = Accepts("text", lambda value: value if isinstance(value, str) else None)
 COLUMN = Accepts("a column name", TEXT.read)
 COLUMNS = list_of(COLUMN)
+GROUP_COLUMNS = list_of(COLUMN, MAX_GROUP_COLUMNS)
 VALUE = Accepts("a single value", lambda value: None if isinstance(value, list | dict) else value)
 POSITIVE = number("a number above 0", lambda x: x > 0)
 NOT_NEGATIVE = number("a number, 0 or above", lambda x: x >= 0)

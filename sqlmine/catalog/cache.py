@@ -27,6 +27,7 @@ class ModelCache:
         with catalog.snapshot(version) as snapshot:
             tables = snapshot.read(stored_tables(version.algorithm, version.form, version.members))
             model = load(tables, version.algorithm, version.form, version.members)
+            snapshot.check_casts(model)
         with self._lock:
             self._models[key] = model, sum(table.nbytes for table in tables.values())
             while len(self._models) > 1 and (

@@ -8,11 +8,13 @@ from contextlib import AbstractContextManager, contextmanager
 import pyarrow as pa
 
 from sqlmine.catalog import names, publications
+from sqlmine.catalog.checks import check_casts, check_records
 from sqlmine.catalog.names import Version
-from sqlmine.catalog.schema import FORMAT_VERSION, MODEL_TABLES, MODELS, path
+from sqlmine.catalog.schema import FORMAT_VERSION, MODEL_TABLES, MODELS, OWNER, path
 from sqlmine.catalog.transactions import OpenCursor, Transaction, reading, writing
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Table, Tables
+from sqlmine.model.base import StoredModel
 from sqlmine.sql import literal
 
 
@@ -108,11 +110,9 @@ class Catalog:
             versions = names.versions_in(transaction, name)
             dropped = [version for version in versions if number in (None, version.number)]
             for version in dropped:  # a newer format may have tables that would be left behind
-                names.require_known_format(version.format_version, f"the model {shown(version)}")
-            for table in MODEL_TABLES:
-                transaction.run(
-                    f"DELETE FROM {path(database, table)} WHERE model_id IN ?::UUID[]", [v.id for v in dropped]
-                )
+                if (version.format_version or 0) > FORMAT_VERSION:
+                    names.require_known_format(version.format_version, f"the model {shown(version)}")
+            _delete(transaction, name, number, [version.id for version in dropped if version.id])
             kept = [version for version in versions if version not in dropped]
             if kept and any(version.active for version in dropped):
                 # Step back: a later version may be a candidate that nobody chose.
@@ -137,7 +137,25 @@ class Snapshot:
         self._transaction, self._model_id = transaction, model_id
 
     def read(self, tables: Iterable[Table]) -> Tables:
-        return {table.name: self._transaction.read(table, self._model_id) for table in tables}
+        found = {table.name: self._transaction.read(table, self._model_id) for table in tables}
+        check_records(found)
+        return found
+
+    def check_casts(self, model: StoredModel) -> None:
+        check_casts(self._transaction, model)
+
+
+def _delete(transaction: Transaction, name: str, number: int | None, ids: list[str]) -> None:
+    """A version whose id was lost goes by its name, and rows that name no version stay."""
+    database, numbered = transaction.database, "" if number is None else f" AND try_cast(version AS INTEGER) = {number}"
+    transaction.run(f"DELETE FROM {path(database, MODELS)} WHERE lower(name) = lower({literal(name)}){numbered}")
+    owned = transaction.run(
+        f"SELECT table_name FROM duckdb_columns() WHERE database_name = {literal(database)} "
+        "AND schema_name = 'mining' AND column_name = 'model_id'"
+    )
+    for table in MODEL_TABLES:
+        if (table.name,) in owned:
+            transaction.run(f"DELETE FROM {path(database, table)} WHERE {OWNER} IN ?::UUID[]", ids)
 
 
 def _activate(transaction: Transaction, version: Version) -> None:

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlmine.catalog.cursor import MismatchError, MissingError
-from sqlmine.catalog.schema import FORMAT_VERSION, MODELS, path
+from sqlmine.catalog.schema import FORMAT_VERSION, MODELS, OWNER, path, sql_type
 from sqlmine.catalog.transactions import BEGIN_READING, Transaction
 from sqlmine.errors import SqlmineError, listed, shown, suggestion
 from sqlmine.sql import literal
 
 MAX_NAME_LENGTH = 200
+_VERSION = ", ".join(  # a damaged model must still be found, so that it can be dropped
+    f"try_cast({name} AS {sql_type(MODELS.columns[name])})"
+    for name in ("name", "version", "active", "algorithm", "form", "members", "format_version")
+)
 
 
 class Reference(NamedTuple):
@@ -67,8 +71,7 @@ def versions_in(transaction: Transaction, name: str | None) -> list[Version]:
     named = "true" if name is None else f"lower(name) = lower({literal(name)})"
     try:
         rows = transaction.run(
-            "SELECT coalesce(model_id::VARCHAR, ''), name, version, active, algorithm, form, members, format_version "
-            f"FROM {path(transaction.database, MODELS)} WHERE {named}"
+            f"SELECT coalesce({OWNER}::VARCHAR, ''), {_VERSION} FROM {path(transaction.database, MODELS)} WHERE {named}"
         )
     except MissingError:
         transaction.run(f"ROLLBACK; {BEGIN_READING}")
@@ -112,7 +115,9 @@ def pick(versions: list[Version], number: int | None) -> Version:
 
 
 def require_known_format(format_version: object, what: str) -> None:
-    if format_version not in range(1, FORMAT_VERSION + 1):
+    if not isinstance(format_version, int) or format_version < 1:
+        raise SqlmineError(f"{what} is damaged: its format_version is missing or impossible.")
+    if format_version > FORMAT_VERSION:
         raise SqlmineError(
             f"{what} is stored in format {format_version}, and this sqlmine reads formats up to {FORMAT_VERSION}. "
             "A newer sqlmine wrote it: upgrade to use it."

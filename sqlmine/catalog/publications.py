@@ -6,7 +6,7 @@ from importlib import import_module
 
 from sqlmine.catalog import names
 from sqlmine.catalog.names import Version
-from sqlmine.catalog.schema import PUBLICATIONS, path
+from sqlmine.catalog.schema import OWNER, PUBLICATIONS, path
 from sqlmine.catalog.transactions import Transaction
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.model.members import load, stored_tables
@@ -92,7 +92,7 @@ def _withdraw(transaction: Transaction, model: str) -> None:
 
 def _published(transaction: Transaction, model: str) -> list[tuple[str, str]]:
     """The model's name as its macros spell it, and the id of the version in them, if it is published."""
-    return transaction.run(f"SELECT name, model_id::VARCHAR {_publication(transaction, model)}")
+    return transaction.run(f"SELECT name, {OWNER}::VARCHAR {_publication(transaction, model)}")
 
 
 def _publication(transaction: Transaction, model: str) -> str:

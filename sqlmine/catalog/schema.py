@@ -10,10 +10,11 @@ from sqlmine.forms.stored import Table
 from sqlmine.model import FAMILY_TABLES
 from sqlmine.model.group_tables import GROUP_TABLES
 from sqlmine.model.members import MEMBERS, with_member
-from sqlmine.sql import quoted
+from sqlmine.sql import literal, quoted
 
 # Raise this when stored rows change their meaning, and keep every earlier format loading: see tests/formats.
 FORMAT_VERSION = 1
+OWNER = "try_cast(model_id AS UUID)"  # the version that a row belongs to, whatever became of the column's type
 
 # What a version is. These columns travel with an exported model.
 DESCRIPTION = Table(
@@ -106,6 +107,12 @@ def sql_type(arrow_type: pa.DataType) -> str:
 def path(database: str, table: Table) -> str:
     """Always with the database's name: in a file called mining.duckdb, `mining.models` alone is ambiguous."""
     return quoted(database, "mining", table.name)
+
+
+def rows_of(database: str, table: Table, model_id: str) -> str:
+    """The SELECT of a version's rows, in the declared types whatever became of the stored ones."""
+    columns = ", ".join(f"{quoted(name)}::{sql_type(kind)} AS {quoted(name)}" for name, kind in table.columns.items())
+    return f"SELECT {columns} FROM {path(database, table)} WHERE {OWNER} = {literal(model_id)}"
 
 
 def definition(database: str, table: Table) -> str:

@@ -89,8 +89,10 @@ def _named(name: str) -> str:
 
 
 def _rows(transaction: Transaction, table: Table, name: str) -> list[Record]:
-    columns = ", ".join(map(quoted, table.columns))
-    rows = transaction.run(f"SELECT {columns} FROM {path(transaction.database, table)} WHERE {_named(name)} ORDER BY 2")
+    columns = ", ".join(f"try_cast({quoted(column)} AS {sql_type(kind)})" for column, kind in table.columns.items())
+    rows = transaction.run(
+        f"SELECT {columns} FROM {path(transaction.database, table)} WHERE {_named(name)} ORDER BY 2 ASC"
+    )
     return [dict(zip(table.columns, row, strict=True)) for row in rows]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from sqlmine.catalog.cursor import NEW_ROWS, Cursor, MismatchError, MissingError, OpenCursor, QueryError
-from sqlmine.catalog.schema import ALL_TABLES, definition, path, sql_type
+from sqlmine.catalog.schema import ALL_TABLES, definition, rows_of
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Table
 from sqlmine.sql import literal, quoted
@@ -31,17 +31,10 @@ class Transaction:
         return self._cursor.run(sql, parameters)
 
     def read(self, table: Table, model_id: str) -> pa.Table:
-        """A model's rows of a table, in the declared types whatever became of the stored ones."""
         if table.optional and any(missing.name == table.name for missing in self.missing_tables()):
             return table.schema.empty_table()
-        columns = ", ".join(
-            f"{quoted(name)}::{sql_type(kind)} AS {quoted(name)}" for name, kind in table.columns.items()
-        )
         try:
-            rows = self._cursor.read(
-                f"SELECT {columns} FROM {path(self.database, table)} WHERE model_id = {literal(model_id)}"
-            )
-            return conformed(rows, table)
+            return conformed(self._cursor.read(rows_of(self.database, table, model_id)), table)
         except (MissingError, MismatchError) as error:
             raise DamagedError(f"mining.{table.name} cannot be read ({str(error).splitlines()[0]})") from error
 

@@ -33,6 +33,10 @@ class Form(ABC):
     def from_tables(cls, tables: Tables, shape: Shape) -> Self:
         """Raises DamagedError unless the rows are safe to score: kernels check no bounds, and users can edit tables."""
 
+    def sequences(self, numbers: int) -> list[tuple[int, int]]:
+        """The first number and the width of each list that may be longer in a batch than it was in training."""
+        return []
+
     def content(self, terms: Terms) -> pa.Table | None:
         """The form's nodes, as `content.CONTENT`."""
         return None

@@ -77,7 +77,7 @@ class Neighbours:
     @classmethod
     def from_tables(cls, tables: Tables, shape: Shape) -> "Neighbours":
         space, rows = Space.from_tables(tables, shape), POINTS.read(tables).counted("point")
-        rows.require(len(rows) > 1, "point")
+        rows.require(len(rows) > 1 and shape.outputs == 1, "point")
         points = rows.matrix("coordinates", space.numbers + space.categories).T
         levels = points[space.numbers :]
         rows.require((levels >= -1) & (levels < len(space.heights)), "coordinates")

@@ -107,7 +107,11 @@ def _number_traits(feature: Feature, name: str, known: float, mean: float, std: 
         traits = _value_traits(name, ["true", "false"], known * np.array([mean, 1 - mean]), np.ones(2))
         sides = {"true": oddness, "false": -oddness, None: 0.0}
         return [trait._replace(oddness=max(0.0, sides[trait.value])) for trait in traits]
-    date = str(np.datetime64(round(mean), "s")).replace("T", " ") if feature.kind == "timestamp" else None
+    date = (
+        str(np.datetime64(round(np.clip(mean, -9e18, 9e18)), "s")).replace("T", " ")
+        if feature.kind == "timestamp"
+        else None
+    )
     return [_Trait(name, date, None, mean, std, oddness)]
 
 

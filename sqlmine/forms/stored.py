@@ -10,6 +10,7 @@ import pyarrow as pa
 from sqlmine.errors import DamagedError
 
 Tables = dict[str, pa.Table]
+DOUBLES = pa.list_(pa.float64())
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,12 @@ class StoredRows:
         values = array.to_pylist()
         self.require(choices is None or all(value in choices for value in values), column)
         return values
+
+    def names(self, column: str) -> list[str]:
+        """Of a source's columns, which go into SQL."""
+        names = self.values(column)
+        self.require(len(set(names)) == len(names) and not any("\0" in name for name in names), column)
+        return names
 
     def numbers(self, column: str) -> np.ndarray:
         return self._finite(self.array(column), column)

@@ -1,15 +1,15 @@
 """What a training is asked to do, and the rows and options that this comes to on a source."""
 
-import json
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
+from sqlmine.catalog.checks import stored_options
 from sqlmine.catalog.schema import MODELS
 from sqlmine.catalog.structures import Structure
 from sqlmine.data.bands import Bands
 from sqlmine.data.columns import folded
-from sqlmine.errors import DamagedError, SqlmineError, shown
+from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.csv_files import notes_on
 from sqlmine.functions.families import family_of
 from sqlmine.functions.session import Statement
@@ -18,7 +18,7 @@ from sqlmine.functions.structures.cases import HELD, split_sql, structure_named
 from sqlmine.learners import ALGORITHMS
 from sqlmine.learners.base import Algorithm
 from sqlmine.model.base import StoredModel
-from sqlmine.options import Options, checked, with_defaults
+from sqlmine.options import Options, with_defaults
 from sqlmine.sql import quoted
 from sqlmine.training.options import options_of
 
@@ -110,10 +110,3 @@ def recipe_of(statement: Statement, model: object, source: object, changes: Opti
     for name, value in chain.from_iterable(family_of(version.algorithm).settled_options(m).items() for m in members):
         settled[name] = list(dict.fromkeys([*settled.get(name, []), *value])) if name in _COLUMN_LISTS else value
     return Recipe(ALGORITHMS[version.algorithm], given | dict(changes), settled), source
-
-
-def stored_options(algorithm: str, text: str | None) -> dict[str, Any]:
-    try:
-        return checked(options_of(ALGORITHMS[algorithm]), json.loads(text or ""))
-    except (ValueError, AttributeError, SqlmineError) as error:
-        raise DamagedError(f"{shown(text)} are not options of train_{algorithm}") from error

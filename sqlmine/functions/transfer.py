@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sqlmine.catalog.checks import check_casts, check_records
 from sqlmine.catalog.names import require_known_format
 from sqlmine.catalog.schema import ALL_TABLES, DESCRIPTION, EVIDENCE, sql_type
 from sqlmine.catalog.transactions import conformed
@@ -15,11 +16,11 @@ from sqlmine.data.columns import Columns
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Table, Tables
 from sqlmine.functions.jobs import Feed, Job, answer
-from sqlmine.functions.recipes import stored_options
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import row_of
 from sqlmine.functions.training import TRAINING_ROW, training_row
 from sqlmine.functions.types import checked_type
+from sqlmine.model.base import StoredModel
 from sqlmine.model.members import load, stored_tables
 from sqlmine.options import checked
 from sqlmine.training.options import ACTIVATE
@@ -67,7 +68,10 @@ def import_model(statement: Statement, name: object, source: object, **options: 
 
     def unpack() -> Tables:
         try:
-            return _unstacked(batches, shown(source))
+            tables, unpacked = _unstacked(batches, shown(source))
+            with catalog.reading() as transaction:
+                check_casts(transaction, unpacked)
+            return tables
         except DamagedError as error:
             raise SqlmineError(f"the model in {shown(source)} is damaged: {error.args[0]}. Export it again.") from error
 
@@ -78,8 +82,8 @@ def import_model(statement: Statement, name: object, source: object, **options: 
     return Job(statement, "", TRAINING_ROW).sql(statement, unpack, save, feed)
 
 
-def _unstacked(batches: list[pa.StructArray], source: str) -> Tables:
-    """The tables of an exported model, which is checked as it would be before scoring."""
+def _unstacked(batches: list[pa.StructArray], source: str) -> tuple[Tables, StoredModel]:
+    """The tables of an exported model, and the model, which is checked as it would be before scoring."""
     if not batches:
         raise DamagedError("it has no rows")
     stack = pa.Table.from_struct_array(pa.chunked_array(batches))
@@ -101,9 +105,9 @@ def _unstacked(batches: list[pa.StructArray], source: str) -> Tables:
     algorithm, form, members = map(description.only, ["algorithm", "form", "members"])
     tables |= {table.name: part(table) for table in stored_tables(algorithm, form, members, *EVIDENCE)}
     model = load(tables, algorithm, form, members)
-    for sql_type_name in model.sql_types:
+    for sql_type_name, _ in model.typed_values:
         checked_type(sql_type_name)
-    stored_options(algorithm, description.only("options"))
+    check_records(tables)
     description.only("task", [model.task])
     description.only("format_version")
-    return tables
+    return tables, model

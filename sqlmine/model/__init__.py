@@ -33,4 +33,7 @@ def tables_of(algorithm: str, form: str) -> tuple[Table, ...]:
 def load_model(tables: Tables, algorithm: str, form: str) -> StoredModel:
     """Each class's `from_tables` raises DamagedError unless the rows make up a whole model."""
     module, name = _CLASSES[ALGORITHMS[algorithm].family]
-    return getattr(import_module(module), name).from_tables(tables, form)
+    model = getattr(import_module(module), name).from_tables(tables, form)
+    if model.task not in ALGORITHMS[algorithm].tasks:
+        raise DamagedError(f"train_{algorithm} makes no model of {model.task}")
+    return model

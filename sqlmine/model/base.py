@@ -21,8 +21,8 @@ class StoredModel(ABC):
 
     @property
     @abstractmethod
-    def sql_types(self) -> list[str]:
-        """The stored texts that functions write into SQL as types."""
+    def typed_values(self) -> list[tuple[str, pa.Array]]:
+        """The stored texts that functions write into SQL as types, each with texts that they cast to it."""
 
     @property
     def each_member(self) -> "list[StoredModel]":

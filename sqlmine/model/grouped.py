@@ -30,8 +30,10 @@ class GroupedModel(StoredModel):
         return self.members[0].task
 
     @property
-    def sql_types(self) -> list[str]:
-        return [*self.groups.types.values(), *{name for member in self.members for name in member.sql_types}]
+    def typed_values(self) -> list[tuple[str, pa.Array]]:
+        [(sql_type, _)] = self.members[0].typed_values
+        texts = pa.concat_arrays([texts for member in self.members for _, texts in member.typed_values])
+        return [*self.groups.typed_values, (sql_type, texts.unique())]
 
     @property
     def each_member(self) -> list[StoredModel]:
@@ -70,9 +72,15 @@ class GroupedModel(StoredModel):
     @classmethod
     def of_members(cls, tables: Tables, members: list[StoredModel]) -> Self:
         groups = Groups.from_tables(tables)
-        if not groups.types or len(groups) != len(members) or len({member.task for member in members}) > 1:
+        if not groups.types or len(groups) != len(members) or len(set(map(_shared, members))) > 1:
             raise DamagedError("its groups and its members do not agree")
         return cls(groups, members)
+
+
+def _shared(member: StoredModel) -> tuple[object, ...]:
+    """What all members have alike."""
+    [(sql_type, texts)] = member.typed_values
+    return member.task, sql_type, *(texts.to_pylist() if member.task == "classification" else [])
 
 
 def rows_by_group(group_of_row: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from sqlmine.data import arrow, notation, text
 from sqlmine.data.arrow import UNSEEN
-from sqlmine.data.blocks import Blocks, Values
+from sqlmine.data.blocks import Blocks
 from sqlmine.data.executor import Executor
 from sqlmine.data.vocabulary import Vocabulary, count_spellings, learn_vocabulary
 from sqlmine.errors import SqlmineError, shown
@@ -19,6 +19,7 @@ from sqlmine.forms.stored import Tables
 from sqlmine.model.group_tables import GROUP_COLUMNS, GROUPS
 
 _Counted = tuple[np.ndarray, np.ndarray]  # the codes of groups, and their rows
+_SPELLINGS = 10  # of a value, on average
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,22 @@ class Groups:
         cls, types: dict[str, str], blocks: Blocks, keys: list[str], most: int, advice: str, executor: Executor
     ) -> tuple["Groups", np.ndarray]:
         """The groups of some columns of blocks, and each one's rows. More than `most` are an error."""
-        vocabularies = [_vocabulary(kind, blocks.column(key)) for kind, key in zip(types.values(), keys, strict=True)]
-        if (count := max(map(len, vocabularies), default=1)) <= most:
+        spellings = [count_spellings(blocks.column(key)) for key in keys]
+        count = max((len(texts) for texts, _ in spellings), default=1)
+        if count <= _SPELLINGS * most:  # merging more would only delay the refusal
+            vocabularies = [_vocabulary(kind, *each) for kind, each in zip(types.values(), spellings, strict=True)]
+            count = max(map(len, vocabularies), default=1)
+        if count <= most:
             work = partial(_counted, types, dict(zip(keys, vocabularies, strict=True)))
             codes, sizes = blocks.reduce(work, partial(_together, most), executor, keys)
             count = len(sizes) + most * (codes == UNSEEN).any()  # a spelling was forgotten among millions
         if count > most:
             raise SqlmineError(f"per makes {count:,} groups or more, and the limit is {most:,}. {advice}")
         return cls(types, vocabularies, codes), sizes
+
+    @property
+    def typed_values(self) -> list[tuple[str, pa.Array]]:
+        return list(zip(self.types.values(), (each.values for each in self.vocabularies), strict=True))
 
     def part(self, groups: slice | list[int]) -> "Groups":
         return replace(self, codes=self.codes[:, groups])
@@ -82,8 +91,8 @@ class Groups:
     @classmethod
     def from_tables(cls, tables: Tables) -> "Groups":
         stored, groups = GROUP_COLUMNS.read(tables).counted("position"), GROUPS.read(tables).counted("group")
-        types, lists = dict(zip(stored.values("name"), stored.values("type"), strict=True)), groups.array("values")
-        stored.require(len(types) == len(stored) and bool(types) == bool(len(groups)), "name")
+        types, lists = dict(zip(stored.names("name"), stored.values("type"), strict=True)), groups.array("values")
+        stored.require(all(types) and bool(types) == bool(len(groups)), "name")
         groups.require(lists.value_lengths().to_numpy() == len(types), "values")
         columns = [pc.list_element(lists, position) for position in range(len(types))]
         vocabularies = [
@@ -100,8 +109,7 @@ def described(names: Sequence[str] | dict[str, str], values: Sequence[object]) -
     return ", ".join(f"{name} = {'NULL' if v is None else shown(v)}" for name, v in zip(names, values, strict=True))
 
 
-def _vocabulary(sql_type: str, values: Values) -> Vocabulary:
-    spellings, counts = count_spellings(values)
+def _vocabulary(sql_type: str, spellings: pa.Array, counts: np.ndarray) -> Vocabulary:
     if sql_type in ("FLOAT", "DOUBLE"):
         spellings = pc.replace_substring_regex(spellings, r"^-0\.0$", "0.0")
         distinct = spellings.dictionary_encode()

@@ -98,5 +98,10 @@ class Head:
         return np.where(codes < 0, np.nan, codes)
 
 
+def plain_type(task: Task) -> str:
+    """Of a prediction that is no class."""
+    return _RESULTS[task][1] if task in _RESULTS else "DOUBLE"
+
+
 def _numbered(numbers: np.ndarray, sizes: np.ndarray) -> Vocabulary:
     return Vocabulary(pa.array(numbers).cast(pa.string()), sizes, "number")

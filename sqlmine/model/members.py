@@ -39,6 +39,8 @@ def with_member(tables: Iterable[Table]) -> tuple[Table, ...]:
 def stored_tables(algorithm: str, form: str, members: int, *more: Table) -> tuple[Table, ...]:
     """The tables of a model's parameters, and `more` that each member has rows in."""
     tables = (*more, *tables_of(algorithm, form))
+    if members and GROUP_TABLES[0] in tables:
+        raise DamagedError("a model of series has no members")
     return (*GROUP_TABLES, *with_member([MEMBERS, *tables])) if members else tables
 
 
@@ -46,7 +48,10 @@ def load(tables: Tables, algorithm: str, form: str, members: int) -> StoredModel
     if not members:
         return load_model(tables, algorithm, form)
     grouped = import_module("sqlmine.model.grouped").GroupedModel  # it brings the kernels
-    return grouped.of_members(tables, [load_model(each, algorithm, form) for each in split(tables, members)])
+    parts = split(tables, members)
+    if any(len(each[MEMBERS.name]) != 1 for each in parts):
+        raise DamagedError(f"{MEMBERS.name} must have one row for each of the {members:,} members")
+    return grouped.of_members(tables, [load_model(each, algorithm, form) for each in parts])
 
 
 def joined(members: list[Tables]) -> Tables:

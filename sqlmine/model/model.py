@@ -10,13 +10,15 @@ from sqlmine.data.encoding import Encoding, Feature, FeatureKind
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.text import Matching
 from sqlmine.data.vocabulary import Vocabulary
+from sqlmine.errors import DamagedError, shown
 from sqlmine.forms import form_class
 from sqlmine.forms.base import Form, Link
+from sqlmine.forms.reducer import Reducer
 from sqlmine.forms.segments import Segments
 from sqlmine.forms.stored import StoredRows, Tables
 from sqlmine.model import explain
 from sqlmine.model.base import StoredModel
-from sqlmine.model.head import CLASS_LINKS, NO_CLASS, Head
+from sqlmine.model.head import CLASS_LINKS, NO_CLASS, Head, plain_type
 from sqlmine.model.profile import Profile
 from sqlmine.model.tables import CATEGORIES, CLASSES, FEATURES, HEADS
 
@@ -37,8 +39,8 @@ class Model(StoredModel):
         return self.head.task
 
     @property
-    def sql_types(self) -> list[str]:
-        return [self.head.type]
+    def typed_values(self) -> list[tuple[str, pa.Array]]:
+        return [(self.head.type, self.head.classes.values[: None if self.head.has_target else 0])]
 
     @property
     def segments(self) -> Segments | None:
@@ -65,7 +67,24 @@ class Model(StoredModel):
         encoding, head = _read_encoding(tables), _read_head(tables)
         encoding.tells_unseen = head.task == "outliers"
         profile = Profile.from_tables(tables, encoding.numbers)
-        return cls(encoding, profile, form_class(form).from_tables(tables, encoding.shape(head.outputs)), head)
+        if not issubclass(kind := form_class(form), Form):
+            raise DamagedError(f"a model of rows cannot have the form {shown(form)}")
+        model = cls(encoding, profile, kind.from_tables(tables, encoding.shape(head.outputs)), head)
+        if not _head_fits(head, model.form):
+            raise DamagedError(f"the form {shown(form)} does not give what {HEADS.name} and {CLASSES.name} describe")
+        sequences = [
+            (slot, f.width) for f, slot in zip(encoding.features, encoding.slots, strict=True) if f.is_sequence
+        ]
+        FEATURES.read(tables).require(not sequences or sequences == model.form.sequences(encoding.numbers), "tolerant")
+        return model
+
+
+def _head_fits(head: Head, form: Form) -> bool:
+    if not isinstance(form, Segments):
+        return head.task != "clustering" and (head.task == "reduction") == isinstance(form, Reducer)
+    if form.detector:
+        return head.task == "outliers"
+    return head.task == "clustering" and head.classes.values.to_pylist() == list(map(str, form.numbers))
 
 
 def _vocabulary_columns(vocabulary: Vocabulary) -> dict[str, pa.Array | np.ndarray]:
@@ -99,8 +118,8 @@ def _encoding_tables(encoding: Encoding) -> Tables:
 
 def _read_encoding(tables: Tables) -> Encoding:
     stored, categories = FEATURES.read(tables).counted("feature"), CATEGORIES.read(tables)
-    names, kinds = stored.values("name"), stored.values("kind", get_args(FeatureKind))
-    stored.require(len(set(names)) == len(names) > 0, "name")
+    names, kinds = stored.names("name"), stored.values("kind", get_args(FeatureKind))
+    stored.require(len(names) > 0, "name")
     columns = stored.values("type"), stored.values("size"), stored.values("matching", get_args(Matching))
     features = []
     for i, (sql_type, size, matching, tolerant) in enumerate(zip(*columns, stored.values("tolerant"), strict=True)):
@@ -129,7 +148,7 @@ def _read_head(tables: Tables) -> Head:
     head = Head(
         stored.only("task", ("classification", "regression", "clustering", "outliers", "reduction")),
         stored.only("link", get_args(Link)),
-        stored.only("target"),
+        stored.names("target")[0],
         stored.only("type"),
         _read_vocabulary(CLASSES.read(tables), count, stored.only("matching", get_args(Matching))),
         stored.only("positive", (0, 1) if count == 2 and stored.only("task") == "classification" else (NO_CLASS,)),
@@ -139,5 +158,6 @@ def _read_head(tables: Tables) -> Head:
     fewest = {"classification": 2, "clustering": 1}.get(head.task, 0)
     stored.require(count >= fewest and head.classes.counts.any() if fewest else count == 0, "classes")
     stored.require(count == 2 if head.link == "logistic" else (count > 0) == (head.link in CLASS_LINKS), "link")
+    stored.require(head.task == "classification" or head.type == plain_type(head.task), "type")
     stored.require(head.task == "outliers" or 0 <= head.threshold <= 1, "threshold")
     return head

@@ -57,4 +57,7 @@ class Profile:
         rows.require(np.isin(np.diff(starts), [0, QUANTILES]), "quantiles")
         quantiles = np.full((numbers, QUANTILES), np.nan)
         quantiles[np.diff(starts) > 0] = values.reshape(-1, QUANTILES)
-        return cls(quantiles, rows.numbers("unknown_share"), Ties.from_tables(tables, numbers))
+        rows.require(~(quantiles[:, 1:] < quantiles[:, :-1]), "quantiles")
+        shares = rows.numbers("unknown_share")
+        rows.require((shares >= 0) & (shares <= 1), "unknown_share")
+        return cls(quantiles, shares, Ties.from_tables(tables, numbers))

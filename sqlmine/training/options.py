@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from sqlmine.learners.base import Algorithm
-from sqlmine.options import COLUMN, COLUMNS, FLAG, PROBABILITY, SHARE, TEXT, VALUE, Option, one_of, whole
+from sqlmine.options import COLUMN, COLUMNS, FLAG, GROUP_COLUMNS, PROBABILITY, SHARE, TEXT, VALUE, Option, one_of, whole
 
 ACTIVATE = Option("activate", FLAG, "Makes the new version the one that the model's name means.", True)
 DISTRIBUTED = Option("distributed", FLAG, "Runs on the Dask cluster that the connection was given.", False)
 SEED = Option("seed", whole(0, 2**53), "Fixes every random choice.", 0)
 FILTER = Option("filter", TEXT, "A SQL condition: only the rows that meet it are used.")
-PER = Option("per", COLUMNS, "Trains one model for each group of these columns, chosen by the row at scoring.")
+PER = Option("per", GROUP_COLUMNS, "Trains one model for each group of these columns, chosen by the row at scoring.")
 
 _ROWS = (
     Option("features", COLUMNS, "The columns to learn from. By default all others, less constants and identifiers."),

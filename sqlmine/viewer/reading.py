@@ -8,13 +8,18 @@ from typing import Any, NamedTuple, TypeVar
 import duckdb
 import numpy as np
 
-from sqlmine.catalog.names import pick
+from sqlmine.assess.tables import ASSESSED_ROWS
+from sqlmine.catalog.catalog import Catalog
+from sqlmine.catalog.names import Version, pick
+from sqlmine.catalog.schema import MODELS, rows_of
+from sqlmine.forms.stored import Table
 from sqlmine.hosts.python import session_of
 from sqlmine.model.grouped import GroupedModel
 from sqlmine.model.groups import Groups
+from sqlmine.model.members import MEMBERS, stored_tables
 from sqlmine.model.model import Model
 from sqlmine.model.series.model import SeriesModel
-from sqlmine.sql import literal, quoted
+from sqlmine.sql import literal
 
 MOST_GROUPS = 12
 
@@ -47,6 +52,7 @@ class Reader:
         self.cursor, self.source, self._models = cursor, source, models
         self.name = self.version.name if self.version.active else str(self.version)
         self._remembered: dict[object, Any] = {}
+        self._tables = _checked_tables(session.catalog, self.version)
         [self.record] = self.table("models", "* REPLACE (strftime(trained_at, '%Y-%m-%d %H:%M') AS trained_at)")
 
     @property
@@ -78,8 +84,8 @@ class Reader:
         return self._remembered[key]
 
     def table(self, name: str, columns: str = "*", rest: str = "") -> Found:
-        path = quoted(self.version.database, "mining", name)
-        return _found(self.cursor, f"SELECT {columns} FROM {path} WHERE model_id = {literal(self.version.id)} {rest}")
+        rows = rows_of(self.version.database, self._tables[name], self.version.id)
+        return _found(self.cursor, f"SELECT {columns} FROM ({rows}) WHERE true {rest}")
 
     def call(self, function: str, *arguments: str) -> str:
         """SQL that calls a function on exactly this version."""
@@ -152,6 +158,18 @@ class Subject:
 def code_of(column: str, labels: list[str]) -> str:
     """SQL for a class's place among some labels, from 0. As text, DuckDB may spell it otherwise than its label."""
     return f"list_position(cast_to_type([{', '.join(map(literal, labels))}], [{column}]), {column}) - 1"
+
+
+def _checked_tables(catalog: Catalog, version: Version) -> dict[str, Table]:
+    """Those that views may read. Loading the model has checked all but its records and the rows it was judged on."""
+    tables = MODELS, *stored_tables(version.algorithm, version.form, version.members, ASSESSED_ROWS)
+    with catalog.snapshot(version) as snapshot:
+        found = snapshot.read(
+            table for table in tables if table.name in (MODELS.name, MEMBERS.name, ASSESSED_ROWS.name)
+        )
+        judged = ASSESSED_ROWS.read(found)
+        judged.require(np.diff(judged.lists("scores")[1]) > 0, "scores")
+    return {table.name: table for table in tables}
 
 
 def _found(connection: duckdb.DuckDBPyConnection, sql: str) -> Found:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sqlmine.data.inputs import Shape
 from sqlmine.data.machine import aligned_zeros
-from sqlmine.forms.convolutional.tables import CONVOLUTIONS, FILTERS, IMAGES, SIDES
+from sqlmine.forms.convolutional.tables import CONVOLUTIONS, FILTERS, IMAGES, MAX_LAYERS, SIDES
 from sqlmine.forms.network.blocks import matrices
 from sqlmine.forms.network.convolution import HEIGHT, LENGTH, Convolutions, Stage
 from sqlmine.forms.network.front import MAX_ROOM
@@ -45,6 +45,7 @@ class Convolutional(Fronted):
         height, width, biases = image.only("height"), image.only("width"), read_biases(stored)
         image.require(height > 0 and width > 0, "height")
         channels = read_channels(tables, image, shape, height * width)
+        stored.require(len(stored) <= MAX_LAYERS, "layer")
         for side in SIDES:
             stored.require((stored.numbers(side) > 0) & (stored.numbers(side) <= max(height, width)), side)
         stages = [Stage(*row) for row in zip(map(len, biases), *map(stored.values, SIDES), strict=True)]

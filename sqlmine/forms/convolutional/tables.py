@@ -5,6 +5,8 @@ import pyarrow as pa
 from sqlmine.forms.network import tables as network
 from sqlmine.forms.stored import Table
 
+MAX_LAYERS = 8
+
 # The image is the model's numbers from `first_number` on, in `lists` equal parts.
 IMAGES = Table("network_images", dict.fromkeys(["first_number", "lists", "height", "width"], pa.int32()), keys=0)
 SIDES = ("kernel_height", "kernel_width", "pool_height", "pool_width")

@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.forms.base import Form
+from sqlmine.forms.knn.tables import MAX_NEIGHBOURS
 from sqlmine.forms.lof.tables import DENSITIES, SETTINGS
 from sqlmine.forms.neighbours import Neighbours
 from sqlmine.forms.stored import Tables
@@ -40,7 +41,7 @@ class Lof(Form):
     @classmethod
     def from_tables(cls, tables: Tables, shape: Shape) -> Self:
         neighbours = Neighbours.from_tables(tables, shape)
-        k = SETTINGS.read(tables).only("k", range(1, len(neighbours)))
+        k = SETTINGS.read(tables).only("k", range(1, min(len(neighbours), MAX_NEIGHBOURS + 1)))
         rows = DENSITIES.read(tables).counted("point", len(neighbours))
         return cls(neighbours, k, rows.numbers("k_distance"), rows.numbers("density"))
 

@@ -19,6 +19,10 @@ class Recurrent(Fronted):
 
     front: gru.Gru
 
+    def sequences(self, numbers: int) -> list[tuple[int, int]]:
+        width = (numbers - self.channels.first) // self.channels.lists
+        return [(first, width) for first in range(self.channels.first, numbers, width)]
+
     def to_tables(self) -> Tables:
         from_step, from_state, biases = gate_parts(self.front, self.weights)
         return {

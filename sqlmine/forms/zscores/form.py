@@ -60,6 +60,7 @@ class Zscores(Form):
     def from_tables(cls, tables: Tables, shape: Shape) -> Self:
         space, rows = Space.from_tables(tables, shape), PAIRS.read(tables)
         SETTINGS.read(tables).only("pairs", [len(rows)])
+        rows.require(shape.outputs == 1, "z")
         pairs = Pairs._make(map(rows.numbers, Pairs._fields))
         rows.require((pairs.first >= 0) & (pairs.first < pairs.second) & (pairs.second < len(space.heights)), "second")
         return cls(space, pairs)

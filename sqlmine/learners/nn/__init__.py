@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from sqlmine.forms.convolutional.tables import MAX_LAYERS
 from sqlmine.forms.network.tables import ACTIVATIONS
 from sqlmine.learners.base import Algorithm
 from sqlmine.learners.outliers import OUTLIER
@@ -77,17 +78,17 @@ CNN = Algorithm(
         ),
         Option(
             "filters",
-            list_of(whole(1, 1024), most=8),
+            list_of(whole(1, 1024), most=MAX_LAYERS),
             "Filters in each convolution layer. By default [16, 32], and more layers for larger images.",
         ),
         Option(
             "kernel_size",
-            list_of(whole(1, 255), most=8),
+            list_of(whole(1, 255), most=MAX_LAYERS),
             "The filters' side, for all layers or for each. By default 3, or 5 from a side of 20 pixels.",
         ),
         Option(
             "pool",
-            list_of(whole(1, 4096), most=8),
+            list_of(whole(1, 4096), most=MAX_LAYERS),
             "The side of the max pooling after all layers or after each; 1 for none. By default 2.",
         ),
         Option("hidden", _UNITS, "Units in each dense layer after the convolutions; [] for none. By default [64]."),

@@ -5,7 +5,19 @@ from sqlmine.forms.garch.tables import MAX_LAGS
 from sqlmine.forms.smoothing.tables import MAX_WINDOW
 from sqlmine.forms.trend.tables import MAX_DEGREE
 from sqlmine.learners.base import Algorithm
-from sqlmine.options import COLUMN, COLUMNS, FLAG, PROBABILITY, SHARE, Accepts, Option, list_of, number, one_of, whole
+from sqlmine.options import (
+    COLUMN,
+    FLAG,
+    GROUP_COLUMNS,
+    PROBABILITY,
+    SHARE,
+    Accepts,
+    Option,
+    list_of,
+    number,
+    one_of,
+    whole,
+)
 
 MAX_PERIOD = 2100
 AGGREGATES = ("sum", "avg")
@@ -19,7 +31,7 @@ FILL = Option(
 READING = (
     Option("time", COLUMN, "The column of dates, timestamps or integers."),
     Option("value", COLUMN, "The column of values."),
-    Option("per", COLUMNS, "The columns that tell the series apart. Each series is treated by itself."),
+    Option("per", GROUP_COLUMNS, "The columns that tell the series apart. Each series is treated by itself."),
     Option("aggregate", one_of(*AGGREGATES), "Combines rows of the same time. By default they are an error."),
     FILL,
 )

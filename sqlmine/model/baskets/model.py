@@ -39,8 +39,8 @@ class BasketModel(StoredModel):
         return "association"
 
     @property
-    def sql_types(self) -> list[str]:
-        return [self.items.type]
+    def typed_values(self) -> list[tuple[str, pa.Array]]:
+        return [(self.items.type, self.items.values)]
 
     def content(self) -> pa.Table:
         return content.nodes(self.form, self.items, None if self.basket_column else self.item_column)
@@ -84,4 +84,5 @@ class BasketModel(StoredModel):
         stored = ITEMS.read(tables).counted("item", sizes.items)
         items = Items(stored.array("value"), header.only("item_type"), header.only("matching", get_args(Leniency)))
         stored.require(len(pc.unique(items.values)) == sizes.items, "value")
-        return cls(header.only("basket_column"), header.only("item_column"), items, Rules.from_tables(tables, sizes))
+        [basket_column], [item_column] = map(header.names, ["basket_column", "item_column"])
+        return cls(basket_column, item_column, items, Rules.from_tables(tables, sizes))

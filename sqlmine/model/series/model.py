@@ -92,8 +92,10 @@ class SeriesModel(StoredModel):
         return "forecasting"
 
     @property
-    def sql_types(self) -> list[str]:
-        return [self.grid.layout.time.type, *self.grid.groups.types.values()]
+    def typed_values(self) -> list[tuple[str, pa.Array]]:
+        time, clocks = self.grid.layout.time, self.grid.clocks
+        tick = clocks.start.min(keepdims=True) * (time.notation == "integer")  # any date will do
+        return [(time.type, time.texts(tick, clocks.local.any(keepdims=True))), *self.grid.groups.typed_values]
 
     @cached_property
     def fitted(self) -> np.ndarray:

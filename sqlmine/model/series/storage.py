@@ -97,15 +97,14 @@ def _layout(header: StoredRows) -> Layout:
         header.only("regressors"),
     )
     header.require(re.fullmatch(r"[\w/+:-]*", zone) is not None, "time_zone")
-    header.require(None not in regressors, "regressors")
+    header.require(all(name and "\0" not in name for name in regressors), "regressors")
     try:
         fill = FILL.check(text) if (text := header.only("fill")) else None
     except SqlmineError as error:
         raise DamagedError(f"{SERIES_LAYOUTS.name}.fill has an impossible value") from error
-    time = Timeline(header.only("time_column"), header.only("time_type"), notation, zone)
-    return Layout(
-        time, header.only("value_column"), regressors, header.only("aggregate", ["", *AGGREGATES]) or None, fill
-    )
+    [time_column], [value_column] = map(header.names, ["time_column", "value_column"])
+    time = Timeline(time_column, header.only("time_type"), notation, zone)
+    return Layout(time, value_column, regressors, header.only("aggregate", ["", *AGGREGATES]) or None, fill)
 
 
 def _lists(starts: np.ndarray, items: np.ndarray) -> pa.Array:

@@ -1,0 +1,79 @@
+"""Damaged tables and files give errors, never a crash. test_contract.py edits each column; this asks each function."""
+
+import random
+from itertools import islice
+
+import duckdb
+import pytest
+from damage_support import Museum
+from support import column, one, refused, rows, train
+
+from sqlmine.catalog.cache import ModelCache
+from sqlmine.hosts.python import session_of
+
+LISTS = "SELECT [age, income] AS pair, range(1 + id % 3) AS steps, buys, band, id % 2 AS odd FROM people"
+
+
+def test_every_function_answers_or_refuses_after_random_edits():
+    museum = Museum()
+    with museum.con:
+        edits = enumerate(islice(museum.edits(seed=0), 50))
+        assert [(edit, fault) for seed, edit in edits for fault in museum.faults(edit, seed, most=4)] == []
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options", "edit", "words"),
+    [
+        # Kernels would get more numbers than they have room for.
+        ("knn", {"features": "pair"}, "features SET tolerant = true", "features.tolerant"),
+        ("naive_bayes", {}, "features SET name = name || chr(0)", "features.name"),
+        ("naive_bayes", {}, "classes SET value = value || 'ish'", "'BOOLEAN'"),
+        ("naive_bayes", {}, "heads SET type = 'DATE'", "'DATE'"),
+        ("naive_bayes", {}, "models SET form = 'rules'", "'rules'"),
+        ("naive_bayes", {}, "models SET algorithm = 'kmeans'", "train_kmeans"),
+        ("naive_bayes", {}, "models SET training_rows = NULL", "models.training_rows"),
+        ("naive_bayes", {}, "models SET options = repeat('[', 9999)", "options"),
+        ("naive_bayes", {}, "models SET format_version = NULL", "format_version"),
+        ("naive_bayes", {}, "models SET model_id = NULL", "cannot be read"),
+        ("naive_bayes", {}, "profiles SET quantiles = list_reverse(quantiles)", "profiles.quantiles"),
+        ("naive_bayes", {"per": "odd"}, "groups SET values = ['n' || values[1]]", "'BIGINT'"),
+        ("naive_bayes", {"per": "odd"}, "heads SET type = 'VARCHAR' WHERE member = 1", "members do not agree"),
+    ],
+)
+def test_rows_that_are_wrong_only_together_are_refused_and_can_be_dropped(people, algorithm, options, edit, words):
+    train(people, LISTS, algorithm=algorithm, target="buys", **{"features": ["pair", "band"]} | options)
+    people.execute(f"UPDATE mining.{edit}")
+    session_of(people).instance.models = ModelCache()
+    with refused("damaged", words):
+        rows(people, "FROM evaluate('m')")
+    rows(people, "CALL drop_model('m')")
+    assert one(people, "SELECT count(*) FROM mining.models") == 0
+
+
+@pytest.mark.parametrize(
+    "edit",
+    ["heads DROP model_id", "heads ALTER model_id TYPE VARCHAR", "models ALTER active TYPE BOOLEAN[] USING [active]"],
+)
+def test_a_model_is_dropped_whatever_became_of_the_columns(people, edit):
+    train(people, "people", algorithm="naive_bayes", target="buys")
+    people.execute(f"ALTER TABLE mining.{edit}")
+    rows(people, "CALL drop_model('m')")
+    assert column(people, "SELECT name FROM mining.models UNION ALL SELECT name FROM mining.features") == []
+
+
+def test_cut_and_garbled_files_are_refused_or_give_a_working_model(people, tmp_path):
+    train(people, "people", algorithm="naive_bayes", target="buys")
+    path, choose = tmp_path / "m.parquet", random.Random(0)
+    people.execute(f"COPY (FROM export_model('m')) TO '{path}' (COMPRESSION uncompressed); CALL drop_model('m')")
+    whole, refusals = path.read_bytes(), 0
+    for turn in range(20):
+        at, path = choose.randrange(len(whole)), tmp_path / f"{turn}.parquet"
+        path.write_bytes(whole[:at] + (choose.randbytes(8) + whole[at + 8 :]) * (turn > 3))
+        try:
+            rows(people, "CALL import_model('copy', ?)", str(path))
+        except duckdb.Error as error:
+            assert "Python exception" not in str(error)
+            refusals += 1
+        else:
+            assert rows(people, "FROM model_content('copy')")
+    assert refusals > 4
