@@ -39,6 +39,8 @@ class Option:
     default: Any = None  # None leaves the choice to the function, and `help` says how it chooses
 
     def check(self, value: Any) -> Any:
+        if isinstance(value, list) and len(value) > MAX_ITEMS:
+            raise SqlmineError(f"{self.name} has {len(value):,} items, and no option takes more than {MAX_ITEMS:,}.")
         if (checked := self.accepts.read(value)) is not None:
             return checked
         choices = self.accepts.choices
@@ -106,7 +108,8 @@ def list_of(item: Accepts, most: int = MAX_ITEMS) -> Accepts:
         items = [None] if len(given) > most else list(map(item.read, given))
         return None if None in items else items
 
-    return Accepts(f"a list of up to {most:,} item{'s' * (most > 1)}, each {item.description}", read)
+    limit = f" of up to {most} item{'s' * (most > 1)}" if most < MAX_ITEMS else ""
+    return Accepts(f"a list{limit}, each {item.description}", read)
 
 
 FLAG = Accepts("true or false", lambda value: {"true": True, "false": False}.get(str(value).lower()))

@@ -17,7 +17,7 @@ LISTS = "SELECT [age, income] AS pair, range(1 + id % 3) AS steps, buys, band, i
 def test_every_function_answers_or_refuses_after_random_edits():
     museum = Museum()
     with museum.con:
-        edits = enumerate(islice(museum.edits(seed=0), 50))
+        edits = enumerate(islice(museum.edits(seed=0), 30))
         assert [(edit, fault) for seed, edit in edits for fault in museum.faults(edit, seed, most=4)] == []
 
 

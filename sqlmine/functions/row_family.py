@@ -1,8 +1,15 @@
 """The family of algorithms that read one case from each row."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+
 from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Columns, folded
 from sqlmine.data.executor import Executor
+from sqlmine.data.reader import list_lengths
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.space_tables import NOISE
 from sqlmine.functions.evaluating import evaluate_rows
@@ -18,6 +25,7 @@ from sqlmine.learners.base import Algorithm
 from sqlmine.model.head import NO_CLASS
 from sqlmine.model.model import Model
 from sqlmine.options import Options, checked
+from sqlmine.training.features import require_few_numbers
 from sqlmine.training.outcome import Outcome
 from sqlmine.training.roles import Roles, assign_roles, named_columns
 from sqlmine.training.train import decide_for_groups, train
@@ -37,7 +45,15 @@ class RowTraining:
         features, needed = self._options["features"], named_columns(self._options)
         unread = [name for name in self._options["exclude"] or [] if folded(name) not in map(folded, needed)]
         row = row_of(unread, keep=False) if features is None else row_of(features + needed)
-        return self._intake.feed(Feed(self._source, row, self._bind, self._intake.add))
+        feed = self._intake.feed(Feed(self._source, row, self._bind, self._intake.add))
+        return replace(feed, take=partial(self._take, feed.take))
+
+    def _take(self, take: Callable[..., None], first_row: int, batch: pa.StructArray, *more: pa.Array) -> None:
+        """Rows that are too wide are refused before the source fills the disk."""
+        if not first_row:
+            lists = [batch.field(column.name) for column in self._roles.candidates if column.kind == "list"]
+            require_few_numbers(sum(int(list_lengths(each).max()) for each in lists))
+        take(first_row, batch, *more)
 
     def fit(self) -> Outcome:
         return train(*self.lesson(), self._executor)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from sqlmine.sql import literal, quoted
 
 KEY = "sqlmine_key"  # and its number: a column that makes groups, as text
 
+_MOST_PICKED = 500  # columns
 _QUERY = re.compile(
     r"(\s|--[^\n]*\n|/\*.*?\*/)*(\(|(select|with|from|values|table|pivot|unpivot)[\s(*'\"])", re.I | re.S
 )
@@ -130,12 +132,32 @@ def located(record: dict[str, Any], stored_in: str, here: tuple[str, str], owner
 
 
 def row_of(names: Iterable[str] | None = None, keep: bool = True) -> str:
-    """A struct of a relation's columns with (or without) some names. DuckDB does not read the others."""
-    if names is None:
+    """A struct of a relation's columns with (or without) some names, and perhaps more. DuckDB reads only these.
+
+    COLUMNS with a lambda binds in the time of the columns it picks times all columns, so it must pick few.
+    """
+    chosen = [name.strip(BLANKS) for name in names or []]
+    if names is None or len(chosen) > _MOST_PICKED or not (keep or chosen):
         return "struct_pack(*COLUMNS(*))"
-    wanted = ", ".join(literal(name.strip(BLANKS)) for name in [*names, NO_COLUMN if keep else ""])
+    if not keep:
+        return f"struct_pack(*COLUMNS({literal(_other_than(chosen))}))"
+    wanted = ", ".join(map(literal, [*chosen, NO_COLUMN]))
     test = f"lower(trim(sqlmine_name, {literal(BLANKS)})) IN list_transform([{wanted}], lambda name: lower(name))"
-    return f"struct_pack(*COLUMNS(lambda sqlmine_name: {'' if keep else 'NOT '}({test})))"
+    return f"struct_pack(*COLUMNS(lambda sqlmine_name: {test}))"
+
+
+def _other_than(names: list[str]) -> str:
+    """A pattern for any other name: one that parts from them all after some prefix, or that ends there."""
+    whole, following = {name.lower() for name in names}, defaultdict[str, str](str)
+    for name in sorted(whole):
+        for size in range(len(name) + 1):
+            following[name[:size]] += name[size : size + 1]
+
+    def spelled(text: str) -> str:
+        return "".join(f"\\x{{{ord(letter):x}}}" for letter in text)
+
+    endings = {start: f"[^\\0{spelled(after)}]" + "|$" * (start not in whole) for start, after in following.items()}
+    return "(?i)^(?:" + "|".join(f"{spelled(start)}(?:{ending})" for start, ending in endings.items()) + ")"
 
 
 def value_of(name: str) -> str:

@@ -66,8 +66,7 @@ def learn_encoding(
         features = [candidate.feature for candidate in candidates if candidate.feature]
         others, parts = _laid_out(features, layout, varying) if layout else (features, [])
         encoding = Encoding(others + parts)
-        if encoding.numbers > MAX_NUMBERS:
-            raise SqlmineError(f"each row has {encoding.numbers:,} numbers, and the limit is {MAX_NUMBERS:,}.")
+        require_few_numbers(encoding.numbers)
         summary = Rows(blocks, encoding, executor).summarize(seed)
         varies = _varying(encoding, summary, blocks.rows)
         if varies.any():
@@ -85,6 +84,11 @@ def learn_encoding(
     notes += [note for candidate in candidates if candidate.column.name in names for note in candidate.notes]
     widths = np.array([feature.width for feature in encoding.features])
     return Encoding(features), summary.narrowed(np.repeat(kept, widths), kept[widths == 0])
+
+
+def require_few_numbers(count: int) -> None:
+    if count > MAX_NUMBERS:
+        raise SqlmineError(f"each row has {count:,} numbers, and the limit is {MAX_NUMBERS:,}.")
 
 
 def without_cells(identifiers: dict[Column, str], roles: Roles, layout: Layout | None) -> dict[Column, str]:

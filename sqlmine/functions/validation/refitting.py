@@ -132,13 +132,18 @@ def _checked_grid(algorithm: Algorithm, grid: Options | None) -> dict[str, list[
             raise SqlmineError(f"grid names {shown(name)}, which tune cannot vary for train_{algorithm.name}. {advice}")
         if given == []:
             raise SqlmineError(f"grid gives no value for {shown(name)}. List those to try.")
+        _require_few_candidates(len(given) if isinstance(given, list) else 1)
         tried = [
             option.default if v is None else option.check(v) for v in (given if isinstance(given, list) else [given])
         ]
         values[option.name] = list({sql_text(value): value for value in tried}.values())
-    if (count := math.prod(map(len, values.values()))) > MAX_CANDIDATES:
-        raise SqlmineError(f"grid makes {count:,} candidates, and the limit is {MAX_CANDIDATES:,}. List fewer values.")
+    _require_few_candidates(math.prod(map(len, values.values())))
     return values
+
+
+def _require_few_candidates(count: int) -> None:
+    if count > MAX_CANDIDATES:
+        raise SqlmineError(f"grid makes {count:,} candidates, and the limit is {MAX_CANDIDATES:,}. List fewer values.")
 
 
 def _column(values: list[Any]) -> pa.Array:

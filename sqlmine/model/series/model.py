@@ -95,7 +95,7 @@ class SeriesModel(StoredModel):
     def typed_values(self) -> list[tuple[str, pa.Array]]:
         time, clocks = self.grid.layout.time, self.grid.clocks
         tick = clocks.start.min(keepdims=True) * (time.notation == "integer")  # any date will do
-        return [(time.type, time.texts(tick, clocks.local.any(keepdims=True))), *self.grid.groups.typed_values]
+        return [(time.type, time.texts(tick, np.array([clocks.local.any()]))), *self.grid.groups.typed_values]
 
     @cached_property
     def fitted(self) -> np.ndarray:
