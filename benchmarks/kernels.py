@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 from harness import header, make_table, row, timed
+from peers.estimators import Windows
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits, make_friedman1
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.neighbors import KernelDensity, KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC
 from threadpoolctl import threadpool_limits
@@ -25,18 +25,6 @@ import sqlmine
 
 THREADS, HELD_ROWS, PIECE_ROWS, LARGE_ROWS = 2, 100, 1000, 10_000_000
 RAW = "calibrate := false"
-
-
-class Windows:
-    """A KernelDensity for each class. It scores by matrix products, which are many times faster than its trees."""
-
-    def fit(self, x, y):
-        self.densities = [KernelDensity(bandwidth=0.5).fit(x[y == c]) for c in np.unique(y)]
-        return self
-
-    def predict(self, x):
-        sums = [rbf_kernel(x, np.asarray(each.tree_.data), 2.0).sum(axis=1) for each in self.densities]
-        return np.argmax(sums, axis=0)
 
 
 class Case(NamedTuple):

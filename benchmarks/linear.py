@@ -9,13 +9,14 @@ from functools import partial
 
 import numpy as np
 from harness import header, make_table, row, timed
-from scipy import sparse, special
+from peers.estimators import MixedBayes
+from scipy import sparse
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Perceptron, Ridge
 from sklearn.metrics import log_loss
-from sklearn.naive_bayes import CategoricalNB, GaussianNB
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 import sqlmine
@@ -30,22 +31,6 @@ TABLES = {
     "related": (1_000_000, 40, 0, True),
 }
 NARROW, NUMBERS, WIDE, MIXED, _ = TABLES.values()
-
-
-class MixedBayes:
-    """scikit-learn has no naive Bayes for both kinds of column."""
-
-    def __init__(self, numbers):
-        self.parts = [(GaussianNB(), slice(numbers)), (CategoricalNB(), slice(numbers, None))]
-
-    def fit(self, x, y):
-        for model, columns in self.parts:
-            model.fit(x[:, columns], y)
-        return self
-
-    def predict_proba(self, x):
-        logs = sum(model.predict_joint_log_proba(x[:, columns]) for model, columns in self.parts)
-        return special.softmax(logs - self.parts[1][0].class_log_prior_, axis=1)
 
 
 def least_squares():

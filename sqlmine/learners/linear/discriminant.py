@@ -6,6 +6,7 @@ from scipy import linalg
 from sqlmine.data.dataset import Dataset
 from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
+from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear.moments import class_moments
 from sqlmine.learners.linear.rank import COLLINEAR, candidate_terms, collinear, collinear_notes, triangle_of
 from sqlmine.learners.linear.terms import learn_design
@@ -17,6 +18,7 @@ _MANY_TERMS, _ROWS_EACH = 20, 10
 _RAREST = 1e-300  # the share of a class without rows
 
 
+@one_blas_thread()
 def fit(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
     design = learn_design(data, notes)

@@ -8,6 +8,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.forms.linear.form import Linear
 from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
+from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear import METHODS, solvers
 from sqlmine.learners.linear.moments import target_moments, units_of
 from sqlmine.learners.linear.rank import candidate_terms, collinear, collinear_notes, triangle_of
@@ -16,6 +17,7 @@ from sqlmine.learners.linear.units import estimates_of, from_user, to_user
 from sqlmine.options import Options
 
 
+@one_blas_thread()
 def fit(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
     method, given = _method(options)

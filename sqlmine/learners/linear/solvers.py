@@ -8,6 +8,7 @@ from scipy import linalg
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError
 from sqlmine.learners.library import quiet
+from sqlmine.learners.linear.rank import triangle_of
 
 _NOTHING = 1e-10  # beside the largest direction
 _RIDGES = np.geomspace(1e2, 1e-12, 141)  # times the largest direction's sum of squares
@@ -58,13 +59,17 @@ def ridge(problem: Problem, l2: float | None = None) -> Solution:
     """The covariance is that of the posterior, with the penalty as a prior."""
     if l2 == 0:
         return ols(problem)
+    if l2 is not None:  # one penalty is a few more rows, and needs no SVD
+        count, rows = problem.columns.shape[1], np.column_stack([problem.columns, problem.target])
+        triangle = triangle_of(rows, problem.executor, np.append(np.full(count, np.sqrt(l2)), 0.0))
+        weights, _, spread = ols(problem._replace(columns=triangle[:, :-1], target=triangle[:, -1]))
+        return Solution(weights, max(0.0, count - l2 * np.sum(np.square(spread))), spread)
     left, sizes, right = linalg.svd(problem.columns, full_matrices=False)
-    penalties = _RIDGES * sizes[0] ** 2 if l2 is None else np.array([l2])
+    penalties = _RIDGES * sizes[0] ** 2
     inverses = 1 / (sizes**2 + penalties[:, None])
     weights, freedoms = (inverses * sizes * (problem.target @ left)) @ right, inverses @ sizes**2
     best = problem.best(weights, freedoms)
-    if l2 is None:
-        problem.notes.append(f"Chose l2 := {penalties[best]:.4g}, by Akaike's criterion.")
+    problem.notes.append(f"Chose l2 := {penalties[best]:.4g}, by Akaike's criterion.")
     return Solution(weights[best], freedoms[best], right.T * np.sqrt(inverses[best]))
 
 

@@ -8,6 +8,7 @@ from sqlmine.data.columns import folded
 from sqlmine.data.dataset import Dataset
 from sqlmine.errors import SqlmineError, listed
 from sqlmine.learners.base import Fit
+from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear.moments import class_moments, moments
 from sqlmine.learners.reducers.counting import checked_count, reduced
 from sqlmine.learners.reducers.variables import Variables, design_of
@@ -15,6 +16,7 @@ from sqlmine.learners.reducers.variables import Variables, design_of
 _LEAST_WITHIN = 1e-8  # of a direction's variance, so that classes that are single points stay finitely far apart
 
 
+@one_blas_thread()
 def fit_lda(data: Dataset, components: int | None = None, target: str | None = None) -> Fit:
     if target is None:
         raise SqlmineError("lda needs the column whose classes it should separate. Add target := 'its name'.")
@@ -38,6 +40,7 @@ def fit_lda(data: Dataset, components: int | None = None, target: str | None = N
     return reduced(variables.projection(loadings, "explained_separation", shares[:count]), notes, shares)
 
 
+@one_blas_thread()
 def fit_cca(data: Dataset, components: int | None = None, against: list[str] | None = None) -> Fit:
     if not against:
         raise SqlmineError("cca needs a second set of columns. Add against := ['their', 'names'].")

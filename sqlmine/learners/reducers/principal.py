@@ -4,11 +4,13 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.learners.base import Fit
+from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear.moments import moments
 from sqlmine.learners.reducers.counting import checked_count, enough_count, reduced
 from sqlmine.learners.reducers.variables import Variables, design_of
 
 
+@one_blas_thread()
 def fit_pca(data: Dataset, components: int | None = None, standardize: bool | None = None) -> Fit:
     notes = ["Each number is divided by its standard deviation, unless standardize := false."] * (
         standardize is None and data.encoding.numbers > 0
