@@ -62,8 +62,9 @@ def ridge(problem: Problem, l2: float | None = None) -> Solution:
     if l2 is not None:  # one penalty is a few more rows, and needs no SVD
         count, rows = problem.columns.shape[1], np.column_stack([problem.columns, problem.target])
         triangle = triangle_of(rows, problem.executor, np.append(np.full(count, np.sqrt(l2)), 0.0))
-        weights, _, spread = ols(problem._replace(columns=triangle[:, :-1], target=triangle[:, -1]))
-        return Solution(weights, max(0.0, count - l2 * np.sum(np.square(spread))), spread)
+        spread = linalg.solve_triangular(triangle[:-1, :-1], np.eye(count))
+        weights = linalg.solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
+        return Solution(weights, max(0.0, count - l2 * np.sum(spread**2)), spread)
     left, sizes, right = linalg.svd(problem.columns, full_matrices=False)
     penalties = _RIDGES * sizes[0] ** 2
     inverses = 1 / (sizes**2 + penalties[:, None])
