@@ -35,8 +35,11 @@ _ENOUGH_JUDGED = 12_000  # rows, past which further folds are not run
 _HEAT, _TELLING_ROWS = 2, 800  # the first folds, and the rows that they need to rule a candidate out
 _FINALISTS, _CLOSE = 3, 0.2  # whose options are varied, if their error is within this share of the leader's
 _SAVING = 0.05  # the share of the time that is left for storing the model
-_GROWING = 0.6  # the largest share that is kept for training the winner on more rows
+# Shares of the searching time that is left. A heat that is cut off tells nothing, and the likeliest come first.
+_HEAT_TIME, _REST_TIME = 0.9, 0.25
+_GROWING = 0.5  # the largest share that is kept for training the winner on more rows
 _GROWTH = 8  # how many times the rows may grow in one step
+_SCALING = 0.8  # a fit's time grows as about this power of its rows, since some of it is fixed
 _NAMED = 5  # candidates in the notes
 
 
@@ -122,8 +125,7 @@ class Search:
         for candidate in candidates:
             if self._choice is None and not self._finish(candidate, share, executor):
                 continue
-            with allowing(self._searching_time() / 2, executor) as limited:
-                standing = self._judge(candidate, heat, rest, best, limited)
+            standing = self._judge(candidate, heat, rest, best, executor)
             if standing is None and self._standings and not standings:
                 return
             if standing is None:
@@ -147,13 +149,10 @@ class Search:
         parts = [(each, _dealt(each, deal, executor)) for deal in range(1, 1 + _REPEATS) for each in self._tried_on]
         folds, settled = [(material, dealt, fold) for material, dealt in parts for fold in range(dealt.count)], []
         try:
-            with allowing(self._searching_time(), executor) as limited:
-                for candidate, standing in self._ranked()[:_FINALISTS]:
-                    again = self._merit(self._tried(candidate, folds, limited))
-                    merit = (
-                        standing.merit if math.isnan(again) else (standing.merit + _REPEATS * again) / (1 + _REPEATS)
-                    )
-                    settled.append((candidate, standing._replace(merit=merit)))
+            for candidate, standing in self._ranked()[:_FINALISTS]:
+                again = self._merit(self._tried(candidate, folds, 1, executor))
+                merit = standing.merit if math.isnan(again) else (standing.merit + _REPEATS * again) / (1 + _REPEATS)
+                settled.append((candidate, standing._replace(merit=merit)))
         except OutOfTimeError:
             self._cut_short = True
         if settled:
@@ -174,19 +173,21 @@ class Search:
         metrics: list[Metric] = []
         trained, early, error = 0, math.nan, self._criterion.error
         try:
-            metrics = self._tried(candidate, heat, executor)
+            metrics = self._tried(candidate, heat, _HEAT_TIME, executor)
             trained, early = len(metrics), self._merit(metrics)
             telling = sum(metric.rows for metric in metrics) >= _TELLING_ROWS
             if rest and not (telling and error(early) > (1 + _CLOSE) * error(leader.early)):
-                merit = self._merit(metrics + self._tried(candidate, rest, executor))
+                merit = self._merit(metrics + self._tried(candidate, rest, _REST_TIME, executor))
                 return None if math.isnan(merit) else _Standing(trained, merit, early)
         except OutOfTimeError:
             self._cut_short = True
         ease = np.nan_to_num(leader.merit - leader.early)  # of all the folds, beside the first
         return None if math.isnan(early) else _Standing(trained, early + ease, early)
 
-    def _tried(self, candidate: Candidate, folds: list[_Fold], executor: Executor) -> list[Metric]:
-        results = attempt_all([Trial(material, candidate, dealt, fold) for material, dealt, fold in folds], executor)
+    def _tried(self, candidate: Candidate, folds: list[_Fold], share: float, executor: Executor) -> list[Metric]:
+        """Within a share of the time that is left for searching."""
+        with allowing(share * self._searching_time(), executor) as limited:
+            results = attempt_all([Trial(material, candidate, dealt, fold) for material, dealt, fold in folds], limited)
         if all(isinstance(result, str) for result in results):
             self._faults[str(candidate)] = str(results[0])
         return [self._measured(result) for result in results if isinstance(result, Verdict)]
@@ -218,7 +219,7 @@ class Search:
         left, choice = self._deadline - time.monotonic(), self._choice
         if choice is None or choice.share == 1:
             return left
-        return left - min(1.5 * choice.seconds / choice.share, _GROWING * (self._deadline - self._started))
+        return left - min(1.5 * choice.seconds / choice.share**_SCALING, _GROWING * (self._deadline - self._started))
 
     def _grow(self, executor: Executor) -> None:
         """Trains the winner on more rows, in steps short enough to tell how long the next will take.
