@@ -15,6 +15,12 @@ def exact_literal(text: str) -> str:
     return literal(text).replace("\0", "' || chr(0) || '").replace("\r", "' || chr(13) || '")
 
 
+def number_literal(number: float) -> str:
+    """Without an exponent a literal is a DECIMAL, which only up to 15 digits is sure to become the same double."""
+    plain = repr(number).removesuffix(".0")
+    return plain if "e" in plain or sum(map(str.isdigit, plain)) <= 15 else plain + "e0"
+
+
 def postgres_literal(text: str) -> str:
     """Means the same whatever the server's standard_conforming_strings is."""
     escaped = text.replace("\\", r"\\").replace("\t", r"\t").replace("\r", r"\r").replace("\n", r"\n")

@@ -194,8 +194,11 @@ def test_bands_agree_in_sql_and_in_scoring(edges, numbers, data):
     known = [label if label in labels else None for label in expected]
     codes = vocabulary.encode(table["x"].chunk(0))
     assert [vocabulary.values[code].as_py() if code >= 0 else None for code in codes] == known
-    found = column(duckdb.connect().register("t", table), f"SELECT {vocabulary.key_sql('x::VARCHAR')} FROM t")
+    bands, plain = vocabulary.bands, duckdb.connect().register("t", table)
+    found = column(plain, f"SELECT {bands.label_sql('x::VARCHAR')} FROM t")
     assert [label if label in labels else None for label in found] == known
+    held = column(plain, f"SELECT {bands.holds_sql('x', range(len(labels)))} IS TRUE FROM t")
+    assert held == [label is not None for label in known]
 
 
 def test_baskets_and_series_take_a_structure(people):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.text import BLANKS_SQL
-from sqlmine.sql import literal
+from sqlmine.sql import literal, number_literal
 
 _NUMBER = r"(-?\d+(?:\.\d+)?(?:e[+-]\d\d\d?)?)"
 _LABEL = re.compile(rf"\[{_NUMBER}, {_NUMBER}\)|>= {_NUMBER}|< {_NUMBER}", re.ASCII)
@@ -64,6 +64,20 @@ class Bands(NamedTuple):
             f"CASE WHEN isfinite({number}) THEN CASE {below} ELSE {labels[-1]} END "
             f"WHEN {text} IN ({', '.join(labels)}) THEN {text} END"
         )
+
+    def holds_sql(self, column: str, bands: Iterable[int]) -> str:
+        """Whether a column's number lies in one of some bands, or its text is one of their labels."""
+        number, runs = f"TRY_CAST({column} AS DOUBLE)", list[tuple[float, float]]()
+        bands = sorted(bands, key=lambda band: self.lows[band])
+        for low, high in zip(self.lows[bands].tolist(), self.highs[bands].tolist(), strict=True):
+            runs.append((runs.pop()[0] if runs and runs[-1][1] == low else low, high))
+
+        def bound(sign: str, edge: float) -> str:
+            return f"{number} {sign} {number_literal(edge)}" if math.isfinite(edge) else f"isfinite({number})"
+
+        ranges = [f"{bound('>=', low)} AND {bound('<', high)}" for low, high in runs]
+        labels = ", ".join(literal(self.labels[band]) for band in bands)
+        return f"({' OR '.join(ranges)} OR trim({column}::VARCHAR, {BLANKS_SQL}) IN ({labels}))"
 
 
 def _label(low: float, high: float) -> str:

@@ -79,10 +79,6 @@ class Vocabulary:
             codes[unseen] = np.where(stray, UNSEEN, self.encode(pa.array(numbers)))
         return codes[positions]
 
-    def key_sql(self, column: str) -> str:
-        """SQL for the one spelling, as in `text.category_keys`, of the value in a column of text."""
-        return self.bands.label_sql(column) if self.bands else text.key_sql(column, self.matching)
-
     def spelling_notes(self, name: str, spellings: pa.Array) -> list[str]:
         """What the user should know about how a column's spellings became this vocabulary."""
         if self.matching == "exact":

@@ -30,7 +30,7 @@ class _Range(NamedTuple):
 
 def without_slips(data: Dataset, notes: list[str]) -> Dataset:
     """One slip would outweigh every other row in a squared error, so each is read as the nearest usual value."""
-    fences = fences_of(data.targets_of(data.summary.sample_rows), _SPANS)
+    fences = fences_of(data.sample_target, _SPANS)
     usual = data.reduce_labels(partial(_range, *fences), _Range.merged)
     if not usual.slips:
         return data
@@ -43,7 +43,7 @@ def without_slips(data: Dataset, notes: list[str]) -> Dataset:
 
 def slip_notes(data: Dataset) -> list[str]:
     """For a fit that must take the target as it is. It looks only at the sample."""
-    sample = data.targets_of(data.summary.sample_rows)
+    sample = data.sample_target
     if not (usual := _range(*fences_of(sample, _SPANS), sample, None)).slips:
         return []
     return [

@@ -17,7 +17,7 @@ def leak_notes(data: Dataset) -> list[str]:
     """Sort a sample by each feature. If neighbours then nearly always agree on the target, the feature decides it."""
     summary = data.summary
     rows = np.random.default_rng(data.seed).permutation(len(summary.sample_rows))[:_ROWS]
-    target = data.targets_of(summary.sample_rows[np.sort(rows)])[np.argsort(np.argsort(rows))]
+    target = data.sample_target[rows]
     target = target if data.classes else target / (np.abs(target).max() or 1.0)  # so that no square overflows
 
     def disagreement(ordered: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sqlmine.data import text
 from sqlmine.data.encoding import Encoding, Feature
-from sqlmine.sql import exact_literal, literal, quoted
+from sqlmine.sql import exact_literal, literal, number_literal, quoted
 
 _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)")
 _SHORT_DECIMAL = re.compile(r"DECIMAL\((\d|1[0-5]),\d+\)")  # whose values all stay apart as doubles
@@ -86,8 +86,7 @@ class NumberWriter:
     def _written(self, bound: float) -> tuple[str, str]:
         """A threshold for people, and for SQL."""
         plain, sql_type = repr(bound).removesuffix(".0"), self._feature.type
-        # Without an exponent a literal is a DECIMAL, which only up to 15 digits is sure to become the same double.
-        exact = plain if "e" in plain or sum(map(str.isdigit, plain)) <= 15 else plain + "e0"
+        exact = number_literal(bound)
         if self._feature.kind == "duration":
             return f"{plain} seconds", exact
         if self._feature.kind != "timestamp":
@@ -146,14 +145,14 @@ class CategoryWriter:
         values, matching = feature.vocabulary.values, feature.vocabulary.matching
         self._name, self._column, self._values = feature.name, quoted(feature.name), text.trimmed(values).to_pylist()
         keys, as_text = text.category_keys(values, matching).to_pylist(), "::VARCHAR" * (feature.type != "VARCHAR")
-        self._by_pattern = False
+        self._by_pattern, self._bands = False, feature.vocabulary.bands
         if _INTEGER.fullmatch(feature.type) and text.matches(values, r"^-?\d+$").all():
             self._key, self._keys = self._column, self._values
         elif matching == "number" and set(keys) <= set(_TRUTH_SPELLINGS):  # common, and far shorter so
             self._by_pattern, self._key = True, text.key_sql(self._column + as_text, "text")
             self._keys = [_TRUTH_SPELLINGS[key] for key in keys]
         else:
-            self._key = feature.vocabulary.key_sql(self._column + as_text)
+            self._key = text.key_sql(self._column + as_text, matching)
             self._keys = list(map(exact_literal, keys))
 
     def caption(self, choice: Choice) -> str:
@@ -171,6 +170,8 @@ class CategoryWriter:
         codes, unknown = choice
         if not codes:
             return str(unknown).lower()
+        if self._bands:
+            return self._bands.holds_sql(self._column, codes) + " IS NOT TRUE" * unknown
         keys = [self._keys[code] for code in sorted(codes)]
         if self._by_pattern:
             test = f"{'NOT ' * unknown}SIMILAR TO {literal('|'.join(keys))}"
