@@ -13,7 +13,7 @@ import sqlmine
 from sqlmine.catalog.cache import ModelCache
 from sqlmine.cli.demo import BUILD
 from sqlmine.hosts.python import session_of
-from sqlmine.sql import literal
+from sqlmine.sql import literal, quoted
 
 gc.set_threshold(100_000, 20, 50)  # by default, compiling spends much of its time in the collector
 settings.register_profile(
@@ -21,15 +21,14 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-# All that a test could leave on a connection outside its database.
+# All that a test could leave on a connection outside its database, with the statement that undoes it.
 STATE = """
-    SELECT name, value FROM duckdb_settings() WHERE name NOT IN ('search_path', 'schema')
-    UNION ALL SELECT database_name, NULL FROM duckdb_databases()
-    UNION ALL SELECT table_name, NULL FROM duckdb_tables() WHERE temporary
-    UNION ALL SELECT view_name, NULL FROM duckdb_views() WHERE temporary AND NOT internal
-    UNION ALL SELECT name, NULL FROM duckdb_variables()
-    UNION ALL SELECT name, NULL FROM duckdb_prepared_statements()
-    ORDER BY ALL"""
+    SELECT 'RESET', name, value FROM duckdb_settings() WHERE name NOT IN ('search_path', 'schema')
+    UNION ALL SELECT 'DETACH', database_name, NULL FROM duckdb_databases()
+    UNION ALL SELECT 'DROP TABLE', table_name, NULL FROM duckdb_tables() WHERE temporary
+    UNION ALL SELECT 'DROP VIEW', view_name, NULL FROM duckdb_views() WHERE temporary AND NOT internal
+    UNION ALL SELECT 'RESET VARIABLE', name, NULL FROM duckdb_variables()
+    UNION ALL SELECT 'DEALLOCATE', name, NULL FROM duckdb_prepared_statements()"""
 EMPTYING = """
     BEGIN; ROLLBACK; ATTACH ':memory:' AS spare; USE spare; DETACH memory;
     ATTACH ':memory:' AS memory; USE memory; DETACH spare"""
@@ -52,20 +51,26 @@ def copying(template, part=""):
 
 @pytest.fixture(scope="module")
 def idle():
-    """Registering takes longer than most tests, so a file's tests share a connection while it stays as it was."""
+    """Registering takes longer than most tests, so a file's tests share a connection while it can be restored."""
     connections = []
     yield connections
     for connection, _ in connections:
         connection.close()
 
 
+def restored(connection, state):
+    if changes := set(rows(connection.execute(EMPTYING), STATE)) - state:
+        connection.execute("; ".join(f"{undo} {quoted(name)}" for undo, name, _ in changes))
+    return not changes or set(rows(connection, STATE)) == state
+
+
 @pytest.fixture
 def con(idle, templates):
     """A connection to a new database."""
-    connection, state = idle.pop() if idle else (new := sqlmine.connect(), rows(new, STATE))
+    connection, state = idle.pop() if idle else (new := sqlmine.connect(), set(rows(new, STATE)))
     yield connection
     try:
-        if rows(connection.execute(EMPTYING), STATE) == state:
+        if restored(connection, state):
             connection.execute(copying(templates / "blank.duckdb", "(SCHEMA)"))
             session_of(connection).instance.models = ModelCache()
             return idle.append((connection, state))

@@ -20,7 +20,6 @@ import pytest
 from psycopg.types.string import TextLoader
 from support import one, rows
 
-from sqlmine.cli import main
 from sqlmine.sql import literal, quoted
 
 ADDED = ("prediction", "confidence", "probability", "score")
@@ -106,13 +105,11 @@ def in_postgres(con, pg, model, table):
     return {name: [row[i] for row in values] for i, name in enumerate(names) if name in ADDED}
 
 
-def onnx_session(database, model):
-    output = f"{database}.onnx"
-    assert main(["export", str(database), model, "-o", output]) == 0
-    onnx.checker.check_model(output, full_check=True)
+def onnx_session(content):
+    onnx.checker.check_model(content, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    return onnxruntime.InferenceSession(output, options)
+    return onnxruntime.InferenceSession(content, options)
 
 
 def in_onnx(con, session, table):

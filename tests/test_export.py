@@ -3,7 +3,6 @@
 import json
 import math
 import sys
-import tempfile
 from pathlib import Path
 
 import duckdb
@@ -27,6 +26,9 @@ from support import PEOPLE, column, one, rows, shared, train
 
 import sqlmine
 from sqlmine.cli import main
+from sqlmine.export.onnx.writing import serialized
+from sqlmine.hosts.python import session_of
+from sqlmine.sql import literal
 
 ENGINES = ("duckdb", "postgres", "onnx")
 SQL_ENGINES = ENGINES[:2]
@@ -43,10 +45,12 @@ def database(tmp_path):
     return tmp_path / "shop.duckdb"
 
 
-def check(database, pg, setup, algorithm, options, engines=ENGINES, then=None):
-    """Train on the table `learn`, and score `fresh` everywhere. Only networks calculate in another precision."""
-    tolerance = 2e-5 if algorithm == "nn" else 1e-10
-    with sqlmine.connect(database) as con:
+@pytest.fixture
+def check(con, pg, tmp_path_factory):
+    def check(setup, algorithm, options, engines=ENGINES, then=None):
+        """Train on the table `learn`, and score `fresh` everywhere. Only networks calculate in another precision."""
+        tolerance, database = 2e-5 if algorithm == "nn" else 1e-10, tmp_path_factory.mktemp("shop") / "shop.duckdb"
+        con.execute(f"USE memory; DETACH DATABASE IF EXISTS shop; ATTACH {literal(str(database))}; USE shop")
         con.execute(setup) if isinstance(setup, str) else setup(con)
         train(con, "learn", algorithm=algorithm, **options)
         if then:
@@ -57,15 +61,17 @@ def check(database, pg, setup, algorithm, options, engines=ENGINES, then=None):
         assert len(set(rows(con, types)[0])) == 1
         if "postgres" in engines:
             assert_same(in_postgres(con, pg, "m", "fresh"), expected, tolerance, "postgres")
-    macros = "SELECT mining.predict_m(f) AS prediction FROM fresh f", "SELECT unnest(mining.score_m(f)) FROM fresh f"
-    alone, *whole = in_plain_duckdb(database, *macros, query)
-    assert_same(alone, {"prediction": expected["prediction"]}, tolerance, "the macro")
-    for found in whole:
-        assert_same(found, expected, tolerance, "duckdb")
-    if "onnx" in engines:
-        session = onnx_session(database, "m")
-        with duckdb.connect(database) as con:
+        if "onnx" in engines:
+            session = onnx_session(serialized(session_of(con).statement.stored("m"), "m"))
             assert_same(in_onnx(con, session, "fresh"), expected, tolerance, "onnx")
+        con.execute("USE memory; DETACH shop")
+        calls = "mining.predict_m(f) AS prediction", "unnest(mining.score_m(f))"
+        alone, *whole = in_plain_duckdb(database, *(f"SELECT {call} FROM fresh f" for call in calls), query)
+        assert_same(alone, {"prediction": expected["prediction"]}, tolerance, "the macro")
+        for found in whole:
+            assert_same(found, expected, tolerance, "duckdb")
+
+    return check
 
 
 def halves(source):
@@ -103,8 +109,8 @@ REAL = [
 
 
 @pytest.mark.parametrize(("algorithm", "data", "task", "options"), REAL, ids=lambda v: v if isinstance(v, str) else "")
-def test_real_data(database, pg, algorithm, data, task, options):
-    check(database, pg, halves(f"FROM '{shared(data)}' LIMIT 1500"), algorithm, task | options)
+def test_real_data(check, algorithm, data, task, options):
+    check(halves(f"FROM '{shared(data)}' LIMIT 1500"), algorithm, task | options)
 
 
 NAMES = ["it's", 'a "b"', "价格", "a.b", "{0} %s $1", "back\\slash", "row", "select", "prediction", "x;--", "Größe"]
@@ -141,9 +147,10 @@ def respelled(word):
     words=st.lists(st.sampled_from(WORDS), min_size=3, max_size=8, unique=True),
     offset=st.sampled_from([0, 0.1, -1e9]),
 )
-def test_awkward_rows(pg, algorithm, options, seed, names, words, offset):
+def test_awkward_rows(check, algorithm, options, seed, names, words, offset):
     """Unknown and extreme numbers, values on and beside each threshold, and every spelling of odd categories."""
     random, names = np.random.default_rng(seed), names[:4]
+    classes = [word for word in words if word != "NULL"][: 2 + seed % 2]  # beside "no" or "1.0" it is no class
 
     def create(con, table, count, numbers, spellings):
         pools = numbers, numbers, [*spellings(words), None], [*spellings(CODES), None]
@@ -151,7 +158,7 @@ def test_awkward_rows(pg, algorithm, options, seed, names, words, offset):
         drawn[1] = [x if x is None or not 0 < abs(x) < 1e-30 else 0 for x in drawn[1]]
         types = pa.float64(), pa.float32(), pa.string(), pa.string()
         columns = dict(zip(names, map(pa.array, drawn, types), strict=True))
-        columns |= {"y": random.choice(words[: 2 + seed % 2], count), "amount": random.normal(size=count)}
+        columns |= {"y": random.choice(classes, count), "amount": random.normal(size=count)}
         con.register("drawn", pa.table(columns))
         con.execute(f"CREATE TABLE {table} AS FROM drawn")
 
@@ -166,10 +173,8 @@ def test_awkward_rows(pg, algorithm, options, seed, names, words, offset):
         numbers = usual + extreme + beside[np.abs(beside) < 1e30].tolist()
         create(con, "fresh", 400, numbers, lambda values: [s for v in values for s in respelled(v)] + others)
 
-    with tempfile.TemporaryDirectory() as folder:
-        options = options | {"features": names, "categorical": names[2:]}
-        setup = lambda con: create(con, "learn", 80, usual, list)  # noqa: E731
-        check(Path(folder, "shop.duckdb"), pg, setup, algorithm, options, then=make_fresh)
+    options = options | {"features": names, "categorical": names[2:]}
+    check(lambda con: create(con, "learn", 80, usual, list), algorithm, options, then=make_fresh)
 
 
 TYPED = """
@@ -196,18 +201,18 @@ WITH_GAPS = (
     ("algorithm", "options"),
     [("forest", {"target": "y", "trees": 10}), ("outlier", {"method": "cluster", "k": 2})],
 )
-def test_every_type_of_feature(database, pg, algorithm, options):
+def test_every_type_of_feature(check, algorithm, options):
     setup = halves(WITH_GAPS) + "; UPDATE fresh SET day = 'infinity', moment = '-infinity', items = [] WHERE rowid = 1"
-    check(database, pg, setup, algorithm, options | {"categorical": ["store"]})
+    check(setup, algorithm, options | {"categorical": ["store"]})
 
 
-def test_timestamps_as_text(database, pg):
+def test_timestamps_as_text(check):
     source = """SELECT (DATE '2024-01-01' + (hash(i) % 200)::INTEGER) ||
                     ['', ' 13:45', 'T01:02:03.25', 't23:59z', ' 08:00:30+02', ' 17:10-0330'][1 + i % 6] AS moment,
                     i % 7 = 0 AS y FROM range(300) AS numbers(i)
                 UNION ALL
                 SELECT unnest(['0000-00-00', '2023-02-29', '2024-02-29', 'soon', '', '2024-01-31 25:00']), true"""
-    check(database, pg, halves(source), "outlier", {"features": ["moment"], "method": "cluster", "k": 1}, SQL_ENGINES)
+    check(halves(source), "outlier", {"features": ["moment"], "method": "cluster", "k": 1}, SQL_ENGINES)
 
 
 def test_the_macro_takes_any_type_that_predict_takes(con):
@@ -232,63 +237,63 @@ def test_the_macro_takes_any_type_that_predict_takes(con):
     "target",
     ["band::ENUM('low', 'middle', 'high')", "(age // 20)::TINYINT", "(age // 20 / 2)::DECIMAL(4, 1)", "age // 20 / 4"],
 )
-def test_classes_keep_their_type(database, pg, target):
+def test_classes_keep_their_type(check, target):
     setup = halves(f"SELECT age, region, {target} AS y FROM ({PEOPLE})")
     engines = SQL_ENGINES if "DECIMAL" in target else ENGINES  # ONNX has no decimals, and gives their text
-    check(database, pg, setup, "tree", {"target": "y", "task": "classification"}, engines)
+    check(setup, "tree", {"target": "y", "task": "classification"}, engines)
 
 
 @pytest.mark.parametrize(
     ("algorithm", "options"), [("tree", {"target": "buys"}), ("boost", {"target": "spend"}), ("kmeans", {})]
 )
-def test_a_model_for_each_group(database, pg, algorithm, options):
+def test_a_model_for_each_group(check, algorithm, options):
     setup = halves(f"SELECT *, nullif(id % 5 % 3, 2) AS store FROM ({PEOPLE})")
     setup += "; UPDATE fresh SET region = if(id % 2 = 0, upper(region), 'West') WHERE id < 60"
     options = options | {"per": ["region", "store"], "features": ["age", "income", "band"]}
-    check(database, pg, setup, algorithm, options, SQL_ENGINES)
+    check(setup, algorithm, options, SQL_ENGINES)
 
 
-def test_categories_and_groups_that_postgres_writes_otherwise(database, pg):
+def test_categories_and_groups_that_postgres_writes_otherwise(check):
     source = """SELECT TIMESTAMPTZ '2024-01-01 00:00+00' + to_hours(i % 2) AS shift,
                     nullif(i % 3 * 1e6, 0)::FLOAT AS size, i % 5 * 1e15 AS mass, to_months((i % 7)::INTEGER) AS wait,
                     i % 2 * 50 + i % 3 + i % 5 * 2 + i % 7 * 3 AS y FROM range(420) t(i) ORDER BY hash(i)"""
     options = {"target": "y", "task": "regression", "per": "shift", "categorical": ["size", "mass", "wait"]}
-    check(database, pg, halves(source), "linear", options, SQL_ENGINES)
+    check(halves(source), "linear", options, SQL_ENGINES)
 
 
-def test_a_column_that_holds_numbers_in_one_group_and_words_in_another(database, pg):
+def test_a_column_that_holds_numbers_in_one_group_and_words_in_another(check):
     size = "if(region = 'North', band, (income / 7)::VARCHAR) AS size"
     setup = halves(f"SELECT region, {size}, spend FROM ({PEOPLE})")
-    check(database, pg, setup, "tree", {"target": "spend", "per": "region", "features": ["size"]}, SQL_ENGINES)
+    check(setup, "tree", {"target": "spend", "per": "region", "features": ["size"]}, SQL_ENGINES)
 
 
 @pytest.mark.parametrize("method", ["exponential", "power", "logarithmic", "logistic"])
-def test_curves(database, pg, method):
+def test_curves(check, method):
     setup = halves("SELECT i / 10 AS x, 5 + 90 / (1 + exp(5 - x)) + hash(i) % 3 AS y FROM range(1, 99) t(i)")
     setup += "; INSERT INTO fresh (x) FROM unnest([NULL, 'nan'::DOUBLE, 'inf'::DOUBLE, 0, -3, 1e-200, 1e30, -1e30])"
-    check(database, pg, setup, "curve", {"target": "y", "method": method})
+    check(setup, "curve", {"target": "y", "method": method})
 
 
-def test_discretized_numbers(database, pg):
+def test_discretized_numbers(check):
     def on_the_edges(con):
         edges = "SELECT unnest(edges) AS edge FROM mining.structure_columns WHERE name = 'income'"
         con.execute(f"INSERT INTO fresh (income) SELECT edge FROM ({edges}) UNION ALL VALUES ('nan'::DOUBLE), (NULL)")
 
     setup = f"CREATE TABLE fresh AS {PEOPLE}; CALL create_structure('learn', 'fresh', discretize := ['income', 'age'])"
-    check(database, pg, setup, "outlier", {"method": "cluster", "k": 2}, then=on_the_edges)
+    check(setup, "outlier", {"method": "cluster", "k": 2}, then=on_the_edges)
 
 
-def test_thousands_of_values_and_of_trees(database, pg):
+def test_thousands_of_values_and_of_trees(check):
     source = """SELECT 'shop ' || hash(i) % 1200 AS shop, hash(i, 1) % 100 AS x, hash(shop) % 7 + x / 9 AS y
                 FROM range(6000) t(i)"""
     options = {"target": "y", "features": ["shop", "x"], "trees": 1200, "max_depth": 1, "learning_rate": 0.001}
-    check(database, pg, halves(source) + "; DELETE FROM fresh WHERE rowid > 500", "boost", options)
+    check(halves(source) + "; DELETE FROM fresh WHERE rowid > 500", "boost", options)
 
 
-def test_the_deepest_tree(database, pg):
+def test_the_deepest_tree(check):
     source = "SELECT i AS x, i % 2 = 0 AS y FROM range(260) t(i)"
     setup = f"CREATE TABLE learn AS {source}; CREATE TABLE fresh AS {source}"
-    check(database, pg, setup, "tree", {"target": "y", "prune": False, "features": ["x"]})
+    check(setup, "tree", {"target": "y", "prune": False, "features": ["x"]})
 
 
 @pytest.mark.parametrize(
@@ -319,7 +324,8 @@ def test_what_an_onnx_file_holds(database):
         train(con, "people", algorithm="nn", target="band", features=["age", "region", "score"], epochs=2)
         train(con, "people", algorithm="tree", target="buys")
         [histogram] = column(con, "SELECT predict_histogram('m@1', {age: 40, region: 'North', score: NULL})")
-    session = onnx_session(database, "m@1")
+    assert main(["export", str(database), "m@1", "-o", f"{database}.onnx"]) == 0
+    session = onnx_session(Path(f"{database}.onnx").read_bytes())
     inputs = [(each.name, each.type) for each in session.get_inputs()]
     assert sorted(inputs) == [
         ("age", "tensor(double)"),

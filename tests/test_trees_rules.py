@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import column, one, records, refused, rows, train
 
-import sqlmine
 from sqlmine.forms.trees import content
 
 ODD_FLOATS = ["'nan'", "'inf'", "'-inf'", "-0.0::DOUBLE", "1e30"]
@@ -88,15 +87,15 @@ def test_rules_read_every_type_as_scoring_does(con, kind):
 
 
 @given(st.integers(0, 1000), st.sampled_from(["cart", "c45", "id3"]), st.integers(1, 9))
-def test_rules_and_supports_hold_on_random_tables(seed, method, min_leaf):
-    with sqlmine.connect() as con:
-        table = """SELECT if(hash(i, 1, {0}) % 9 = 0, NULL, hash(i, 2, {0}) % {1} / 4) AS x,
-                          if(hash(i, 3, {0}) % 9 = 0, NULL, 'c' || hash(i, 4, {0}) % {1} % 12) AS c,
-                          (coalesce(x, 9) > 2)::INTEGER + (hash(c) % 2 + hash(i, {0}) % 5 // 4)::INTEGER AS y
-                   FROM range(120) AS r(i)"""
-        con.execute(f"CREATE TABLE t AS {table.format(seed, 9)}; CREATE TABLE fresh AS {table.format(seed + 1, 23)}")
-        train(con, "t", algorithm="tree", target="y", method=method, min_leaf=min_leaf)
-        assert min(node["support"] for node in assert_rules_agree(con, "fresh")) >= min_leaf
+def test_rules_and_supports_hold_on_random_tables(con, seed, method, min_leaf):
+    table = """SELECT if(hash(i, 1, {0}) % 9 = 0, NULL, hash(i, 2, {0}) % {1} / 4) AS x,
+                      if(hash(i, 3, {0}) % 9 = 0, NULL, 'c' || hash(i, 4, {0}) % {1} % 12) AS c,
+                      (coalesce(x, 9) > 2)::INTEGER + (hash(c) % 2 + hash(i, {0}) % 5 // 4)::INTEGER AS y
+               FROM range(120) AS r(i)"""
+    con.execute(f"CREATE OR REPLACE TABLE t AS {table.format(seed, 9)}")
+    con.execute(f"CREATE OR REPLACE TABLE fresh AS {table.format(seed + 1, 23)}")
+    train(con, "t", algorithm="tree", target="y", method=method, min_leaf=min_leaf)
+    assert min(node["support"] for node in assert_rules_agree(con, "fresh")) >= min_leaf
 
 
 def test_an_ensemble_has_one_root_and_rules_for_every_tree(people):

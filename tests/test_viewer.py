@@ -193,3 +193,9 @@ def test_the_command_writes_the_page_and_leaves_the_database_alone(tmp_path, cap
 
 def test_importing_sqlmine_loads_no_chart_library():
     assert run_python("import sys, sqlmine; print('plotly' in sys.modules)") == "False\n"
+
+
+def test_the_default_order_changes_no_view(people):
+    train(people, "people", target="buys", per="band", hidden=[4, 3], epochs=2)
+    usual = tabs_of(sqlmine.report(people, "m"))
+    assert tabs_of(sqlmine.report(people.execute("SET GLOBAL default_order = 'desc'"), "m")) == usual

@@ -70,7 +70,7 @@ class Reader:
         """Each group's training rows."""
         if isinstance(self.stored, SeriesModel):
             return self.stored.grid.panel.counts
-        return self.table("members", "training_rows", "ORDER BY member").numbers("training_rows")
+        return self.table("members", "training_rows", "ORDER BY member ASC").numbers("training_rows")
 
     @cached_property
     def subjects(self) -> list["Subject"]:
@@ -134,7 +134,7 @@ class Subject:
         *arguments: str,
         columns: str = "*",
         where: str = "true",
-        order: str = "sqlmine_row",
+        order: str = "sqlmine_row ASC",
         limit: int = 1_000_000,
         judged: bool = False,
     ) -> Found:
@@ -147,8 +147,8 @@ class Subject:
             FROM (SELECT *, row_number() OVER () AS sqlmine_row
                   FROM ({reader.labelled(reader.call(function, *arguments))}))
             WHERE sqlmine_group IS NOT NULL AND ({where})
-            QUALIFY row_number() OVER (PARTITION BY sqlmine_group ORDER BY {order}, sqlmine_row) <= {limit}
-            ORDER BY {order}, sqlmine_row"""
+            QUALIFY row_number() OVER (PARTITION BY sqlmine_group ORDER BY {order}, sqlmine_row ASC) <= {limit}
+            ORDER BY {order}, sqlmine_row ASC"""
         everyone = reader.remembered(sql, lambda: _found(connection, sql))
         own = Found(row for row in everyone if row["sqlmine_group"] == self.group)
         own.total = own[0]["sqlmine_total"] if own else 0

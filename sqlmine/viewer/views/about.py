@@ -128,11 +128,11 @@ def groups(reader: Reader) -> Iterator[Card]:
     listed = np.argsort(-reader.sizes, kind="stable")[:_LISTED_GROUPS]
     labels = map(group_label, zip(*(column.to_pylist() for column in reader.groups.values(listed)), strict=True))
     if reader.version.members:
-        figures = [row["metrics"] or {} for row in reader.table("members", "metrics", "ORDER BY member")]
+        figures = [row["metrics"] or {} for row in reader.table("members", "metrics", "ORDER BY member ASC")]
         columns = [(spelled(name), format_of(name)) for name in figures[0]]
         details = [[figures[group].get(name) for name in figures[0]] for group in listed]
     else:
-        statuses = reader.table("series", "status, aic", "ORDER BY series")
+        statuses = reader.table("series", "status, aic", "ORDER BY series ASC")
         columns, details = [("Status", "text"), ("AIC", "number")], [list(statuses[each].values()) for each in listed]
     rows = [[label, size, *more] for label, size, more in zip(labels, reader.sizes[listed], details, strict=True)]
     note = "Each group has a model of its own." + cut(len(listed), len(reader.groups), "groups")

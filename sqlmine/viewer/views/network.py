@@ -55,8 +55,8 @@ def diagram(subject: Subject) -> Iterator[Card]:
 
 def filters(subject: Subject) -> Iterator[Card]:
     """The first convolution's kernels, summed over the image's channels."""
-    first, *later = subject.table("network_convolutions", rest="ORDER BY layer")
-    weights = np.array(subject.table("network_filters", "weights", "AND layer = 0 ORDER BY input").column("weights"))
+    first, *later = subject.table("network_convolutions", rest="ORDER BY layer ASC")
+    weights = subject.table("network_filters", "weights", "AND layer = 0 ORDER BY input ASC").numbers("weights")
     kernels = weights.reshape(first["kernel_height"], first["kernel_width"], -1, weights.shape[1]).sum(axis=2)
     reach = np.abs(kernels).max()
     look = {"zmin": -reach, "zmax": reach, "showscale": False}
@@ -75,7 +75,7 @@ def filters(subject: Subject) -> Iterator[Card]:
 
 def _layers(subject: Subject) -> tuple[list[str], list[np.ndarray], list[str]]:
     """The names of the inputs, each layer's [inputs, units], and the names of the outputs."""
-    rows, head = subject.table("network_weights", "layer, weights", "ORDER BY layer, input"), subject.model.head
+    rows, head = subject.table("network_weights", "layer, weights", "ORDER BY layer ASC, input ASC"), subject.model.head
     layers = range(rows[-1]["layer"] + 1)
     matrices = [np.array([row["weights"] for row in rows if row["layer"] == layer]) for layer in layers]
     inputs, owners = _inputs(subject, len(matrices[0]))
@@ -91,8 +91,8 @@ def _inputs(subject: Subject, rows: int) -> tuple[list[str], np.ndarray]:
     """What the first dense layer reads, and which of these each of its rows belongs to."""
     features = subject.model.encoding.features
     widths = np.array([feature.width for feature in features])
-    numbers = subject.table("network_inputs", "number", "ORDER BY input").column("number")
-    levels = subject.table("network_categories", "levels", "ORDER BY category").column("levels")
+    numbers = subject.table("network_inputs", "number", "ORDER BY input ASC").column("number")
+    levels = subject.table("network_categories", "levels", "ORDER BY category ASC").column("levels")
     of_numbers = np.repeat(np.arange(len(widths)), widths)[numbers]
     of_levels = np.repeat(np.flatnonzero(widths == 0), np.add(levels, 2).astype(int))  # unknown and rare values too
     used, owners = np.unique(np.concatenate([of_numbers, of_levels]), return_inverse=True)

@@ -13,7 +13,7 @@ _RULE = "antecedent::VARCHAR[] AS given, consequent::VARCHAR AS implied, count, 
 
 def item_graph(subject: Subject) -> Iterator[Card]:
     """From the simplest rules, and of those the ones with the highest lift."""
-    found = subject.rows("rules", columns=_RULE, order="len(antecedent), lift DESC", limit=5 * _MOST_ARROWS)
+    found = subject.rows("rules", columns=_RULE, order="len(antecedent) ASC, lift DESC", limit=5 * _MOST_ARROWS)
     rules = [rule for rule in found if len(rule["given"]) == len(found[0]["given"])]
     arrows: dict[tuple[str, str], Arrow] = {}
     items: dict[str, None] = {}
