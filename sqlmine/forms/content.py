@@ -36,3 +36,8 @@ class Terms:
 
 def content_of(nodes: list[dict[str, Any]]) -> pa.Table:
     return pa.Table.from_pylist(nodes, CONTENT)
+
+
+def numbered(nodes: list[dict[str, Any]]) -> pa.Table:
+    """The content of nodes that are numbered in their order."""
+    return content_of([{"node": number, **node} for number, node in enumerate(nodes)])

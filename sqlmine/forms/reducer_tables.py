@@ -2,8 +2,7 @@
 
 import pyarrow as pa
 
-from sqlmine.forms.space_tables import DOUBLES
-from sqlmine.forms.stored import Table
+from sqlmine.forms.stored import DOUBLES, Table
 
 # What a component's score is, and how a caption words it.
 MEASURES = {

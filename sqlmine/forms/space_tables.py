@@ -2,9 +2,8 @@
 
 import pyarrow as pa
 
-from sqlmine.forms.stored import Table
+from sqlmine.forms.stored import DOUBLES, Table
 
-DOUBLES = pa.list_(pa.float64())
 NOISE = -1  # the number of the cluster of rows that belong to no other
 
 # A number's coordinate is (value - origin) / scale. `mean` is a coordinate.

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.inputs import ABSENT, Inputs
-from sqlmine.forms.content import Terms, content_of
+from sqlmine.forms.content import Terms, content_of, numbered
 from sqlmine.model.head import NO_CLASS
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def content(model: "Model") -> pa.Table:
         return pa.concat_tables([content_of([{"node": 0, **root}]), own])
     features = zip(model.encoding.features, importance(model), strict=True)
     nodes = [root, *({"parent": 0, "node_type": "feature", "caption": f.name, "score": s} for f, s in features)]
-    return content_of([{"node": number, **node} for number, node in enumerate(nodes)])
+    return numbered(nodes)
 
 
 def _shuffling_effect(model: "Model", rows: Inputs, scores: np.ndarray, index: int) -> float:

@@ -9,8 +9,7 @@ import pyarrow as pa
 from sqlmine.data.bands import Bands
 from sqlmine.data.encoding import Encoding
 from sqlmine.forms.bayes.likelihood import Nodes
-from sqlmine.forms.content import Terms
-from sqlmine.forms.linear.estimates import numbered
+from sqlmine.forms.content import Terms, numbered
 from sqlmine.forms.linear.names import input_kinds, input_names
 
 if TYPE_CHECKING:

@@ -2,13 +2,11 @@
 
 import pyarrow as pa
 
-from sqlmine.forms.stored import Table
-
-_DOUBLES = pa.list_(pa.float64())
+from sqlmine.forms.stored import DOUBLES, Table
 
 PRIORS = Table("bayes_priors", {"class": pa.int32(), "prior": pa.float64()})
 # A mean and a deviation for each class.
-GAUSSIANS = Table("bayes_gaussians", {"number": pa.int32(), "means": _DOUBLES, "deviations": _DOUBLES})
+GAUSSIANS = Table("bayes_gaussians", {"number": pa.int32(), "means": DOUBLES, "deviations": DOUBLES})
 NODES = Table(
     "bayes_nodes",
     {
@@ -16,14 +14,14 @@ NODES = Table(
         "input": pa.int32(),  # counting the model's numbers, then its categories
         "parent": pa.int32(),  # the node that it depends on beside the class, or -1
         "states": pa.int32(),  # a category's state is its code, and the last state takes all later codes
-        "cuts": _DOUBLES,  # a number's state is how many of these it reaches
+        "cuts": DOUBLES,  # a number's state is how many of these it reaches
         "information": pa.float64(),  # what it shares with its parent, given the class, in nats
     },
 )
 # The probability of each of a node's states. The parent's state -1 serves where there is none, or it is unknown.
 PROBABILITIES = Table(
     "bayes_probabilities",
-    {"node": pa.int32(), "parent_state": pa.int32(), "class": pa.int32(), "probabilities": _DOUBLES},
+    {"node": pa.int32(), "parent_state": pa.int32(), "class": pa.int32(), "probabilities": DOUBLES},
     keys=3,
 )
 

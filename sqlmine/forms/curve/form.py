@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.forms.base import Form
-from sqlmine.forms.content import Terms
+from sqlmine.forms.content import Terms, numbered
 from sqlmine.forms.curve.family import LOGGED, Family
 from sqlmine.forms.curve.tables import CURVES, FORMULAS, PARAMETERS
-from sqlmine.forms.linear.estimates import Estimates, Parametric, content_nodes, numbered
+from sqlmine.forms.linear.estimates import Estimates, Parametric, content_nodes
 from sqlmine.forms.stored import Tables
 
 

@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from sqlmine.forms.space_tables import DOUBLES, SEGMENT_TABLES
-from sqlmine.forms.stored import Table
+from sqlmine.forms.space_tables import SEGMENT_TABLES
+from sqlmine.forms.stored import DOUBLES, Table
 
 # A row that is farther than `reach` from every point is noise. With a reach of 0, no row is.
 SETTINGS = Table("exemplar_settings", {"points": pa.int32(), "reach": pa.float64()}, keys=0)

@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from sqlmine.forms.space_tables import DOUBLES, SPACE_TABLES
-from sqlmine.forms.stored import Table
+from sqlmine.forms.space_tables import SPACE_TABLES
+from sqlmine.forms.stored import DOUBLES, Table
 
 SET_NAMES = {
     2: ("low", "high"),

@@ -1,15 +1,14 @@
 import pyarrow as pa
 
-from sqlmine.forms.stored import Table
+from sqlmine.forms.stored import DOUBLES, Table
 
 MAX_LAGS = 30
 
-_NUMBERS = pa.list_(pa.float64())
 # variance = omega + alpha . earlier squared shocks + beta . earlier variances. Before step 0 both are `first_variance`.
 GARCH_SERIES = Table(
     "garch_series",
-    {"series": pa.int32(), "mean": pa.float64(), "omega": pa.float64(), "alpha": _NUMBERS, "beta": _NUMBERS}
-    | {"first_variance": pa.float64(), "std_errors": _NUMBERS},
+    {"series": pa.int32(), "mean": pa.float64(), "omega": pa.float64(), "alpha": DOUBLES, "beta": DOUBLES}
+    | {"first_variance": pa.float64(), "std_errors": DOUBLES},
 )
 
 TABLES = (GARCH_SERIES,)

@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from sqlmine.forms.space_tables import DOUBLES, SPACE_TABLES
-from sqlmine.forms.stored import Table
+from sqlmine.forms.space_tables import SPACE_TABLES
+from sqlmine.forms.stored import DOUBLES, Table
 
 POWERS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2))  # of a and b, for each of a neuron's coefficients
 

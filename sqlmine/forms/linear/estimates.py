@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.forms.content import Terms, content_of
+from sqlmine.forms.content import Terms
 from sqlmine.forms.stored import StoredRows
 
 
@@ -79,7 +79,3 @@ def content_nodes(coefficients: pa.Table) -> list[dict[str, object]]:
 def positive_sign(terms: Terms) -> int:
     """What turns a form's output into the positive class's log-odds."""
     return -1 if terms.link == "logistic" and terms.positive == 0 else 1
-
-
-def numbered(nodes: list[dict[str, object]]) -> pa.Table:
-    return content_of([{"node": number, **node} for number, node in enumerate(nodes)])

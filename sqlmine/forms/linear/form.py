@@ -10,9 +10,9 @@ from sqlmine.data.inputs import Inputs, Shape
 from sqlmine.data.scratch import Scratch
 from sqlmine.data.teamwork import BATON
 from sqlmine.forms.base import Form
-from sqlmine.forms.content import Terms
+from sqlmine.forms.content import Terms, numbered
 from sqlmine.forms.linear.design import Design, score_rows
-from sqlmine.forms.linear.estimates import Estimates, Parametric, content_nodes, numbered, positive_sign
+from sqlmine.forms.linear.estimates import Estimates, Parametric, content_nodes, positive_sign
 from sqlmine.forms.linear.names import term_names
 from sqlmine.forms.linear.tables import CATEGORIES, NUMBERS, TERMS
 from sqlmine.forms.linear.vectors import new_tile

@@ -2,9 +2,7 @@
 
 import pyarrow as pa
 
-from sqlmine.forms.stored import Table
-
-_DOUBLES = pa.list_(pa.float64())
+from sqlmine.forms.stored import DOUBLES, Table
 
 # A number enters as `(value - center) / scale`, or as 0 if it is unknown.
 NUMBERS = Table("linear_numbers", {"number": pa.int32(), "center": pa.float64(), "scale": pa.float64()})
@@ -18,11 +16,11 @@ TERMS = Table(
         "kind": pa.string(),  # constant, number, product, unknown or level
         "numbers": pa.list_(pa.int32()),  # those that it multiplies, or the one that it flags as unknown
         "mean": pa.float64(),  # over the training rows
-        "weights": _DOUBLES,  # one for each output
+        "weights": DOUBLES,  # one for each output
         # What `coefficients` shows, in the user's units. A list is empty where there is nothing to show.
-        "estimates": _DOUBLES,
-        "std_errors": _DOUBLES,
-        "p_values": _DOUBLES,
+        "estimates": DOUBLES,
+        "std_errors": DOUBLES,
+        "p_values": DOUBLES,
     },
 )
 

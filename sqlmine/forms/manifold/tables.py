@@ -3,8 +3,8 @@
 import pyarrow as pa
 
 from sqlmine.forms.reducer_tables import REDUCER_TABLES
-from sqlmine.forms.space_tables import DOUBLES, SPACE_TABLES
-from sqlmine.forms.stored import Table
+from sqlmine.forms.space_tables import SPACE_TABLES
+from sqlmine.forms.stored import DOUBLES, Table
 
 METHODS = ("isomap", "lle")
 MAX_POINTS, MAX_NEIGHBOURS = 3000, 200

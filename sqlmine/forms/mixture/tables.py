@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from sqlmine.forms.space_tables import DOUBLES, SEGMENT_TABLES
-from sqlmine.forms.stored import Table
+from sqlmine.forms.space_tables import SEGMENT_TABLES
+from sqlmine.forms.stored import DOUBLES, Table
 
 COMPONENTS = Table("mixture_components", {"cluster": pa.int32(), "weight": pa.float64()})
 # Of the numbers' coordinates in the space.

@@ -2,10 +2,9 @@
 
 import pyarrow as pa
 
-from sqlmine.forms.stored import Table
+from sqlmine.forms.stored import DOUBLES, Table
 from sqlmine.model.group_tables import GROUP_TABLES
 
-_NUMBERS = pa.list_(pa.float64())
 # Texts are empty where they do not apply.
 SERIES_LAYOUTS = Table(
     "series_layouts",
@@ -21,7 +20,7 @@ SERIES = Table(
     {"series": pa.int32(), "status": pa.string(), "unit": pa.string(), "step": pa.int64(), "start": pa.int64()}
     | {"day": pa.int32(), "local": pa.bool_(), "period": pa.int32(), "holdout": pa.int32()}
     | dict.fromkeys(["log_likelihood", "aic", "bic"], pa.float64())
-    | {"observations": _NUMBERS, "regressors": _NUMBERS},  # step by step; NULL is missing
+    | {"observations": DOUBLES, "regressors": DOUBLES},  # step by step; NULL is missing
 )
 
 TABLES = (*GROUP_TABLES, SERIES_LAYOUTS, SERIES)
