@@ -10,10 +10,19 @@ from sklearn.mixture import GaussianMixture
 from support import column, one, refused, said, train
 
 from sqlmine.forms.mixture.density import Components, log_densities
+from sqlmine.learners.clusters import mixture
 
 
 def gmm(con, **options):
     return train(con, "t", algorithm="cluster", method="gmm", **options)
+
+
+def test_wide_rows_choose_k_on_more_rows_than_the_starts_take(con, monkeypatch):
+    monkeypatch.setattr(mixture, "_START_ROWS", 300)
+    create(con, np.tile(8 * np.eye(4, 16), (800, 1)) + np.random.default_rng(0).standard_normal((3200, 16)))
+    assert said(gmm(con), "k := 4", "BIC")
+    monkeypatch.setattr(mixture, "_JUDGED_ROWS_EACH", 0)
+    assert not said(gmm(con), "k := 4", "BIC")
 
 
 def test_it_agrees_with_scikit_learn(con):

@@ -81,8 +81,7 @@ class Em:
         return self.history[-1] - self.history[-2] if len(self.history) > 1 else math.inf
 
     def bic(self) -> float:
-        space, rows = self._space, self.walk.rows
-        each = 1 + space.numbers * (space.numbers + 3) // 2 + np.count_nonzero(space.shares) - space.categories
+        each, rows = parameters_of(self._space), self.walk.rows
         return float((len(self.weights) * each - 1) * math.log(rows) - 2 * rows * self.history[-1])
 
     def _components(self) -> Components:
@@ -97,6 +96,11 @@ class Em:
         self.covariances = covariances + np.diag(self._floors) + 1e-9 * covariances * np.eye(len(self._floors))
         levels = sums.levels + _PRIOR_ROWS / np.repeat(counts, counts)
         self.shares = levels / np.repeat(self._space.by_category(levels), counts, axis=1)
+
+
+def parameters_of(space: Space) -> int:
+    """Of one component."""
+    return 1 + space.numbers * (space.numbers + 3) // 2 + int(np.count_nonzero(space.shares)) - space.categories
 
 
 def _of_cases(space: Space, components: Components, cases: Cases) -> _Sums:

@@ -8,9 +8,9 @@ from sqlmine.forms.mixture.form import Mixture
 from sqlmine.forms.segments import Centres
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_census
-from sqlmine.learners.clusters.em import Em, Walk
+from sqlmine.learners.clusters.em import Em, Walk, parameters_of
 from sqlmine.learners.clusters.lloyd import Lloyd
-from sqlmine.learners.clusters.points import Points, sampled_inputs
+from sqlmine.learners.clusters.points import Points, sampled_inputs, some_rows
 from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import checked_k, try_each_k
 from sqlmine.learners.clusters.seeding import Seeder
@@ -21,6 +21,7 @@ MAX_NUMBERS, MAX_COVARIANCES = 256, 1 << 23
 _HELD_ROWS, _HELD_CELLS = 200_000, 1 << 23  # the sample that brings the fit so near that all rows need few passes
 _START_ROWS, _START_ROWS_EACH, _TRIAL_STARTS, _ALWAYS_TRIED = 10_000, 200, 4, 5
 _MOST_TRIED, _LLOYD_ROUNDS = 12, 20
+_JUDGED_ROWS_EACH = 40  # parameter of a component: with fewer, BIC merges even groups that stand far apart
 # Gains in the mean log-likelihood that end a start, the fit of a large table, and that of a small one.
 _ROUGH, _SETTLED, _FINE = 1e-3, 2e-4, 1e-5
 _LEAST_VARIANCE = 1e-6
@@ -102,10 +103,14 @@ class MixtureFit:
         return False
 
     def _choose_k(self) -> int:
-        rows = self._start_rows(1)
+        rows, wanted = self._start_rows(1), _JUDGED_ROWS_EACH * parameters_of(self._space)
+        judged = some_rows(len(self._weights), wanted, self._random) if wanted > len(rows) else rows
 
         def merit(k: int) -> float:
             em = self._best_start(rows, k, min(self._starts, _TRIAL_STARTS) if k > 1 else 1)
+            if len(judged) > len(rows):
+                em.use(Walk.of_points(self._points[:, judged], self._weights[judged], k, self._data.executor))
+                self._converge(em, _ROUGH)
             self.log.append((k, "bic", em.bic()))
             return -em.bic()
 
