@@ -1,6 +1,6 @@
 """The fixed costs, and how training and scoring behave at scale. Each figure comes from a new process.
 
-python benchmarks/costs.py [fixed] [scale]
+python benchmarks/costs.py [fixed] [scale] [trees]
 """
 
 import os
@@ -9,7 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import header, row
+import duckdb
+from harness import header, make_table, row
 
 PRELUDE = """
 import resource, statistics, time, duckdb, pyarrow
@@ -40,6 +41,19 @@ train()
 columns = [f"hash(i, {{k}}) % 1000 / 500 - 1 AS x{{k}}" for k in range(12)] + [f"'south 1' AS c{{k}}" for k in range(4)]
 run(f"CREATE VIEW many AS SELECT {{', '.join(columns)}} FROM range({rows}) AS t(i)")
 print(seconds(lambda: run("SELECT sum(predict('m', m)) FROM many m")), peak())
+"""
+TREE_PEAK = """
+import sqlmine
+def megabytes(field):
+    return next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith(field)) * 1024 / 1e6
+con = sqlmine.connect("{file}").execute("SET enable_progress_bar = false")
+run("CALL train_{algorithm}('m', 'FROM t LIMIT 70000', target := 'y', max_depth := 2)")  # loads the kernels
+run("SELECT max(COLUMNS(*) || '') FROM t")  # DuckDB now holds the table
+pyarrow.default_memory_pool().release_unused()
+open("/proc/self/clear_refs", "w").write("5")
+before = megabytes("VmRSS")
+run("CALL train_{algorithm}('m', 't', target := 'y')")
+print(megabytes("VmHWM") - before)
 """
 
 
@@ -73,6 +87,18 @@ def scale():
         row(f"`train_nn` with defaults on {rows:,}, table included", seconds, round(peak))
 
 
+def trees():
+    """The rise of the peak resident size in a training with defaults. It needs Linux."""
+    header("A million rows", "Features as float32, MB", "Tree, MB", "Forest, MB", "Boosting, MB")
+    for numbers, texts in ((24, 0), (12, 6)):
+        with tempfile.TemporaryDirectory() as folder:
+            with duckdb.connect(file := f"{folder}/t.duckdb") as con:
+                make_table(con, "t", 1_000_000, numbers, texts)
+            peaks = [measure(TREE_PEAK.format(file=file, algorithm=each))[0] for each in ("tree", "forest", "boost")]
+        features = 4 * (numbers + texts)
+        row(f"{numbers} numbers, {texts} texts", features, *(f"{peak:.0f} ({peak / features:.2f}x)" for peak in peaks))
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["fixed", "scale"]:
-        {"fixed": fixed, "scale": scale}[part]()
+    for part in sys.argv[1:] or ["fixed", "scale", "trees"]:
+        {"fixed": fixed, "scale": scale, "trees": trees}[part]()

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 from harness import header, row, timed
+from peers.networks import descend
 from torch import nn
 
 import sqlmine
@@ -121,13 +122,11 @@ def train_torch(con, task, make, threads):
     torch.set_num_threads(threads)
     torch.manual_seed(0)
     (scale, x, lengths, y), model = fetch(con, "train"), make()
-    optimizer = torch.optim.Adam(model.parameters(), RATE, fused=True)
-    for _ in range(EPOCHS):
-        for rows in torch.randperm(len(x)).split(task.batch):
-            optimizer.zero_grad()
-            nn.functional.cross_entropy(model(x.index_select(0, rows), lengths[rows]), y[rows]).backward()
-            optimizer.step()
-    return scale, model
+
+    def loss(rows):
+        return nn.functional.cross_entropy(model(x.index_select(0, rows), lengths[rows]), y[rows])
+
+    return scale, descend(model, loss, len(x), EPOCHS, task.batch, RATE)
 
 
 @torch.inference_mode()

@@ -11,6 +11,7 @@ import onnxruntime
 import pyarrow as pa
 import torch
 from harness import header, make_table, row, timed
+from peers.networks import descend
 from skl2onnx import to_onnx
 from sklearn.neural_network import MLPClassifier
 
@@ -76,15 +77,11 @@ def train_torch(con, hidden):
         layer for i, size in enumerate(hidden) for layer in (torch.nn.Linear(sizes[i], size), torch.nn.ReLU(True))
     ]
     model = torch.nn.Sequential(*layers, torch.nn.Linear(sizes[-1], 1))
-    optimizer = torch.optim.Adam(model.parameters(), RATE, fused=True)
-    for _ in range(EPOCHS):
-        for rows in torch.randperm(len(x)).split(BATCH):
-            optimizer.zero_grad()
-            torch.nn.functional.binary_cross_entropy_with_logits(
-                model(x.index_select(0, rows))[:, 0], y[rows]
-            ).backward()
-            optimizer.step()
-    return encoder, model
+
+    def loss(rows):
+        return torch.nn.functional.binary_cross_entropy_with_logits(model(x.index_select(0, rows))[:, 0], y[rows])
+
+    return encoder, descend(model, loss, len(x), EPOCHS, BATCH, RATE)
 
 
 def training(con, name, hidden):

@@ -10,17 +10,16 @@ import multiprocessing
 import sys
 import warnings
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from timeit import timeit
 
 import fim
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import rusket
 from harness import header, row, timed
 from mlxtend import frequent_patterns
+from peers.reading import item_lists
 
 import sqlmine
 
@@ -57,16 +56,6 @@ TABLES = {
 def train(con, support, confidence=CONFIDENCE):
     options = f"basket := 'tid', item := 'item', min_support := {support}, min_confidence := {confidence}"
     return con.execute(f"CALL train_apriori('m', 'lines', {options})").fetchall()[0][6]
-
-
-def fetch_lists(con):
-    """The quickest route found to Python lists."""
-    lists = con.sql("SELECT list(item) FROM lines GROUP BY tid").to_arrow_table()[0].combine_chunks()
-    if lists.type.value_type == pa.string():
-        items = lists.values.dictionary_encode().indices.to_numpy().tolist()
-    else:
-        items = lists.values.to_numpy().tolist()
-    return [items[start:stop] for start, stop in pairwise(lists.offsets.to_numpy().tolist())]
 
 
 def fetch_plainly(con):
@@ -128,7 +117,7 @@ def measure(name, query, supports):
     con = sqlmine.connect()
     [(rows,)] = con.execute(f"CREATE TABLE lines AS {query}").fetchall()
     plainly, _ = timed(partial(fetch_plainly, con), 2)
-    fetching, lists = timed(partial(fetch_lists, con))
+    fetching, lists = timed(partial(item_lists, con))
     gc.freeze()
     for support in supports:
         ours, sizes = timed(partial(train, con, support), 5)

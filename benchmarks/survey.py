@@ -10,6 +10,7 @@ import re
 import signal
 import sys
 import time
+import traceback
 import warnings
 from contextlib import closing, nullcontext
 from functools import partial
@@ -31,8 +32,11 @@ class Overrun(BaseException):
     """No Exception, which a library might catch."""
 
 
-def overrun(*_):
-    raise Overrun
+def overrun(_signal, frame):
+    """A module whose import is stopped half-way may never work, so the limit waits for imports."""
+    if not any("importlib" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame)):
+        raise Overrun
+    signal.setitimer(signal.ITIMER_REAL, 1)
 
 
 def settle():
@@ -47,37 +51,38 @@ class Survey:
     def __init__(self, record, limit, clock, peers):
         self.record, self.limit, self.clock, self.peers = record, limit, clock, peers
         cells = map(json.loads, record.read_text().splitlines()) if record.exists() else []
+        self.warm = set()
         self.cells = {(cell["job"], cell["shape"], cell["rows"]): cell for cell in cells}
 
     def once(self, work):
         """The seconds, or in words why there are none; and the result."""
         gc.collect()
-        started = self.clock()
+        started, left, over = self.clock(), 0, (f"over {self.limit:g} s", None)
         try:
             signal.setitimer(signal.ITIMER_REAL, self.limit)
             try:
                 result = work()
-            finally:
                 seconds = self.clock() - started
+            finally:
                 left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
         except (Exception, Overrun) as error:  # DuckDB turns the signal's exception into one of its own
-            if isinstance(error, Overrun) or not left:
-                return f"over {self.limit:g} s", None
+            if not left:
+                return over
             print(f"{type(error).__name__}: {error}", file=sys.stderr)
             return "out of memory" if isinstance(error, MemoryError) else "fails", None
-        return seconds, result
+        return (seconds, result) if left else over
 
     def timed(self, table, work):
-        """A run that imports, or compiles or loads kernels, does not count."""
+        """A run is repeated if it imports, or spends over a tenth of its time on compiling or loading kernels."""
         runs = []
         while len(runs) < 2:
-            modules, compiling = len(sys.modules), []
+            modules, compiling, started = len(sys.modules), [], time.perf_counter()
             with install_timer("numba:compiler_lock", compiling.append):
                 seconds, result = self.once(work)
                 if isinstance(seconds, str):
                     table.con.interrupt()
                     settle()
-            if len(sys.modules) > modules or compiling:
+            if len(sys.modules) > modules or sum(compiling) > (time.perf_counter() - started) / 10:
                 gc.collect()
                 gc.freeze()
             elif isinstance(seconds, str):
@@ -89,11 +94,11 @@ class Survey:
         return min(runs), result
 
     def hopeless(self, job, table, side):
-        """Whether the job has run out of time already, or at a peer's rate on a smaller table would by far."""
+        """Whether the side has run out of time already, or at its rate on a smaller table would by far."""
 
         def tells(rows, seconds):
             if isinstance(seconds, float):
-                return side == "theirs" and not job.bounded and seconds * table.rows / rows > HOPELESS * self.limit
+                return rows > FEW and not job.bounded and seconds * table.rows / rows > HOPELESS * self.limit
             return str(seconds).startswith(("over", "out of", "not run"))
 
         own = (cell for (name, shape, _), cell in self.cells.items() if (name, shape) == (job.name, table.shape))
@@ -121,7 +126,10 @@ class Survey:
             if needed.model not in table.models:  # its training ran out of time, or belongs to another run
                 with table.limited(FEW) if needed.family is make_cases else nullcontext():
                     table.models[needed.model] = self.both(needed, table)[1]
+                if needed.family is make_cases and table.rows > FEW:
+                    table.stand_ins.add(needed.model)
         cell, model = self.both(job, table)
+        cell["stand_in"] = any(needed.model in table.stand_ins for needed in job.needs)
         if job.quality and isinstance(cell["ours"], float):
             cell["quality"] = job.quality(table, job, model)
         if job.trains and all(isinstance(cell.get(side, 0.0), float) for side in ("ours", "theirs")):
@@ -134,22 +142,27 @@ class Survey:
         with self.record.open("a") as file:
             print(json.dumps(cell), file=file)
 
+    def add(self, job, table, small):
+        """A job that is new to this process first warms up on the small table."""
+        self.keep(job, table, {"ours": "killed"})  # stands if memory runs out
+        if job.name not in self.warm and table.rows > FEW:
+            self.measure(job, small)
+        self.warm.add(job.name)
+        self.keep(job, table, cell := self.measure(job, table))
+        print(f"{table.rows:,} {table.shape}, {job.name}: {survey_report.shown(cell)}", file=sys.stderr)
+
     def run(self, jobs, sizes, shapes, deadline):
         for rows, shape in product(sizes, shapes):
-            with closing(Table(shape, rows)) as table:
+            with closing(Table(shape, rows)) as table, closing(Table(shape, SIZES[0])) as small:
                 for job in jobs:
                     if time.monotonic() > deadline:
                         return
                     if shape in job.shapes and (job.name, shape, rows) not in self.cells:
-                        self.keep(job, table, {"ours": "killed"})  # stands if memory runs out
                         try:
-                            self.keep(job, table, cell := self.measure(job, table))
-                        except Exception as error:
-                            self.keep(job, table, cell := {"ours": "fails", "error": repr(error)})
-                        print(
-                            f"{rows:,} {shape}, {job.name}: {survey_report.shown(cell)} {cell.get('error', '')}",
-                            file=sys.stderr,
-                        )
+                            self.add(job, table, small)
+                        except Exception:  # such as in judging a model
+                            traceback.print_exc()
+                            self.keep(job, table, {"ours": "fails"})
 
 
 def run_sql(table, job):
@@ -165,7 +178,7 @@ def main():
     parser.add_argument("--record", type=Path, default=Path("survey.jsonl"))
     parser.add_argument("--limit", type=float, default=10, help="seconds for one side of a cell")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="then no more cells start; 0 only reports")
-    parser.add_argument("--cpu", action="store_true", help="count processor time, for a busy machine")
+    parser.add_argument("--cpu", action="store_true", help="count this process's processor time, on a busy machine")
     parser.add_argument("--alone", action="store_true", help="leave out the peers")
     options, started = parser.parse_args(), time.monotonic()
     if missing := uncovered():

@@ -12,7 +12,9 @@ def seconds(value):
 
 
 def times(cell):
-    return " / ".join(seconds(cell[side]) for side in ("ours", "theirs") if side in cell)
+    """A mark says that the model learned from only the table's first rows."""
+    both = " / ".join(seconds(cell[side]) for side in ("ours", "theirs") if side in cell)
+    return both + " †" * cell.get("stand_in", False)
 
 
 def quality(cell):

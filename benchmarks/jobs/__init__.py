@@ -5,7 +5,7 @@ import re
 import sqlmine
 from jobs import baskets, browsing, learners, series
 
-JOBS = [*learners.COMMON, *browsing.JOBS, *baskets.JOBS, *series.JOBS, *learners.OTHERS]
+JOBS = [*learners.COMMON, *browsing.JOBS, *baskets.JOBS, *learners.OTHERS, *series.JOBS, *learners.COSTLY]
 # These neither train, score nor browse.
 UNTIMED = {
     *("drop_model", "drop_structure", "use_version", "mining_functions"),

@@ -168,7 +168,7 @@ JOBS = [
     about("cross_validate", logistic, f"{_SOURCE}, folds := 3", partial(_refit, _FOLDS)),
     about("tune", logistic, f"{_SOURCE}, folds := 2, grid := {{l2: [1, 100]}}", partial(_refit, _GRID)),
     about("retrain", linear, _SOURCE, lambda table, _: linear.peer(table)),
-    Job("train_auto, 1 s", "CALL train_auto('$m', '$t', target := 'y', exclude := ['z'], seconds := 1)"),
+    Job("train_auto, 1 s", "CALL train_auto('$m', '$t', target := 'y', exclude := ['z'], seconds := 1)", bounded=True),
     *_STRUCTURES,
     Job("structure_cases", "FROM structure_cases('$m')", needs=_STRUCTURES[:1]),
     about("predict_files", logistic, ", '$folder/t.parquet', '$new_file'", _to_file, family=make_file),

@@ -17,7 +17,7 @@ class Job:
     peer: Callable | None = None  # takes the table, and the peer's models of `needs`
     needs: Sequence["Job"] = ()  # trainings
     quality: Callable | None = None  # takes the table, the job and the peer's result; gives our figure and the peer's
-    bounded: bool = False  # its heavy part works on a bounded number of rows
+    bounded: bool = False  # its heavy part works on a bounded number of rows, so its time need not grow with the table
     family: Callable = make_cases  # makes its tables
     shapes: Sequence[str] = tuple(SHAPES)
     peer_shapes: Sequence[str] = tuple(SHAPES)

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from jobs.job import NUMERIC, Job
 from jobs.tables import FEW, GROUPS
 
-SKLEARN, K, TREES, ROUNDS = "scikit-learn", GROUPS, 20, 20
+SKLEARN, K, TREES, ROUNDS, STARTS = "scikit-learn", GROUPS, 20, 20, 3
 _SAMPLED = re.compile(r"(?:row limit (?:of \w+ )?is|learned on a sample of) ([\d,]+)")
 
 
@@ -125,12 +125,12 @@ def logistic_peer(*_):
     return linear_model.LogisticRegression(C=1, max_iter=300)
 
 
-def _kmeans(k=K):
-    return cluster.KMeans(k, n_init=1, max_iter=ROUNDS, tol=0, copy_x=False, random_state=0)
+def _kmeans(k):
+    return cluster.KMeans(k, n_init=STARTS, max_iter=ROUNDS, tol=0, copy_x=False, random_state=0)
 
 
-def _gmm(k=K):
-    return mixture.GaussianMixture(k, max_iter=ROUNDS, tol=2e-4, init_params="k-means++", random_state=0)
+def _gmm(k):
+    return mixture.GaussianMixture(k, n_init=STARTS, max_iter=ROUNDS, init_params="k-means++", random_state=0)
 
 
 def _dbscan(_, chosen):
@@ -149,7 +149,7 @@ def _rbf(_, chosen):
 _LEAF = f"min_leaf := {own.MIN_LEAF}"
 _TREE, _BOOST = f"max_depth := 8, {_LEAF}, prune := false", f"trees := {TREES}, max_depth := 6, {_LEAF}"
 _EPOCH = "epochs := 1, batch_size := 256, learning_rate := 0.003, early_stopping := false, dropout := 0"
-_ONCE = f"k := {K}, starts := 1, max_iterations := {ROUNDS}"
+_SEGMENTS = f"k := {K}, starts := {STARTS}, max_iterations := {ROUNDS}"
 _LIGHTGBM, _XGBOOST, _TORCH = ({"layout": codes, "library": name} for name in ("LightGBM", "XGBoost", "PyTorch"))
 _BY_MARGINS, _RAW = "calibrate := false", "standardize := false"
 
@@ -161,7 +161,7 @@ BOOST = learner(
     "boost", CLASS, _BOOST, booster(own.XGBoost, TREES, 6, objective="binary:logistic", eta=0.1), **_XGBOOST
 )
 NN = learner("nn", CLASS, f"hidden := [64, 32], {_EPOCH}", network("Perceptrons"), order="C", **_TORCH)
-KMEANS = learner("kmeans", CLUSTERS, f"{_ONCE}, tolerance := 0", given(_kmeans), order="C")
+KMEANS = learner("kmeans", CLUSTERS, f"{_SEGMENTS}, tolerance := 0", given(own.BestStart, _kmeans, [K]), order="C")
 IFOREST = learner("outlier iforest", OUTLIERS, "", given(own.Detector, ensemble.IsolationForest(random_state=0)), codes)
 PCA = learner("reducer pca", PLACES, "components := 2", given(decomposition.PCA, 2, svd_solver="covariance_eigh"))
 BAYES = learner("naive_bayes", CLASS, "", lambda table, _: own.naive_bayes(table.numbers, table.levels), codes)
@@ -228,15 +228,29 @@ OTHERS = [
     ),
     scoring("predict_outlier", IFOREST[0], "predict"),
     *learner("outlier zscore", OUTLIERS, "", given(own.ZScores), library="NumPy", peer_shapes=NUMERIC),
-    *learner("outlier cluster", OUTLIERS, f"k := {K}", lambda *_: own.FarFromCentres(_kmeans()), order="C"),
-    *learner("outlier gmm", OUTLIERS, f"k := {K}", lambda *_: own.Detector(_gmm()), peer_shapes=NUMERIC),
-    *learner("cluster gmm", CLUSTERS, _ONCE, given(_gmm), order="C", peer_shapes=NUMERIC),
-    *learner("cluster kmodes", CLUSTERS, _ONCE),
-    learner("kmeans (k chosen)", CLUSTERS, "", given(own.ChosenK, _kmeans, own.by_silhouette, range(2, 13)), order="C")[
-        0
-    ],
+    *learner(
+        "outlier cluster", OUTLIERS, f"k := {K}", lambda *_: own.FarFromCentres(own.BestStart(_kmeans, [K])), order="C"
+    ),
+    *learner(
+        "outlier gmm", OUTLIERS, f"k := {K}", lambda *_: own.Detector(own.BestStart(_gmm, [K])), peer_shapes=NUMERIC
+    ),
+    *learner("cluster gmm", CLUSTERS, _SEGMENTS, given(own.BestStart, _gmm, [K]), order="C", peer_shapes=NUMERIC),
+    *learner("cluster kmodes", CLUSTERS, _SEGMENTS),
     learner(
-        "cluster (k chosen)", CLUSTERS, "", given(own.ChosenK, _gmm, own.by_bic, range(1, 13)), peer_shapes=NUMERIC
+        "kmeans (k chosen)",
+        CLUSTERS,
+        "",
+        given(own.BestStart, _kmeans, range(2, 13), own.by_silhouette),
+        order="C",
+        bounded=True,
+    )[0],
+    learner(
+        "cluster (k chosen)",
+        CLUSTERS,
+        "",
+        given(own.BestStart, _gmm, range(1, 13), own.by_bic),
+        peer_shapes=NUMERIC,
+        bounded=True,
     )[0],
     learner(
         "reducer lda",
@@ -259,6 +273,9 @@ OTHERS = [
     *learner("gmdh", CLASS, "max_layers := 3"),
     *learner("anfis", CLASS, "epochs := 3"),
     *learner("som", CLUSTERS, "epochs := 5"),
+]
+# Deep networks, and the methods that learn from a sample.
+COSTLY = [
     *learner("rbf", CLASS, "hidden := [50]", _rbf, dense, bounded=True),
     *learner(
         "svm (linear)", CLASS, f"kernel := 'linear', {_BY_MARGINS}", given(svm.LinearSVC), order="C", bounded=True

@@ -27,6 +27,7 @@ class Table:
         self.wide, self.source = shape.startswith("wide"), "t"
         self.con, self.folder = sqlmine.connect(), tempfile.TemporaryDirectory()
         self.con.execute("SET enable_progress_bar = false")
+        self.stand_ins = set()  # the models that learned from only the first rows
         self.trained, self.models, self._families, self._files = {}, {}, set(), 0
 
     def prepare(self, family):

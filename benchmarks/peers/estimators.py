@@ -151,7 +151,7 @@ class Detector:
         self.density, self.judged = density, judged
 
     def fit(self, x, _):
-        self.density.fit(x, None)
+        self.density = self.density.fit(x, None)
         self.threshold = np.quantile(self.strangeness(x[: self.judged]), 0.99) if self.judged else None
         return self
 
@@ -196,16 +196,18 @@ def by_bic(model, x):
     return -model.bic(x)
 
 
-class ChosenK:
-    """Tries each k on a sample, from three starts, and fits the best to all rows."""
+class BestStart:
+    """As in sqlmine: each k gets its starts on a sample, and the best goes on with all rows."""
 
-    def __init__(self, make, merit, tried):
-        self.make, self.merit, self.tried = make, merit, tried
+    def __init__(self, make, tried, merit=None):
+        self.make, self.tried, self.merit = make, tried, merit
 
     def fit(self, x, _):
-        some = x[:TRIAL_ROWS]
-        k = max(self.tried, key=lambda k: self.merit(self.make(k).set_params(n_init=3).fit(some), some))
-        return self.make(k).fit(x)
+        some = x[:TRIAL_ROWS].copy()
+        models = [self.make(k).fit(some) for k in self.tried]
+        best = max(models, key=lambda model: self.merit(model, some)) if self.merit else models[0]
+        again = {"init": best.cluster_centers_, "n_init": 1} if isinstance(best, KMeans) else {"warm_start": True}
+        return best.set_params(**again).fit(x) if x.shape[0] > TRIAL_ROWS else best
 
 
 class AgainstFirst:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from functools import cache
 from multiprocessing import get_context
 from typing import NamedTuple
@@ -13,6 +13,9 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa import holtwinters, seasonal, stattools
 from statsmodels.tsa.statespace.sarimax import SARIMAX
+from threadpoolctl import threadpool_limits
+
+_CHUNK = 20  # series
 
 
 class Fit(NamedTuple):
@@ -21,8 +24,6 @@ class Fit(NamedTuple):
 
 
 def _start():
-    from threadpoolctl import threadpool_limits
-
     threadpool_limits(1)
     warnings.simplefilter("ignore")
 
@@ -36,8 +37,19 @@ def each_series(con, work, *more):
     rows = con.sql("SELECT step, value FROM series ORDER BY id, step").fetchnumpy()
     series = np.split(rows["value"], np.flatnonzero(rows["step"] == 0)[1:])
     if len(series) == 1:
-        return list(map(work, series, *more))
-    return list(_pool().map(work, series, *more, chunksize=min(50, max(1, len(series) // os.cpu_count()))))
+        return _mapped(work, series, *more)
+    size = min(_CHUNK, max(1, len(series) // os.cpu_count()))
+    chunks = ([each[first : first + size] for each in (series, *more)] for first in range(0, len(series), size))
+    tasks = []
+    try:
+        tasks.extend(_pool().submit(_mapped, work, *chunk) for chunk in chunks)
+        return [result for task in tasks for result in task.result()]
+    finally:  # so that nothing runs on after the time limit
+        wait([task for task in tasks if not task.cancel()])
+
+
+def _mapped(work, *columns):
+    return list(map(work, *columns))
 
 
 def _fit(parameters, errors):
