@@ -12,10 +12,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 from harness import header, row, timed
+from peers.estimators import ByNearest
 from sklearn import cluster, decomposition, manifold
 from sklearn.cross_decomposition import CCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.neighbors import KNeighborsClassifier
 
 import sqlmine
 from sqlmine.learners.clusters import METHODS as CLUSTER_METHODS
@@ -96,9 +96,7 @@ def pca(con, rows, columns):
 
 
 def by_nearest(model, x):
-    """scikit-learn cannot assign new rows with these models, so its nearest-neighbour classifier does."""
-    kept = getattr(model.fit(x), "core_sample_indices_", slice(None))
-    return KNeighborsClassifier(1, n_jobs=THREADS).fit(x[kept], model.labels_[kept]).predict
+    return ByNearest(model, THREADS).fit(x).predict
 
 
 def lda(x):

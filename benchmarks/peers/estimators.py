@@ -179,12 +179,12 @@ class ZScores:
 class ByNearest:
     """scikit-learn cannot assign new rows to these clusters, so its nearest-neighbour classifier does."""
 
-    def __init__(self, clustering):
-        self.clustering = clustering
+    def __init__(self, clustering, threads=None):
+        self.clustering, self.threads = clustering, threads
 
     def fit(self, x, _=None):
         kept = getattr(self.clustering.fit(x), "core_sample_indices_", slice(None))
-        self.predict = KNeighborsClassifier(1).fit(x[kept], self.clustering.labels_[kept]).predict
+        self.predict = KNeighborsClassifier(1, n_jobs=self.threads).fit(x[kept], self.clustering.labels_[kept]).predict
         return self
 
 
