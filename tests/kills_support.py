@@ -1,6 +1,6 @@
 """Kills processes that change one database's models, and checks what each next one finds.
 
-    python kills_support.py KILLS
+    python kills_support.py KILLS [MODEL...]
 
 It runs in the current folder, and prints how many kills fell into each stage of each kind of call. The processes are
 forks of this one, which has loaded all that they need.
@@ -61,7 +61,7 @@ def prepare():
         con.execute(f"CREATE TABLE people AS {PEOPLE}; CALL {STRUCTURE.format('base')}")
         for name in RECIPES:
             for source in sources_of(name):
-                rows(con, f"CALL {training(name, source)}")
+                rows(con, f"CALL {training(name, source)}; CALL retrain('{name}', 'people')")
             con.execute(f"COPY (FROM export_model('{name}')) TO '{name}.parquet'")
             rows(con, f"CALL import_model('{name}', '{name}.parquet')")
         con.execute("CALL publish_model('tree'); EXPORT DATABASE 'dump' (FORMAT parquet)")
@@ -225,4 +225,5 @@ def main(kills):
 
 
 if __name__ == "__main__":
+    RECIPES = {name: RECIPES[name] for name in sys.argv[2:] or RECIPES}
     main(int(sys.argv[1]))

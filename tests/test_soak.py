@@ -24,9 +24,9 @@ psutil = pytest.importorskip("psutil")
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="the killed processes are forks")
 def test_a_killed_process_leaves_each_model_whole_or_absent(tmp_path, soak):
-    kills = 200 if soak else 3
-    command = [sys.executable, ROOT / "tests" / "kills_support.py", str(kills)]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300 + 10 * kills)
+    kills, models = (200, []) if soak else (3, ["tree"])
+    command = [sys.executable, ROOT / "tests" / "kills_support.py", str(kills), *models]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300 + 30 * kills)
     assert done.returncode == 0, done.stderr
     tally = json.loads(done.stdout)
     print(f"\nKills, by call and stage: {tally}")
@@ -147,6 +147,17 @@ def test_training_and_dropping_leaves_memory_flat(tmp_path, soak, on_disk):
         pytest.skip("runs with --soak")
     with sqlmine.connect(tmp_path / "shop.duckdb" if on_disk else ":memory:") as con:
         assert_flat(con, one_round, *((1000, 40) if soak else (4, 2)))
+
+
+@pytest.mark.parametrize("on_disk", [False, True], ids=["in memory", "on disk"])
+def test_the_rows_of_dropped_models_are_freed(tmp_path, monkeypatch, on_disk):
+    monkeypatch.setattr("sqlmine.catalog.reclaiming.WORTH_A_CHECKPOINT", 1)
+    with sqlmine.connect(tmp_path / "shop.duckdb" if on_disk else ":memory:") as con:
+        for _ in range(2):
+            train(con, SALES.format("hash(i, 1) % 500", 500), algorithm="tree", target="y", prune=0)
+            stored = one(con, "SELECT estimated_size FROM duckdb_tables() WHERE table_name = 'tree_nodes'")
+            assert stored == one(con, "SELECT count(*) FROM mining.tree_nodes") > 0
+            rows(con, "CALL drop_model('m')")
 
 
 def test_sources_that_fail_half_way_leave_memory_flat(tmp_path, soak):

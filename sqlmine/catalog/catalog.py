@@ -10,6 +10,7 @@ import pyarrow as pa
 from sqlmine.catalog import names, publications
 from sqlmine.catalog.checks import check_casts, check_records
 from sqlmine.catalog.names import Version
+from sqlmine.catalog.reclaiming import Reclaimer
 from sqlmine.catalog.schema import FORMAT_VERSION, MODEL_TABLES, MODELS, OWNER, path
 from sqlmine.catalog.transactions import OpenCursor, Transaction, reading, writing
 from sqlmine.errors import DamagedError, SqlmineError, shown
@@ -21,8 +22,8 @@ from sqlmine.sql import literal
 class Catalog:
     """The `mining` tables of every attached database. Each change commits by itself, whole or not at all."""
 
-    def __init__(self, open_cursor: OpenCursor, write_lock: threading.Lock) -> None:
-        self._open_cursor, self._write_lock = open_cursor, write_lock
+    def __init__(self, open_cursor: OpenCursor, write_lock: threading.Lock, reclaimer: Reclaimer) -> None:
+        self._open_cursor, self._write_lock, self._reclaimer = open_cursor, write_lock, reclaimer
 
     def create_tables(self, database: str) -> None:
         with self.reading(database) as transaction:
@@ -92,6 +93,7 @@ class Catalog:
             for table, rows in (tables | {MODELS.name: row}).items():
                 if len(rows):
                     transaction.append(table, rows, model_id)
+        self._reclaimer.saved(model_id, tables)
         if notes:
             row = tables[MODELS.name]
             noted = [[*(row["notes"][0].as_py() or []), *notes]]
@@ -113,6 +115,7 @@ class Catalog:
                 if (version.format_version or 0) > FORMAT_VERSION:
                     names.require_known_format(version.format_version, f"the model {shown(version)}")
             _delete(transaction, name, number, [version.id for version in dropped if version.id])
+            self._reclaimer.dropped(dropped)
             kept = [version for version in versions if version not in dropped]
             if kept and any(version.active for version in dropped):
                 # Step back: a later version may be a candidate that nobody chose.
@@ -129,6 +132,8 @@ class Catalog:
         return reading(self._open_cursor, database)
 
     def writing(self, database: str) -> AbstractContextManager[Transaction]:
+        with self._write_lock:
+            self._reclaimer.reclaim(self._open_cursor, database)
         return writing(self._open_cursor, database, self._write_lock)
 
 

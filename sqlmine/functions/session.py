@@ -10,6 +10,7 @@ from sqlmine.catalog.cache import ModelCache
 from sqlmine.catalog.catalog import Catalog
 from sqlmine.catalog.cursor import OpenCursor
 from sqlmine.catalog.names import Version, pick
+from sqlmine.catalog.reclaiming import Reclaimer
 from sqlmine.data.cluster import Cluster
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.model.base import StoredModel
@@ -32,7 +33,7 @@ class Instance:
     """Shared by all connections to one open database."""
 
     def __init__(self) -> None:
-        self.write_lock = threading.Lock()
+        self.write_lock, self.reclaimer = threading.Lock(), Reclaimer()
         self.models = ModelCache()
 
 
@@ -41,7 +42,7 @@ class Session:
 
     def __init__(self, instance: Instance, open_cursor: OpenCursor, interrupt: Callable[[], None]) -> None:
         self.token, self.instance, self.interrupt = new_token(), instance, interrupt
-        self.open_cursor, self.catalog = open_cursor, Catalog(open_cursor, instance.write_lock)
+        self.open_cursor, self.catalog = open_cursor, Catalog(open_cursor, instance.write_lock, instance.reclaimer)
         self.cluster: Cluster | None = None  # the host program's choice: SQL never names one
         self.statement = self._running = Statement(self, _NOT_RUNNING)
         self.failure: str | None = None
@@ -57,10 +58,11 @@ class Session:
 
 
 class Handler:
-    """Python behind a UDF call. It lives as long as the statement that planned it."""
+    """Python behind a UDF call, which SQL reaches by its token for as long as somebody holds it."""
 
     def __init__(self, session: int, call: Callable[..., Any], raises: bool) -> None:
-        self.session, self.call, self.raises = session, call, raises
+        self.token, self.session, self.call, self.raises = new_token(), session, call, raises
+        HANDLERS[self.token] = self
 
 
 class Statement:
@@ -78,10 +80,8 @@ class Statement:
 
     def handle(self, call: Callable[..., Any], raises: bool = False) -> int:
         """A number by which this statement's SQL can reach `call`. Unless it `raises`, the SQL needs `or_fail`."""
-        token = new_token()
-        HANDLERS[token] = handler = Handler(self.session_token, call, raises)
-        self._handlers.append(handler)
-        return token
+        self._handlers.append(handler := Handler(self.session_token, call, raises))
+        return handler.token
 
     def cluster(self) -> Cluster:
         if (cluster := SESSIONS[self.session_token].cluster) is None:
