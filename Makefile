@@ -12,7 +12,7 @@ test: .venv-test/installed
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 .venv-test/bin/pytest -n auto --dist loadfile
 
 soak: .venv-test/installed
-	.venv-test/bin/pytest --soak -s tests/test_soak.py
+	.venv-test/bin/pytest --soak -s tests/test_soak.py tests/test_interruptions.py
 
 lint: .venv-test/installed
 	.venv-test/bin/ruff check .

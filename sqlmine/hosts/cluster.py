@@ -24,7 +24,7 @@ try:
     import cloudpickle
     from distributed import Client, KilledWorker, wait
     from distributed.client import ClosedClientError
-    from distributed.worker import get_worker, thread_state
+    from distributed.worker import get_worker
 except ImportError:
     raise SqlmineError(f"a cluster needs Dask. {installing('dask')}") from None
 
@@ -43,7 +43,9 @@ class DaskCluster:
     def check(self) -> None:
         with _cluster_errors():
             if self._client.status != "running":
-                raise ClosedClientError
+                if self._client is self._given:
+                    raise ClosedClientError
+                del self._client  # its scheduler may be back
             if not self._client.nthreads():
                 raise SqlmineError("the cluster has no workers. Start some, or leave out distributed := true.")
             found = self._client.run(_checksum, on_error="return")
@@ -156,7 +158,8 @@ class _Task:
     """Watches the task that this worker's thread is running."""
 
     def __init__(self) -> None:
-        self._state = partial(get_worker().state.tasks.get, thread_state.key)
+        worker = get_worker()
+        self._state = partial(worker.state.tasks.get, worker.get_current_task())
 
     def check(self) -> None:
         if getattr(self._state(), "state", None) == "cancelled":

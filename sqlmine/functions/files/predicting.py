@@ -16,7 +16,7 @@ from sqlmine.functions.jobs import Job
 from sqlmine.functions.macros import macro_definitions
 from sqlmine.functions.scalars import MATCHING
 from sqlmine.functions.scoring import predict
-from sqlmine.functions.session import Statement
+from sqlmine.functions.session import Handler, Statement
 from sqlmine.functions.shards import Listing, Shard, file_literal, shard_rows
 from sqlmine.functions.sources import is_parquet
 from sqlmine.options import checked, sql_text
@@ -34,14 +34,14 @@ class _Scoring(NamedTuple):
     shards: list[Shard]
     parts: list[str]
 
-    def write(self, cursor: Cursor, index: int, threads: int, condition: str = "true") -> None:
+    def write(self, cursor: Cursor, index: int, executor: Executor) -> None:
         shard = self.shards[index]
         source = shard.sql(self.columns)
-        if threads == 1:  # DuckDB then copies a union's branches out of order, unless a window lines them up
+        if executor.threads == 1:  # DuckDB then copies a union's branches out of order, unless a window lines them up
             source = f"FROM ({source}) QUALIFY row_number() OVER () > 0"
         joined = f"predict({literal(self.model)}, {literal(source)}{self.options})"
         with shard.errors():
-            [(rows,)] = cursor.run(_copy(f"FROM {joined} WHERE {condition}", self.parts[index]))
+            rows = _copy(cursor, joined, self.parts[index], executor)
             shard.require(cursor, rows)
 
 
@@ -55,8 +55,6 @@ def predict_files(statement: Statement, model: object, source: object, destinati
     options = "".join(f", {quoted(o)} := {_value_sql(value)}" for o, value in checked(MATCHING, given).items())
     job = Job(statement, f"Scoring {source}", _RESULT, distributed=checked([DISTRIBUTED], given).get("distributed"))
     executor, session = job.executor, statement.side_session()
-    # It lets a COPY on the side stop with this statement.
-    wanted = f"sqlmine_step({statement.handle(partial(_wanted, executor), raises=True)}, 0) = 0"
 
     @contextmanager
     def side_cursor() -> Iterator[Cursor]:
@@ -83,15 +81,15 @@ def predict_files(statement: Statement, model: object, source: object, destinati
             )
             written = cluster.results(cluster.map(work, [(index,) for index in range(len(shards))]), executor)
         else:
-            written = (scoring.write(cursor, index, executor.threads, wanted) for index in range(len(shards)))
+            written = (scoring.write(cursor, index, executor) for index in range(len(shards)))
         for done, _ in enumerate(written, 1):
             executor.report(done / len(shards), f"{done:,} of {len(shards):,} files")
         if not staging.is_file or len(shards) == 1:
             return scoring.parts
         parts = ", ".join(map(file_literal, scoring.parts))
         with shards[0].errors():
-            joined = f"FROM read_parquet([{parts}], hive_partitioning = false) WHERE {wanted}"
-            cursor.run(_copy(joined, whole := staging.part(len(shards))))
+            joined = f"read_parquet([{parts}], hive_partitioning = false)"
+            _copy(cursor, joined, whole := staging.part(len(shards)), executor)
         return [whole]
 
     def work() -> list[str]:
@@ -113,8 +111,11 @@ def _value_sql(value: bool | list[str]) -> str:
     return str(value) if isinstance(value, bool) else f"[{', '.join(map(literal, value))}]"
 
 
-def _copy(rows: str, path: str) -> str:
-    return f"COPY ({rows}) TO {literal(path)} (FORMAT parquet)"
+def _copy(cursor: Cursor, table: str, path: str, executor: Executor) -> int:
+    """Returns the number of rows. The condition lets the COPY stop with the job."""
+    wanted = Handler(0, partial(_wanted, executor), raises=True)
+    rows = f"FROM {table} WHERE sqlmine_step({wanted.token}, 0) = 0"
+    return cursor.run(f"COPY ({rows}) TO {literal(path)} (FORMAT parquet)")[0][0]
 
 
 def _wanted(executor: Executor, zeros: pa.Array) -> pa.Array:
@@ -122,8 +123,10 @@ def _wanted(executor: Executor, zeros: pa.Array) -> pa.Array:
     return zeros.cast(pa.float64())
 
 
-def _on_worker(open_database: Callable[[], Any], model: pa.Table, scoring: _Scoring, _: Executor, index: int) -> None:
+def _on_worker(
+    open_database: Callable[[], Any], model: pa.Table, scoring: _Scoring, executor: Executor, index: int
+) -> None:
     with scoring.shards[index].errors(), open_database() as cursor:
         cursor.insert(f"CREATE TABLE exported AS FROM {NEW_ROWS}", model)
         cursor.run(f"CALL import_model({literal(scoring.model)}, 'exported')")
-        scoring.write(cursor, index, threads=1)
+        scoring.write(cursor, index, executor)
