@@ -144,7 +144,6 @@ def test_series(con):
 def test_train_auto_sends_small_fits_to_a_worker_and_spreads_large_ones(con, files, monkeypatch, large):
     options = {"target": "yes", "features": FEATURES, "algorithms": ["naive_bayes"], "seconds": 600}
     sent, separately = set(), trials.separately
-    monkeypatch.setattr("sqlmine.training.auto.GRIDS", {})
     monkeypatch.setattr("sqlmine.training.auto._ENOUGH_JUDGED", 1)
     monkeypatch.setattr(trials, "_SIDE_BY_SIDE_CELLS", 0 if large else 10**9)
     alone = train(con, files, "alone", "auto", **options)
