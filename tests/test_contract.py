@@ -249,7 +249,7 @@ def test_every_form_reopens_in_a_new_process(tmp_path):
 def edits(table):
     """Statements that tamper with a table, and whether the model must then be refused."""
     last = f"rowid = (SELECT max(rowid) FROM mining.{table.name})"
-    yield f"DELETE FROM mining.{table.name} WHERE {last}", True
+    yield f"DELETE FROM mining.{table.name} WHERE {last}", not table.optional  # an older model has none
     yield f"INSERT INTO mining.{table.name} FROM mining.{table.name} WHERE {last}", True
     for name, kind in table.columns.items():
         if pa.types.is_list(kind):
