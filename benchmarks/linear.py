@@ -1,6 +1,6 @@
 """The linear and Bayes models beside scikit-learn, from the table to a model and from the table to scores.
 
-python benchmarks/linear.py [a case's name or a table's, such as logistic or wide]...
+python benchmarks/linear.py [a case's name, such as logistic]... [a table's name, such as wide]...
 """
 
 import sys
@@ -149,11 +149,12 @@ def main(names):
     header(
         "Model", "Table", "Classes", "Fit, s", "Peer, s", "Its solver", "Gain", "Losses", "Score, s", "Peer, s", "Gain"
     )
-    made = None
+    made, shapes = None, [TABLES[name] for name in names if name in TABLES] or TABLES.values()
+    names = [name for name in names if name not in TABLES]
     with sqlmine.connect() as con:
         con.execute("SET enable_progress_bar = false")
         for case in sorted(CASES, key=lambda case: case[1:3]):
-            if names and case[0] not in names and case[1] not in map(TABLES.get, names):
+            if (names and case[0] not in names) or case[1] not in shapes:
                 continue
             if made != (made := case[1:3]):
                 make(con, *made)
