@@ -27,8 +27,13 @@ ROWS = [
     ]
     for i in range(30)
 ]
-TOTALS = ["Total", "", "", *(sum(row[i] for row in ROWS) for i in (3, 4, 5))]
-EMPTY = [""] * 6
+
+
+def sums(label, lines):
+    return [label, "", "", *(sum(line[i] for line in lines) for i in (3, 4, 5))]
+
+
+TOTALS, EMPTY = sums("Total", ROWS), [""] * 6
 
 
 def table(lines=(HEADER, *ROWS), separator=",", **spellings):
@@ -103,6 +108,9 @@ SAME = {
     "totals without a label": table([HEADER, *ROWS, ["", *TOTALS[1:]]]),
     "totals in another language": table([HEADER, *ROWS, ["Итого", *TOTALS[1:]]]),
     "subtotals": table([HEADER, *ROWS[:9], ["", "Subtotal", "", 1, 2, 3], *ROWS[9:], ["", "Subtotal", "", 4, 5, 6]]),
+    "totals of groups": table(
+        [HEADER, *ROWS[:9], sums("East Total", ROWS[:9]), *ROWS[9:], sums("West Total", ROWS[9:]), TOTALS]
+    ),
     "footnote": table([HEADER, *ROWS, TOTALS, EMPTY, ["Source: the tills", *EMPTY[1:]]]),
     "joined files": table([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
     "separator line": "sep=;\n" + table(separator=";"),
@@ -184,6 +192,8 @@ def test_na_among_numbers_and_labels(con, save):
         ("y;x\n1,5;2,5\n3,5;4,5\n", "If semicolons", [("1,5", "2,5"), ("3,5", "4,5")]),
         ("x,y\n1,2\n#N/A,4\n5,6\n", "If it is data", [("1", 2), ("#N/A", 4), ("5", 6)]),
         ("x,y\n963,1\n1.120,2\n", "If the point parts thousands", [(963, 1), (1120, 2)]),
+        ("x\nx,y,z\nz,x,y\n", "they are rows", [("x", None, None), ("x", "y", "z"), ("z", "x", "y")]),
+        ("a,b\n1,2,3\n4,5,6\n7,8,9\n", "is the header", [(1, 2, 3), (4, 5, 6), (7, 8, 9)]),
         ("y\n1,5\n3,5\n", "one column", [("1,5",), ("3,5",)]),
         ("a,x\nb,y\na,y\nb,x\n", "If it has no header", [("a", "x"), ("b", "y"), ("a", "y"), ("b", "x")]),
     ],
@@ -203,6 +213,9 @@ def test_no_value_is_lost(con, save, content, choice, expected):
         "x,y,day\n1,2,01/02/2024\n2,4,13/02/2024\n",
         "x,y,day\n1,2,01/01/2023\n2,4,01/01/2024\n",
         "name,x\nAda,withheld\nBob,4\nCyd,7\n",
+        "grade,x\nAverage,1\nGood,3\nAverage,2\n",
+        "brand,x\nShell,1\nTotal,3\nEsso,2\n",
+        "x,y\n1,2,\n3,4,\n",
         ",x,y\n0,1,a\n1,2,b\n",
         "x,milk,eggs\n1,milk,\n2,,eggs\n3,milk,eggs\n",
     ],
@@ -264,6 +277,11 @@ def test_a_glob(con, save, clean, tmp_path):
         fitted(con, f"{tmp_path}/*.csv")
 
 
+def test_a_folder_that_gives_a_column(con, save, tmp_path):
+    (tmp_path / "year=2020").mkdir()
+    assert read(con, save("a,b\n1,2\n,\n3,4\n", "year=2020/a.csv")) == [(1, 2, 2020), (3, 4, 2020)]
+
+
 def test_a_pipe_is_read_once(con, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe.csv")
     threading.Thread(target=pipe.write_text, args=[table()], daemon=True).start()
@@ -287,6 +305,13 @@ def test_the_dates_of_a_series(con, tmp_path, spell, choice):
     clean, path = shared("series/AirPassengers.csv"), str(tmp_path / "air.csv")
     con.execute(f"COPY (SELECT {spell} AS date, value FROM '{clean}') TO '{path}'")
     assert forecast(con, advised(message_of(forecast, con, path), path, choice)) == forecast(con, clean)
+
+
+def test_days_as_a_spreadsheet_numbers_them(con):
+    source = "SELECT 42005 + i AS {}, i AS value FROM range(9) t(i)"
+    with refused("'order_date'", "42005", "1899-12-30"):
+        train(con, source.format("order_date"), algorithm="trend", time="order_date", value="value")
+    train(con, source.format("updates"), algorithm="trend", time="updates", value="value")
 
 
 def test_empty_rows_and_totals_make_no_baskets(con, save):

@@ -3,6 +3,8 @@
 import pytest
 from support import column, one, refused, rows, said, train
 
+from sqlmine.cli import main
+
 
 def grouped(con, first, second):
     """y is 10 x in the first group, and -10 x in the second."""
@@ -127,3 +129,9 @@ def test_a_column_dropped_from_under_a_structure(people):
     for call in ("retrain('m')", "structure_cases('s')", "predict('m', 's')"):
         with refused("structure 's'", "'region'", "'people'"):
             rows(people, f"FROM {call}")
+
+
+def test_run_explains_a_mistyped_option(capsys):
+    call = "CALL train_nn('m', $$FROM f(tagret := 1)$$, hidden := [struct_pack(a := 1).a], Targt := 'y')"
+    assert main(["run", ":memory:", "-c", call])
+    assert "train_nn has no option 'Targt'. Did you mean 'target'?" in capsys.readouterr().err

@@ -56,7 +56,7 @@ def is_quantity(texts: pa.Array) -> np.ndarray:
 
 
 def refuse_local(name: str, spellings: pa.Array, kind: str, otherwise: str = "") -> None:
-    """`spellings` are a column's distinct texts, and `otherwise` ends the message."""
+    """`spellings` are a column's distinct texts, and `otherwise` ends the message where they are all that it has."""
     if (local := is_local(text.lowered(spellings), kind)).any():
         raise unreadable(name, spellings, local, kind, otherwise)
 
@@ -65,7 +65,7 @@ def unreadable(name: str, spellings: pa.Array, local: np.ndarray, kind: str, oth
     lowered = text.lowered(spellings)
     if kind == "number":
         meant = local | text.matches(lowered, text.NUMBER)
-        advice = _number_advice(name, spellings.filter(meant), null_option(spellings.filter(~meant)))
+        advice = _number_advice(name, spellings.filter(meant), null_option(spellings.filter(~meant)), bool(otherwise))
     else:
         advice = _date_advice(name, lowered.filter(local), null_option(spellings.filter(~local)))
     what, example = "numbers" if kind == "number" else "dates", spellings[int(local.argmax())]
@@ -150,7 +150,8 @@ def _date_advice(name: str, dates: pa.Array, nulls: dict[str, str]) -> str:
     return " ".join(ways)
 
 
-def _number_advice(name: str, numbers: pa.Array, nulls: dict[str, str]) -> str:
+def _number_advice(name: str, numbers: pa.Array, nulls: dict[str, str], complete: bool) -> str:
+    """Unless the numbers are `complete`, a cast to an integer might round some others."""
     plain = _plain(text.lowered(numbers))
     marks = [mark for mark in ".," if shows_decimal_mark(plain, mark)]
     if len(marks) == 2:
@@ -172,9 +173,10 @@ def _number_advice(name: str, numbers: pa.Array, nulls: dict[str, str]) -> str:
         options |= {"thousands": literal(dropped[0])} if dropped else {}
         # read_csv knows no signs or currencies, and takes only one byte between thousands.
         enough = {*swapped} <= {","} and len(dropped) <= 1 and {*dropped} <= {*".,' "} and not trailing_minus
+        kind = "BIGINT" if complete and not text.matches(plain, rf"[{mark}]|\de|\d{{16}}").any() else "DOUBLE"
         condition = f"If the decimal mark is a {'point' if mark == '.' else 'comma'}, " * (len(marks) > 1)
         ways.append(
-            _either(condition, options | nulls if enough else {}, f"{'TRY_' * bool(nulls)}CAST({value} AS DOUBLE)")
+            _either(condition, options | nulls if enough else {}, f"{'TRY_' * bool(nulls)}CAST({value} AS {kind})")
         )
     return " ".join(ways)
 

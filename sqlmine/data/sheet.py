@@ -9,19 +9,21 @@ import pyarrow.compute as pc
 
 from sqlmine.data import arrow, notation, text
 
-TOTAL = r"^((grand |sub-? ?)?totals?|sum|summe|gesamt|合计|总计|小计|合計|總計):?$"
+TOTAL = r"(?i)^((grand |sub-? ?)?totals?|sum|summe|gesamt|合计|总计|小计|合計|總計):?$"
 _SUMMARY = rf"{TOTAL}|^(average|avg|mean|平均值?):?$"
+_SUBTOTAL = r"(?i)(^|\s)(sub-?)?total:?\s*$|(小计|汇总|ergebnis)$"
 _REMARK = r"^[*`©]|[:\x{ff1a}]"
-_HEADING_ROWS, _FOOTER_ROWS = 30, 10
+_HEADING_ROWS, _FOOTER_ROWS, _GLIMPSE = 30, 10, 200
 _NULL_WORDS = pa.array(["na", "n/a", "#n/a", "nan", "null", "?", "\\n"])  # 'none' and '-' are often real categories
 _POINTED = r"^-?([1-9]\d{0,2}(\.\d{3})*|0)$"
+
+_Numbers = Callable[[pa.Array], np.ndarray]  # reads texts in the file's notation
 
 
 class Heading(NamedTuple):
     """A row of words that stands where values should."""
 
     row: int
-    cells: list[str]
     may_name: bool  # it may be the real header
     may_describe: bool  # it may hold units
 
@@ -50,6 +52,10 @@ class Sheet:
         self._empty = np.asarray(self._blank.all(axis=0) & (len(columns) > 1))
         self._repeats = self._header_rows()
 
+    @property
+    def has_numbers(self) -> bool:
+        return bool(self._numeric.any())
+
     def cells(self, row: int) -> list[str]:
         return [cell for column in self.columns if (cell := (column[row].as_py() or "").strip())]
 
@@ -66,7 +72,7 @@ class Sheet:
         if not wordy.any():
             return None
         row = int(np.argmax(wordy * known.sum(axis=0)))
-        return Heading(row, self.cells(row), bool(full[row] or gaps), not (full[row] and gaps))
+        return Heading(row, bool(full[row] or gaps), not (full[row] and gaps))
 
     def has_values_for_header(self) -> bool:
         """Where all is text, DuckDB takes the first line for a header, whatever it holds."""
@@ -79,13 +85,15 @@ class Sheet:
         ]
         return bool(np.mean(np.where(self._numeric, notation.is_quantity(names), np.array(recurs, bool))) > 0.5)
 
-    def surplus(self, numbers: Callable[[pa.Array], np.ndarray], ends: bool) -> dict[str, np.ndarray]:
+    def surplus(self, numbers: _Numbers, ends: bool) -> dict[str, np.ndarray]:
         """The numbers of the rows that are no part of the table, by what they are. `ends`: the file has no more."""
         totals, notes = np.zeros_like(self._empty), np.zeros_like(self._empty)
         firsts = self._known.argmax(axis=0)
         for i in np.unique(firsts[self._worded]):
             totals |= self._numeric[i] & (firsts == i) & text.matches(text.lowered(self.columns[i]), _SUMMARY)
         others = self._empty | self._repeats | totals
+        totals[self._subtotals(firsts, others, numbers)] = True
+        others |= totals
         for row in np.flatnonzero(~others)[::-1][: _FOOTER_ROWS * ends]:
             if len(self.columns) > 1 and self._known[0, row] and self._blank[1:, row].all():
                 set_apart = others[row - 1] or text.matches(self.columns[0][row : row + 1], _REMARK)[0]
@@ -164,10 +172,31 @@ class Sheet:
                 rows &= text.is_among(column, [name])
         return rows & self._worded
 
-    def _is_summary(self, row: int) -> bool:
-        return bool(text.matches(text.lowered(pa.array(self.cells(row)[:1], pa.string())), _SUMMARY).any())
+    def _subtotals(self, firsts: np.ndarray, others: np.ndarray, numbers: _Numbers) -> list[int]:
+        """Rows such as 'North Total', for as long as each holds the sums of the rows since the last."""
+        found: list[int] = []
+        labelled = np.zeros_like(others)
+        for i in set(np.unique(firsts).tolist()) & {*self._texts}:
+            labelled |= (firsts == i) & text.matches(self.columns[i], _SUBTOTAL)
+        for row in np.flatnonzero(labelled & ~others).tolist():
+            start = found[-1] + 1 if found else 0
+            columns = [
+                numbers(self.columns[i][start : row + 1]) for i in np.flatnonzero(self._numeric & self._fits[:, row])
+            ]
+            sums = [np.isclose(values[-1], np.nansum(values[:-1]), rtol=0.001) for values in columns]
+            if row == start or not sums or not all(sums):
+                break
+            found.append(row)
+        return found
 
-    def _sums_up(self, row: int, above: np.ndarray, numbers: Callable[[pa.Array], np.ndarray]) -> bool:
+    def _is_summary(self, row: int) -> bool:
+        """'Average' may be a grade, but then it recurs."""
+        first = self._known[:, row].argmax()
+        return (
+            not self._fits[first, row] and text.matches(text.lowered(self.columns[first][row : row + 1]), _SUMMARY)[0]
+        )
+
+    def _sums_up(self, row: int, above: np.ndarray, numbers: _Numbers) -> bool:
         """With a label, one sum or mean will do. Without, most of the row must be sums that chance cannot explain."""
         labelled, columns = self._is_summary(row), np.flatnonzero(self._numeric & self._fits[:, row])
         marked = (self._stray[:, row] | (self._blank[:, row] & ~self._blank[:, above].any(axis=1))).any()
@@ -198,7 +227,9 @@ def _of_typed(column: pa.Array) -> _Cells:
 def _of_text(column: pa.Array) -> _Cells:
     spellings, positions = arrow.spelled(column)
     words, counts = text.lowered(spellings), np.bincount(positions, minlength=len(spellings))
-    known, quantity = ~text.means_unknown(words), notation.is_quantity(words)
+    known, quantity = ~text.means_unknown(words), np.zeros(len(words), bool)
+    if len(words) <= _GLIMPSE or notation.is_quantity(words[:_GLIMPSE]).any():
+        quantity = notation.is_quantity(words)
     numeric = 0 < 2 * counts[quantity].sum() >= counts[known].sum()
     fits = quantity if numeric else known & (counts > 1)
     odd = known & ~fits & (counts == 1) & (2 * counts[fits].sum() >= counts[known].sum())

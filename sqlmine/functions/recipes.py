@@ -10,7 +10,7 @@ from sqlmine.catalog.structures import Structure
 from sqlmine.data.bands import Bands
 from sqlmine.data.columns import folded
 from sqlmine.errors import SqlmineError, shown
-from sqlmine.functions.csv_files import notes_on
+from sqlmine.functions.csv_files.reading import notes_on
 from sqlmine.functions.families import family_of
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import filtered, selected, stored_source

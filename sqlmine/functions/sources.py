@@ -67,7 +67,11 @@ def relation(source: object) -> str:
 def checked_reader(source: object) -> str:
     """As `reader`, but a planner first looks at a CSV file."""
     rows = reader(source)
-    return f"query(sqlmine_sql('csv_files.rows', {{source: {literal(str(source))}}}))" if csv_call(source) else rows
+    return (
+        f"query(sqlmine_sql('csv_files.reading.rows', {{source: {literal(str(source))}}}))"
+        if csv_call(source)
+        else rows
+    )
 
 
 def reader(source: object) -> str:

@@ -1,5 +1,6 @@
 """From a time column's values to ticks, and back to text that casts to its type."""
 
+import re
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ Notation = Literal["integer", "yyyymm", "yyyymmdd", "date", "timestamp"]
 _YEARS = 1800, 2200  # within which an integer may be a month or a day
 _LAST_TICK = 253_402_300_800 * 10**6  # the year 10000
 _SERIAL_EPOCH, _FEWEST_MONTHS = -25_569, 4  # 1899-12-30, in days from 1970
+_DATE_NAME, _RECENT = re.compile(r"(?i)(\b|_)(date|datum)(\b|_)|日期"), (30_000, 60_000)  # 1982 to 2064
 _BITS = {"TINYINT": 7, "UTINYINT": 8, "SMALLINT": 15, "USMALLINT": 16, "INTEGER": 31, "UINTEGER": 32}
 
 
@@ -67,8 +69,10 @@ def notation_of(numbers: np.ndarray) -> Notation:
     return notation if np.array_equal(_digits(_from_digits(numbers, notation), notation), numbers) else "integer"
 
 
-def are_serial_months(numbers: np.ndarray) -> bool:
-    """Whether integers are a spreadsheet's days, each the first of a month or each the last."""
+def are_serial_days(name: str, numbers: np.ndarray) -> bool:
+    """Whether integers are a spreadsheet's days: called dates and of our time, or all the first or last of a month."""
+    if _DATE_NAME.search(name) and numbers.min() >= _RECENT[0] and numbers.max() <= _RECENT[1]:
+        return True
 
     def bound_months(days: np.ndarray) -> bool:
         return any(

@@ -16,7 +16,7 @@ from sqlmine.data.blocks import Blocks
 from sqlmine.data.columns import Column, Columns, folded
 from sqlmine.data.executor import Executor
 from sqlmine.data.series.panel import HAND_POINTS, MAX_SERIES
-from sqlmine.data.series.times import Notation, Timeline, are_serial_months, notation_of
+from sqlmine.data.series.times import Notation, Timeline, are_serial_days, notation_of
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.functions.intake import Intake
 from sqlmine.functions.jobs import Feed
@@ -45,7 +45,7 @@ class _Times(NamedTuple):
         times = _parsed_times(rows.field("instant"), column)
         if not len(times := times.filter(_known(times))):
             return cls(len(rows), set(), set())
-        if times.type == pa.int64() and are_serial_months(_integers(times)):
+        if times.type == pa.int64() and are_serial_days(column.name, _integers(times)):
             raise SqlmineError(
                 f"{shown(column.name)} holds {times[0]} and the like, which is how spreadsheets number days. "
                 f"Replace the column in the source by DATE '1899-12-30' + {quoted(column.name)}::INTEGER."

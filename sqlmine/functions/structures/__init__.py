@@ -49,5 +49,5 @@ FUNCTIONS = (
         *OPTIONS,
     ),
     table_function("drop_structure", _NAME, _MODULE, "Drops a structure. Its models stay."),
-    replace(_CASES, planners=("structures.cases.named", "csv_files.rows")),
+    replace(_CASES, planners=("structures.cases.named", "csv_files.reading.rows")),
 )

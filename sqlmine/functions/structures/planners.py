@@ -9,7 +9,7 @@ from sqlmine.catalog.structures import Structure
 from sqlmine.data.columns import Column, Columns
 from sqlmine.data.packing import BlockBuilder
 from sqlmine.errors import SqlmineError, shown
-from sqlmine.functions.csv_files import notes_on
+from sqlmine.functions.csv_files.reading import notes_on
 from sqlmine.functions.jobs import Feed, Job, answer
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import checked_reader, is_name, row_of
