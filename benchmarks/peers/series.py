@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from arch import arch_model
 from statsmodels.regression.linear_model import OLS
-from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa import holtwinters, seasonal, stattools
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 from threadpoolctl import threadpool_limits
@@ -105,7 +104,8 @@ def correlations(lags, values):
 
 def tests(values):
     changes = np.diff(values)
-    return stattools.adfuller(changes)[:2], stattools.kpss(changes)[:2], acorr_ljungbox(changes, [1]).to_numpy()
+    ljung_box = stattools.q_stat(stattools.acf(changes, nlags=1)[1:], len(changes))
+    return stattools.adfuller(changes)[:2], stattools.kpss(changes)[:2], ljung_box
 
 
 def classical(period, values):

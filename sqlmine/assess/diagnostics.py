@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa import seasonal, stattools
 
 from sqlmine.data.executor import Executor
@@ -63,8 +62,9 @@ def _kpss(y: np.ndarray) -> tuple[float, float, float]:
 
 
 def _ljung_box(y: np.ndarray, lags: int) -> tuple[float, float, int]:
-    statistic, p_value = acorr_ljungbox(y, [lags]).iloc[0]
-    return statistic, p_value, lags
+    """statsmodels' acorr_ljungbox takes the square of the steps, since it correlates without the FFT."""
+    statistics, p_values = stattools.q_stat(stattools.acf(y, nlags=lags)[1:], len(y))
+    return statistics[-1], p_values[-1], lags
 
 
 def autocorrelations(grid: Grid, executor: Executor, diff: int, lags: int | None) -> Report:
