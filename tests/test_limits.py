@@ -59,6 +59,7 @@ def limits():
         "Units that": declared("forms.network.front:MAX_ROOM"),
         "Units of `train_rbf`": largest("train_rbf", "hidden"),
         "Units of `train_som`": declared("learners.shallow.som:MAX_UNITS"),
+        "Those units": declared("learners.shallow.som:MAX_COORDINATES"),
         "Rules": largest("train_anfis", "max_rules"),
         "Depth": largest("train_tree", "max_depth"),
         "Trees": largest("train_forest", "trees"),
@@ -127,6 +128,7 @@ def test_no_option_takes_an_absurd_number_or_repeats_a_huge_value():
         ("train_linear('m', 'SELECT range(200001) AS x, 1 AS y FROM range(9)', target := 'y')", "limit is 200,000"),
         ("train_lda('m', 'SELECT range AS y, 1 AS x FROM range(20000)', target := 'y')", "limit is 1,000 classes"),
         ("train_lda('m', 'SELECT range g, g % 2 y, 1 x FROM range(100001)', target := 'y', per := 'g')", "10,000"),
+        ("train_som('m', 'SELECT range(i, 10001 + i) FROM range(2) r(i)', shape := [50, 50])", "limit is 25,000,000"),
         ("train_lda('m', 'people', target := 'buys', per := ['id' FOR i IN range(33)])", "up to 32 items"),
     ],
 )

@@ -17,6 +17,7 @@ from sqlmine.learners.library import one_blas_thread
 from sqlmine.options import Options
 
 MAX_ROWS, MAX_UNITS = 50_000, 2500
+MAX_COORDINATES = 25_000_000  # of all units together
 
 _FULL_WIDTH, _SIDE, _PLANE_ROWS, _PIECE_ROWS = 200, 10, 500, 2048
 
@@ -25,6 +26,11 @@ _FULL_WIDTH, _SIDE, _PLANE_ROWS, _PIECE_ROWS = 200, 10, 500, 2048
 def fit(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
     height, width = _shape(options["shape"], len(data), notes)
+    if (coordinates := height * width * data.encoding.numbers) > MAX_COORDINATES:
+        raise SqlmineError(
+            f"{height * width:,} units of {data.encoding.numbers:,} numbers make {coordinates:,}, and the limit is "
+            f"{MAX_COORDINATES:,}. Use a smaller map or fewer features."
+        )
     rows = Examples.of(data, within_cells(MAX_ROWS, _FULL_WIDTH), notes, options["standardize"])
     grid, last = grid_of(height, width).T, options["radius"]
     units = _on_plane(rows, grid, np.random.default_rng([data.seed, 2]))
