@@ -27,6 +27,7 @@ def test_every_function_answers_or_refuses_after_random_edits():
         # Kernels would get more numbers than they have room for.
         ("knn", {"features": "pair"}, "features SET tolerant = true", "features.tolerant"),
         ("naive_bayes", {}, "features SET name = name || chr(0)", "features.name"),
+        ("naive_bayes", {}, "heads SET target = ''", "heads.target"),
         ("naive_bayes", {}, "classes SET value = value || 'ish'", "'BOOLEAN'"),
         ("naive_bayes", {}, "heads SET type = 'DATE'", "'DATE'"),
         ("naive_bayes", {}, "models SET form = 'rules'", "'rules'"),
@@ -59,6 +60,12 @@ def test_a_model_is_dropped_whatever_became_of_the_columns(people, edit):
     people.execute(f"ALTER TABLE mining.{edit}")
     rows(people, "CALL drop_model('m')")
     assert column(people, "SELECT name FROM mining.models UNION ALL SELECT name FROM mining.features") == []
+
+
+def test_a_model_without_a_name_is_not_found(people):
+    train(people, "people", algorithm="naive_bayes", target="buys")
+    with refused("there is no model"):
+        rows(people, "UPDATE mining.models SET name = NULL; FROM evaluate('m')")
 
 
 def test_cut_and_garbled_files_are_refused_or_give_a_working_model(people, tmp_path):

@@ -68,7 +68,7 @@ def parse(text: object, databases: dict[str, bool]) -> Reference:
 
 def versions_in(transaction: Transaction, name: str | None) -> list[Version]:
     """A model's versions, oldest first; with no name, those of all models."""
-    named = "true" if name is None else f"lower(name) = lower({literal(name)})"
+    named = "name IS NOT NULL" if name is None else f"lower(name) = lower({literal(name)})"
     try:
         rows = transaction.run(
             f"SELECT coalesce({OWNER}::VARCHAR, ''), {_VERSION} FROM {path(transaction.database, MODELS)} WHERE {named}"

@@ -49,7 +49,8 @@ def find(catalog: Catalog, text: str, database: str, schema: str) -> Structure |
     whole = len(positions) == records[0]["columns"] and positions == list(range(1, len(positions) + 1))
     edges = [edge for column in structure.columns for edge in column["edges"] or []]
     whole = whole and None not in edges and all(map(math.isfinite, edges))
-    if len(records) > 1 or not whole or None in [*map(records[0].get, needed), *(c["name"] for c in structure.columns)]:
+    whole = whole and all(column["name"] and "\0" not in column["name"] for column in structure.columns)
+    if len(records) > 1 or not whole or None in map(records[0].get, needed):
         raise SqlmineError(f"the structure {shown(name)} is damaged. Make it again with replace := true.")
     return structure
 
@@ -77,7 +78,7 @@ def drop(catalog: Catalog, database: str, name: str) -> tuple[str, list[str]]:
     """Returns its name as stored, and the models that were trained on it, which stay."""
     with catalog.writing(database) as transaction:
         if not (records := _rows(transaction, STRUCTURES, name)):
-            known = transaction.run(f"SELECT structure FROM {path(database, STRUCTURES)}")
+            known = transaction.run(f"SELECT structure FROM {path(database, STRUCTURES)} WHERE structure IS NOT NULL")
             raise SqlmineError(f"there is no structure {shown(name)}. {suggestion(name, (each for (each,) in known))}")
         _delete(transaction, name)
         trained = f"SELECT DISTINCT name FROM {path(database, MODELS)} WHERE lower(source) = lower({literal(name)})"

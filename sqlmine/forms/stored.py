@@ -83,7 +83,7 @@ class StoredRows:
     def names(self, column: str) -> list[str]:
         """Of a source's columns, which go into SQL."""
         names = self.values(column)
-        self.require(len(set(names)) == len(names) and not any("\0" in name for name in names), column)
+        self.require(len(set(names)) == len(names) and all(name and "\0" not in name for name in names), column)
         return names
 
     def numbers(self, column: str) -> np.ndarray:

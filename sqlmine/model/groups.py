@@ -92,7 +92,7 @@ class Groups:
     def from_tables(cls, tables: Tables) -> "Groups":
         stored, groups = GROUP_COLUMNS.read(tables).counted("position"), GROUPS.read(tables).counted("group")
         types, lists = dict(zip(stored.names("name"), stored.values("type"), strict=True)), groups.array("values")
-        stored.require(all(types) and bool(types) == bool(len(groups)), "name")
+        stored.require(bool(types) == bool(len(groups)), "name")
         groups.require(lists.value_lengths().to_numpy() == len(types), "values")
         columns = [pc.list_element(lists, position) for position in range(len(types))]
         vocabularies = [

@@ -84,5 +84,6 @@ class BasketModel(StoredModel):
         stored = ITEMS.read(tables).counted("item", sizes.items)
         items = Items(stored.array("value"), header.only("item_type"), header.only("matching", get_args(Leniency)))
         stored.require(len(pc.unique(items.values)) == sizes.items, "value")
-        [basket_column], [item_column] = map(header.names, ["basket_column", "item_column"])
+        basket_column = header.only("basket_column") and header.names("basket_column")[0]
+        [item_column] = header.names("item_column")
         return cls(basket_column, item_column, items, Rules.from_tables(tables, sizes))
