@@ -100,6 +100,7 @@ def test_eight_threads_train_score_and_drop(tmp_path, soak):
 def holdings(con):
     """What the process holds, once the threads of finished jobs have ended."""
     rows(con, "FROM mining_functions() LIMIT 0")  # frees the last statement's rows
+    in_arrow = pa.total_allocated_bytes()  # rows must go without the collector, which knows nothing of their size
     gc.collect()
     for thread in threading.enumerate():
         if thread.name.startswith("sqlmine"):
@@ -109,7 +110,7 @@ def holdings(con):
         "threads": threading.active_count(),
         "handles": process.num_handles() if os.name == "nt" else process.num_fds(),
         "Python's blocks": sys.getallocatedblocks(),
-        "Arrow's kB": pa.total_allocated_bytes() >> 10,
+        "Arrow's kB": in_arrow >> 10,
         "resident MB": process.memory_info().rss >> 20,
     }
 
@@ -117,6 +118,7 @@ def holdings(con):
 def assert_flat(con, one_round, rounds, warming):
     for turn in range(warming):
         one_round(turn)
+    gc.collect()
     before = holdings(con)
     for turn in range(rounds):
         one_round(turn)
@@ -165,7 +167,10 @@ def test_sources_that_fail_half_way_leave_memory_flat(tmp_path, soak):
         algorithm, options, _ = FAMILIES[turn % len(FAMILIES)]
         source = SALES.format("if(i < 200000, hash(i, 1) % 500, error('half-way'))", 400_000)
         with pytest.raises(duckdb.Error, match="half-way"):
-            train(con, source, algorithm=algorithm, **options)
+            if turn % 5:
+                train(con, source, algorithm=algorithm, **options)
+            else:
+                rows(con, "CALL create_structure('base', ?)", source)
 
     with sqlmine.connect(config={"temp_directory": str(tmp_path)}) as con:
-        assert_flat(con, one_round, *((1000, 40) if soak else (4, 4)))
+        assert_flat(con, one_round, *((1000, 40) if soak else (5, 5)))

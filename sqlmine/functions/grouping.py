@@ -15,6 +15,7 @@ from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.stored import Tables
 from sqlmine.functions.families import Training, family_of
 from sqlmine.functions.intake import Intake
+from sqlmine.functions.jobs import Feed
 from sqlmine.functions.sources import KEY
 from sqlmine.functions.types import is_storable
 from sqlmine.learners.base import Algorithm
@@ -36,7 +37,11 @@ class GroupedTraining:
         with executor.inner(1) as alone:
             self._feed = family_of(algorithm).training(algorithm, source, options, alone).feed
         self._intake, self._types = Intake(executor), dict[str, str]()
-        self.feed = self._intake.feed(replace(self._feed, bind=self._bind, per=tuple(options["per"])))
+
+    @property
+    def feed(self) -> Feed:
+        """Not kept: it refers to this object, and a cycle would hold the rows until Python collects it."""
+        return self._intake.feed(replace(self._feed, bind=self._bind, per=tuple(self._options["per"])))
 
     def fit(self) -> Outcome:
         return combined(*self.each(_fit))

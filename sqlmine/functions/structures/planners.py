@@ -44,7 +44,8 @@ def create_structure(statement: Statement, name: object, source: object, **given
         with catalog.reading(database) as transaction:
             structures.require_new(transaction, name)
     job, schema = Job(statement, f"Reading {name}", _CREATED), statement.schema
-    creation = _Creation(source, options, BlockBuilder(job.executor))
+    executor = job.executor  # work that held its job would make a cycle, and keep the rows of a source that fails
+    creation = _Creation(source, options, BlockBuilder(executor))
     skipped = notes_on(statement, source)
     record = {
         "structure": name,
@@ -59,8 +60,8 @@ def create_structure(statement: Statement, name: object, source: object, **given
         blocks, notes = creation.blocks.finish(), list(skipped)
         if not blocks.rows:
             raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
-        held, cutoff, repeats = choose_split(blocks, creation.roles, options, job.executor, notes)
-        columns = describe_columns(blocks, held, creation.columns, creation.roles, creation.cuts, job.executor, notes)
+        held, cutoff, repeats = choose_split(blocks, creation.roles, options, executor, notes)
+        columns = describe_columns(blocks, held, creation.columns, creation.roles, creation.cuts, executor, notes)
         if cutoff and not options["key"]:
             notes.append("Without a key, a row's values decide whether it is held out, so an UPDATE may move it.")
         counts = {"columns": len(columns), "training_rows": blocks.rows - len(held), "holdout_rows": len(held)}
@@ -99,8 +100,11 @@ class _Creation:
 
     def __init__(self, source: object, options: Options, blocks: BlockBuilder) -> None:
         self.blocks, self._options = blocks, options
-        rows = drawn_sql(f"FROM {checked_reader(source)}", options["key"] or [], options["seed"])
-        self.feed = Feed(rows, row_of(), self._bind, blocks.add)
+        self._rows = drawn_sql(f"FROM {checked_reader(source)}", options["key"] or [], options["seed"])
+
+    @property
+    def feed(self) -> Feed:
+        return Feed(self._rows, row_of(), self._bind, self.blocks.add)
 
     def _bind(self, _: Columns, whole: Columns) -> dict[str, str]:
         self.columns = columns = Columns(column for column in whole if column.name != DRAW)

@@ -49,7 +49,7 @@ def check_data(statement: Statement, model: object, source: object) -> str:
         return Report(_CHECKS, checked.rows, Feed(source, row, checked.bind, checked.take))
 
     report, stored = report_on(statement, model, Model, plan), statement.stored(model)
-    return (_NewGroups(stored, report).report if isinstance(stored, GroupedModel) else report).sql(statement)
+    return (_NewGroups(stored, report).report() if isinstance(stored, GroupedModel) else report).sql(statement)
 
 
 class _NewGroups:
@@ -59,7 +59,10 @@ class _NewGroups:
         assert members.feed
         self._groups, self._members, self._pass_on = model.groups, members, members.feed.take
         self._known, self._new, self._labels = 0, 0, Counter[str]()
-        self.report = replace(members, rows=self._rows, feed=replace(members.feed, take=self._take))
+
+    def report(self) -> Report:
+        members = self._members
+        return replace(members, rows=self._rows, feed=members.feed and replace(members.feed, take=self._take))
 
     def _take(self, first_row: int, rows: pa.StructArray, *keys: pa.Array) -> None:
         new = self._groups.find(keys, len(rows)) < 0
