@@ -1,6 +1,7 @@
 """The SQL of a function whose rows belong to series."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -66,12 +67,12 @@ def _listing(
     own |= {"time": time}
     job = Job(statement, "", schema)
 
-    def rows() -> pa.Table:
-        groups, report = work(job.executor)
+    def rows(executor: Executor) -> pa.Table:
+        groups, report = work(executor)
         arrays = [report[name] for name in fields]
         arrays = [pa.array(each, from_pandas=True) if isinstance(each, np.ndarray | list) else each for each in arrays]
         return pa.table([*groups.values(np.asarray(report["series"])), *arrays], schema.names).cast(schema)
 
     feed = reader.feed(job.executor) if reader else None
     columns = [f"{own[n][1](quoted(n))} AS {quoted(own[n][0])}" if n in own else quoted(n) for n in schema.names]
-    return f"SELECT {', '.join(columns)} FROM ({job.sql(statement, rows, feed=feed)})"
+    return f"SELECT {', '.join(columns)} FROM ({job.sql(statement, partial(rows, job.executor), feed=feed)})"

@@ -102,8 +102,8 @@ def _refitting(
     changes = {name: asked[name] for name in ("label", "holdout") if name in asked}
     training = training_of(recipe.algorithm, source, {**options, **changes}, job.executor)
 
-    def rows() -> pa.Table:
-        groups, results, _ = for_each_group(training, work, job.executor)
+    def rows(executor: Executor) -> pa.Table:
+        groups, results, _ = for_each_group(training, work, executor)
         if groups and all(isinstance(result, str) for result in results):
             raise SqlmineError(f"no group can be validated. Where {groups.label(0)}: {results[0]}")
         parts = [[{"note": result}] if isinstance(result, str) else result for result in results]
@@ -112,7 +112,7 @@ def _refitting(
             table = groups.lead(table, np.repeat(range(len(parts)), list(map(len, parts))))
         return table.rename_columns(led.names)
 
-    return job.sql(statement, rows, feed=training.feed)
+    return job.sql(statement, partial(rows, job.executor), feed=training.feed)
 
 
 def _with_nulls(row: Row) -> Row:
