@@ -102,6 +102,14 @@ def test_balancing_keeps_the_total_weight_and_small_weights_get_a_small_penalty(
     assert said(row, "l2 := 1e-06") and row["metrics"]["accuracy"] > 0.95
 
 
+def test_large_weights_do_not_make_one_row_of_a_rare_value_a_certainty(con):
+    make(con, "t", 300, 2)
+    con.execute("CREATE TABLE survey AS SELECT x1, if(rowid = 0, 'rare', c) AS c, y, 1 + rowid % 3 AS w FROM t")
+    assert said(fit(con, "survey", weight="w"), "l2 := 1.")
+    assert said(fit(con, "SELECT * REPLACE (1e5 * w AS w) FROM survey", weight="w"), "l2 := 10000.")
+    assert abs(coefficients(con, ["c = rare"])[0, 0]) < 3
+
+
 def test_coefficients_are_those_of_the_positive_class(con):
     make(con, "t", 300, 2)
     fit(con, name="one")

@@ -1,5 +1,7 @@
 """train_logistic."""
 
+from dataclasses import replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +13,7 @@ from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.estimates import Estimates
 from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
+from sqlmine.learners.clusters.scaling import least_weight
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear.factoring import reflected
 from sqlmine.learners.linear.levels import pivoted_root
@@ -26,6 +29,7 @@ from sqlmine.options import Options
 
 MAX_EXACT_WEIGHTS, MAX_EXACT_CLASSES = 1500, 32  # a row's curvature costs the square of each
 _FALLBACK = 1.0  # l2, where a fit cannot do without
+_LIGHTEST_SHARE = 0.1  # of the least weight: the fallback where that is more
 _NO_ROWS = 0.01  # the penalty that keeps the intercept of a class without rows finite
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1 << 23
 _ROUGH, _CLOSE, _EXACT = 10.0, 0.01, 1e-12  # tolerances: for a start, for a large table, for a small one
@@ -52,8 +56,17 @@ class _Fitting:
         self.most_held = _SAMPLE_CELLS // (len(design.centers) + len(design.levels))  # rows
         # A weight counts as so many repeats of its row. The passes see weights of mean 1, which cannot overflow.
         self.repeats = _mean_weight(data)
-        self.fallback = float(f"{_FALLBACK * min(1.0, self.repeats):.3g}")
-        self.fallback_note = f"The fit uses l2 := {self.fallback:g}."
+
+    @cached_property
+    def fallback(self) -> float:
+        """Weights that are all large, as a survey's are, would make one row of a rare value outweigh a penalty of 1."""
+        data = self.data
+        least = least_weight(replace(data, labels=replace(data.labels, factors=np.ones(1)))) if data.weighted else 1.0
+        return float(f"{_FALLBACK * max(min(1.0, self.repeats), _LIGHTEST_SHARE * least):.3g}")
+
+    @property
+    def fallback_note(self) -> str:
+        return f"The fit uses l2 := {self.fallback:g}."
 
     def penalties(self, measures: Measures, l2: float) -> np.ndarray:
         """For each term."""
