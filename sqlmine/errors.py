@@ -4,6 +4,8 @@ import difflib
 import sys
 from collections.abc import Iterable
 
+NO_ROWS = "the source has no rows. Check its name and its WHERE clause."
+
 
 class SqlmineError(Exception):
     """A fault that the user can put right. The message names the cause and says what to do."""

@@ -1,12 +1,13 @@
 """The tables of the `mining` schema, derived from the Arrow schemas that their owners declare."""
 
 from itertools import chain
+from typing import Any
 
 import pyarrow as pa
 
 from sqlmine.assess.tables import ASSESSED_ROWS, ASSESSED_WEIGHTS, MARGINS, RANGES
 from sqlmine.forms import FORM_TABLES
-from sqlmine.forms.stored import Table
+from sqlmine.forms.stored import Table, Tables
 from sqlmine.model import FAMILY_TABLES
 from sqlmine.model.group_tables import GROUP_TABLES
 from sqlmine.model.members import MEMBERS, with_member
@@ -118,3 +119,9 @@ def rows_of(database: str, table: Table, model_id: str) -> str:
 def definition(database: str, table: Table) -> str:
     columns = ", ".join(f"{quoted(name)} {sql_type(arrow_type)}" for name, arrow_type in table.columns.items())
     return f"CREATE TABLE IF NOT EXISTS {path(database, table)} ({columns}{', model_id UUID' * table.of_models})"
+
+
+def model_record(tables: Tables) -> dict[str, Any]:
+    """A version's row of MODELS, without the time at which it was trained."""
+    [record] = tables[MODELS.name].drop_columns("trained_at").to_pylist()
+    return record

@@ -15,6 +15,7 @@ from sqlmine.data.inputs import Inputs
 from sqlmine.data.labels import Labels
 from sqlmine.data.pages import Page, Pages
 from sqlmine.data.reading import InPlace, Reading, addresses_of, extremes_of, piece_rows
+from sqlmine.data.sampling import some_rows
 
 Result = TypeVar("Result")
 
@@ -93,8 +94,8 @@ class Rows:
         return Rows(self.blocks.take(rows, self.executor), self.encoding, self.executor)._whole()
 
     def summarize(self, seed: int) -> Summary:
-        size = min(len(self), _SAMPLE_ROWS, max(2000, _SAMPLE_CELLS // (self.encoding.numbers + 1)))
-        sampled = np.sort(np.random.default_rng(seed).choice(len(self), size, replace=False))
+        size = min(_SAMPLE_ROWS, max(2000, _SAMPLE_CELLS // (self.encoding.numbers + 1)))
+        sampled = some_rows(len(self), size, np.random.default_rng(seed))
         numeric = Encoding([f for f in self.encoding.features if f.kind != "category"])
         read = InPlace(numeric, np.ones(numeric.numbers, bool))
         extremes = self.blocks.reduce(partial(extremes_of, read), _widened, self.executor, size=read.piece_rows)
@@ -185,7 +186,7 @@ class Dataset(Rows):
         """All the rows, or about `limit` of them in their order, chosen by the seed, with every class among them."""
         if len(self) <= limit:
             return self.cases(np.arange(len(self)))
-        rows = np.sort(np.random.default_rng([self.seed, 1]).choice(len(self), limit, replace=False))
+        rows = some_rows(len(self), limit, np.random.default_rng([self.seed, 1]))
         if self.classes:
             found = np.bincount(self.targets_of(rows), minlength=self.classes)
             if len(rare := np.flatnonzero(found < np.minimum(self.labels.counts, _FEWEST_OF_A_CLASS))):
@@ -196,8 +197,8 @@ class Dataset(Rows):
 
     def keeping(self, features: list[str]) -> "Dataset":
         """The same rows with only some of the features."""
-        kept, widths = np.array([(f.name in features, f.width) for f in self.encoding.features]).T
-        summary = self.summary.narrowed(np.repeat(kept, widths) > 0, kept[widths == 0] > 0)
+        kept = np.array([f.name in features for f in self.encoding.features])
+        summary = self.summary.narrowed(*self.encoding.inputs_of(kept))
         encoding = Encoding([f for f in self.encoding.features if f.name in features])
         return replace(self, encoding=encoding, summary=summary)
 

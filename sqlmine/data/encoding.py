@@ -46,6 +46,11 @@ class Encoding:
     def shape(self, outputs: int) -> Shape:
         return Shape(self.numbers, tuple(len(vocabulary) for vocabulary in self.vocabularies), outputs)
 
+    def inputs_of(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From a mask of the features, those of `Inputs.numbers` and of `Inputs.codes`."""
+        widths = np.array([feature.width for feature in self.features])
+        return np.repeat(kept, widths), kept[widths == 0]
+
     def stretched(self, width: int) -> "Encoding":
         """For a batch with longer sequences than training met."""
         features = [replace(f, width=max(f.width, width)) if f.is_sequence else f for f in self.features]

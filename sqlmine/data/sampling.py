@@ -17,6 +17,11 @@ _FEWEST_CANDIDATES, _CANDIDATES_EACH = 250_000, 3
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
+def some_rows(rows: int, most: int, random: np.random.Generator) -> np.ndarray:
+    """The numbers of up to `most` of so many rows, in rising order."""
+    return np.arange(rows) if rows <= most else np.sort(random.choice(rows, most, replace=False))
+
+
 def choose_rows(
     blocks: Blocks,
     labels: Labels,

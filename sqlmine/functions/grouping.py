@@ -11,7 +11,7 @@ import pyarrow as pa
 from sqlmine.catalog.schema import TRAINING_LOG
 from sqlmine.data.columns import Columns
 from sqlmine.data.executor import Executor, Result
-from sqlmine.errors import SqlmineError, shown
+from sqlmine.errors import NO_ROWS, SqlmineError, shown
 from sqlmine.forms.stored import Tables
 from sqlmine.functions.families import Training, family_of
 from sqlmine.functions.intake import Intake
@@ -50,7 +50,7 @@ class GroupedTraining:
         """The groups; what `work` makes of each one's fed training, or why it could not; and notes on them all."""
         algorithm, executor, blocks, notes = self._algorithm, self._executor, self._intake.blocks(), list[str]()
         if not blocks.rows:
-            raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
+            raise SqlmineError(NO_ROWS)
         shared = family_of(algorithm).shared_options(
             algorithm, self._options, self._columns[1], blocks, executor, notes
         )

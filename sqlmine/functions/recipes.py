@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlmine.catalog.checks import stored_options
-from sqlmine.catalog.schema import MODELS
+from sqlmine.catalog.schema import MODELS, model_record
 from sqlmine.catalog.structures import Structure
 from sqlmine.data.bands import Bands
 from sqlmine.data.columns import folded
@@ -95,7 +95,7 @@ def recipe_of(statement: Statement, model: object, source: object, changes: Opti
     """How a model was trained, with some options changed, and the source given or else its own."""
     version, members = statement.version(model), statement.members(model, StoredModel)
     with statement.catalog.snapshot(version) as snapshot:
-        [stored] = snapshot.read([MODELS])[MODELS.name].drop_columns("trained_at").to_pylist()
+        stored = model_record(snapshot.read([MODELS]))
         given = stored_options(version.algorithm, stored["options"])
     if source is None:
         source = stored_source(stored, version, statement.database, statement.schema, with_filter=False)

@@ -5,10 +5,10 @@ import pyarrow as pa
 
 from sqlmine.assess.survey import Answers, Metric, Survey, label_metrics, with_baselines
 from sqlmine.assess.tables import ASSESSED_ROWS, EVALUATION, MAX_ASSESSED_TRAINING_ROWS
-from sqlmine.catalog.schema import MODELS
+from sqlmine.catalog.schema import MODELS, model_record
 from sqlmine.data.columns import Columns, folded
 from sqlmine.data.executor import Executor
-from sqlmine.errors import SqlmineError, shown
+from sqlmine.errors import NO_ROWS, SqlmineError, shown
 from sqlmine.forms.portraits import PROFILES
 from sqlmine.forms.portraits import cluster_profiles as profiles_of
 from sqlmine.forms.segments import Segments
@@ -35,7 +35,7 @@ def evaluate(subject: Subject[Model], current: tuple[str, str], source: object, 
     loaded = subject.model
     if source is None and label is None:
         with subject.stored() as read:
-            [record] = read([MODELS])[MODELS.name].drop_columns("trained_at").to_pylist()
+            record = model_record(read([MODELS]))
         held = record["holdout_rows"] * (loaded.task != "reduction")
         rows = held or record["training_rows"]
         if loaded.task == "outliers" and not held:
@@ -84,7 +84,7 @@ class SurveyedSource:
         if source is None:  # labels are not kept, so they are read again
             with subject.stored() as read:
                 tables = read([MODELS, ASSESSED_ROWS])
-            [record] = tables[MODELS.name].drop_columns("trained_at").to_pylist()
+            record = model_record(tables)
             source = stored_source(record, subject.version, *current)
             self._holdout = ASSESSED_ROWS.read(tables) if record["holdout_rows"] else None
         self._source, self._held = source, None if self._holdout is None else self._holdout.numbers("source_row") - 1
@@ -122,7 +122,7 @@ class SurveyedSource:
                     "cannot be found. Give a source."
                 )
         if not len(scores):
-            raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
+            raise SqlmineError(NO_ROWS)
         return scores
 
     def labels(self) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Chooses where to cut a column of numbers into bands."""
 
-import warnings
-
 import numpy as np
+
+from sqlmine.learners.library import quiet
 
 _ROWS_MOVED, _WIDTH_MOVED = 0.001, 0.01  # how much an edge may be off, for the sake of a short label
 
@@ -36,7 +36,7 @@ def _clusters(values: np.ndarray, buckets: int) -> np.ndarray:
     from sklearn.cluster import KMeans
 
     points, weights = np.unique(values[:: 1 + len(values) // 100_000], return_counts=True)
-    with warnings.catch_warnings(action="ignore"):
+    with quiet():
         found = KMeans(min(buckets, len(points)), n_init=5, random_state=0).fit(points[:, None], sample_weight=weights)
     centres = np.unique(found.cluster_centers_)
     return (centres[:-1] + centres[1:]) / 2

@@ -82,8 +82,7 @@ def learn_encoding(
     names = {feature.name for feature in features}
     notes += _left_out(candidates, names)
     notes += [note for candidate in candidates if candidate.column.name in names for note in candidate.notes]
-    widths = np.array([feature.width for feature in encoding.features])
-    return Encoding(features), summary.narrowed(np.repeat(kept, widths), kept[widths == 0])
+    return Encoding(features), summary.narrowed(*encoding.inputs_of(kept))
 
 
 def require_few_numbers(count: int) -> None:

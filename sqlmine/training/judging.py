@@ -13,6 +13,7 @@ from sqlmine.assess.survey import MAX_SILHOUETTE_ROWS, SILHOUETTE_SAMPLE, Survey
 from sqlmine.assess.tables import ASSESSED_ROWS, MAX_ASSESSED_TRAINING_ROWS
 from sqlmine.data.blocks import Blocks
 from sqlmine.data.dataset import Dataset, Rows
+from sqlmine.data.sampling import some_rows
 from sqlmine.forms.stored import Tables, lists_of
 from sqlmine.model.model import Model
 
@@ -92,6 +93,5 @@ def _scores(model: Model, rows: Rows) -> np.ndarray:
 
 def _sampled(data: Dataset) -> tuple[Dataset, np.ndarray]:
     """A copy of the training rows, or of a sample of them, and their numbers."""
-    size = min(len(data), MAX_ASSESSED_TRAINING_ROWS)
-    chosen = np.sort(np.random.default_rng(data.seed).choice(len(data), size, replace=False))
+    chosen = some_rows(len(data), MAX_ASSESSED_TRAINING_ROWS, np.random.default_rng(data.seed))
     return replace(data, blocks=data.blocks.take(chosen, data.executor)), chosen

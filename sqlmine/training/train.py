@@ -13,7 +13,7 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.data.executor import Executor
 from sqlmine.data.labels import Labels, Tally
 from sqlmine.data.layout import Layout
-from sqlmine.errors import SqlmineError, shown
+from sqlmine.errors import NO_ROWS, SqlmineError, shown
 from sqlmine.learners.base import Algorithm, Fit
 from sqlmine.model.head import NO_CLASS, Head
 from sqlmine.model.model import Model
@@ -95,7 +95,7 @@ def divide(
 ) -> Division:
     """It uses `blocks` up, one at a time, and holds nothing for each of the source's rows."""
     if not blocks.rows:
-        raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
+        raise SqlmineError(NO_ROWS)
     head, labels, tally = _labelled(algorithm, blocks, roles, options, executor, notes)
     held = np.empty(0, np.int64)
     if options["holdout"] != 0:

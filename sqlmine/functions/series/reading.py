@@ -17,7 +17,7 @@ from sqlmine.data.columns import Column, Columns, folded
 from sqlmine.data.executor import Executor
 from sqlmine.data.series.panel import HAND_POINTS, MAX_SERIES
 from sqlmine.data.series.times import Notation, Timeline, are_serial_days, notation_of
-from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.errors import NO_ROWS, SqlmineError, listed, shown
 from sqlmine.functions.intake import Intake
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.sources import relation, required, value_of
@@ -154,7 +154,7 @@ class NewSeries(Reader):
     def grid(self, executor: Executor) -> tuple[Grid, np.ndarray, list[str]]:
         """As `gridded` gives it. Many series are laid out some at a time, so only their values need fit in memory."""
         if not (blocks := self._intake.blocks()).rows:
-            raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
+            raise SqlmineError(NO_ROWS)
         blocks, times = self._timed(blocks, executor)
         types, advice = {column.name: column.type for column in self._per}, "Train on some of them at a time."
         groups, sizes = Groups.among(types, blocks, self._keys, MAX_SERIES, advice, executor)

@@ -8,7 +8,7 @@ from sqlmine.catalog import structures
 from sqlmine.catalog.structures import Structure
 from sqlmine.data.columns import Column, Columns
 from sqlmine.data.packing import BlockBuilder
-from sqlmine.errors import SqlmineError, shown
+from sqlmine.errors import NO_ROWS, SqlmineError, shown
 from sqlmine.functions.csv_files.reading import notes_on
 from sqlmine.functions.jobs import Feed, Job, answer
 from sqlmine.functions.session import Statement
@@ -59,7 +59,7 @@ def create_structure(statement: Statement, name: object, source: object, **given
     def decide() -> tuple[Structure, list[str]]:
         blocks, notes = creation.blocks.finish(), list(skipped)
         if not blocks.rows:
-            raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
+            raise SqlmineError(NO_ROWS)
         held, cutoff, repeats = choose_split(blocks, creation.roles, options, executor, notes)
         columns = describe_columns(blocks, held, creation.columns, creation.roles, creation.cuts, executor, notes)
         if cutoff and not options["key"]:

@@ -19,7 +19,7 @@ from sqlmine.data.encoding import MAX_SEQUENCE, Encoding, Feature
 from sqlmine.data.executor import Executor
 from sqlmine.data.reader import list_lengths
 from sqlmine.data.vocabulary import count_spellings
-from sqlmine.errors import SqlmineError, shown
+from sqlmine.errors import NO_ROWS, SqlmineError, shown
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.matching import Match
 from sqlmine.functions.reports import Report, report_on
@@ -209,7 +209,7 @@ class _CheckedSource:
 
     def rows(self, _: Executor) -> pa.Table:
         if not self._rows:
-            raise SqlmineError("the source has no rows. Check its name and its WHERE clause.")
+            raise SqlmineError(NO_ROWS)
         rows = [each.row(self._rows) for each in self._features]
         for row in [row for row in rows if not row["present"]][:_SEARCHED_NAMES]:
             alike = difflib.get_close_matches(folded(row["feature"]), self._spare, n=1, cutoff=0.7)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from sqlmine.assess.assessment import Assessment
 from sqlmine.assess.criteria import Criterion, best_first
 from sqlmine.assess.tables import ASSESSED_ROWS, EVALUATION
-from sqlmine.catalog.schema import MODELS
+from sqlmine.catalog.schema import MODELS, model_record
 from sqlmine.data.columns import folded
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, shown
@@ -91,7 +91,7 @@ def compare_models(statement: Statement, models: object, **given: Any) -> str:
 def _entrant(statement: Statement, name: str) -> _Entrant:
     members, stored = subjects(statement, name, Model), statement.stored(name)
     with members[0].stored() as read:
-        [record] = read([MODELS])[MODELS.name].drop_columns("trained_at").to_pylist()
+        record = model_record(read([MODELS]))
     per = list(map(folded, stored.groups.types)) if isinstance(stored, GroupedModel) else []
     return _Entrant(name, members, per, record, _origin(statement, record["source"]))
 
@@ -131,7 +131,7 @@ def _own_rows(entrant: _Entrant) -> bytes:
     for member in entrant.members:
         with member.stored() as read:
             tables = read([MODELS, ASSESSED_ROWS])
-        [record], rows = tables[MODELS.name].drop_columns("trained_at").to_pylist(), tables[ASSESSED_ROWS.name]
+        record, rows = model_record(tables), tables[ASSESSED_ROWS.name]
         digest.update(repr((record["training_rows"], record["holdout_rows"])).encode())
         for column in rows.select(["source_row", "actual"]).sort_by("source_row").columns:
             digest.update(column.fill_null(0).to_numpy().tobytes())

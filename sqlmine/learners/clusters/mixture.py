@@ -3,6 +3,7 @@
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
+from sqlmine.data.sampling import some_rows
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.mixture.form import Mixture
 from sqlmine.forms.segments import Centres
@@ -10,7 +11,7 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_census
 from sqlmine.learners.clusters.em import Em, Walk, parameters_of
 from sqlmine.learners.clusters.lloyd import Lloyd
-from sqlmine.learners.clusters.points import Points, sampled_inputs, some_rows
+from sqlmine.learners.clusters.points import Points, sampled_inputs
 from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import checked_k, try_each_k
 from sqlmine.learners.clusters.seeding import Seeder

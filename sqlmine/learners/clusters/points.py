@@ -11,6 +11,7 @@ from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.kernels import kernel
 from sqlmine.data.machine import aligned_zeros, padded
+from sqlmine.data.sampling import some_rows
 from sqlmine.forms.centroids.nearest import TILE_ROWS
 from sqlmine.forms.space import Space, coordinate, level_of
 
@@ -87,10 +88,6 @@ def sampled_inputs(data: Dataset, size: int, random: np.random.Generator) -> tup
     """At most `size` rows, chosen at random, and their weights."""
     cases = data.cases(some_rows(len(data), size, random))
     return cases.inputs, weights_of(cases)
-
-
-def some_rows(rows: int, most: int, random: np.random.Generator) -> np.ndarray:
-    return np.arange(rows) if rows <= most else np.sort(random.choice(rows, most, replace=False))
 
 
 def _new_memo(tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sqlmine.data.executor import Executor
+from sqlmine.data.sampling import some_rows
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.silhouette import silhouette
 from sqlmine.learners.clusters.lloyd import Lloyd
-from sqlmine.learners.clusters.points import Points, some_rows
+from sqlmine.learners.clusters.points import Points
 from sqlmine.learners.clusters.seeding import Seeder
 from sqlmine.learners.clusters.table import Table
 

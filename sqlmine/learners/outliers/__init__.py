@@ -1,6 +1,7 @@
 """Outlier detectors."""
 
 from sqlmine.learners.base import Algorithm
+from sqlmine.learners.kernels import MODERATE
 from sqlmine.options import FLAG, Option, number, one_of, whole
 
 # For each method: its module and function in this package, and the options that it reads.
@@ -31,11 +32,7 @@ OUTLIER = Algorithm(
         Option("trees", whole(1, 10_000), "iforest: how many trees. By default 100."),
         Option("sample_size", whole(2, 65_536), "iforest: the rows that each tree is grown on. By default 256."),
         Option("robust", FLAG, "zscore: uses the median and its absolute deviation. By default false."),
-        Option(
-            "bandwidth",
-            number("a number from 1e-9 to 1e9", lambda x: 1e-9 <= x <= 1e9),
-            "parzen: the kernel's width in standard deviations. By default by Scott's rule.",
-        ),
+        Option("bandwidth", MODERATE, "parzen: the kernel's width in standard deviations. By default by Scott's rule."),
     ),
 )
 

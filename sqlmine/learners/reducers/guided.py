@@ -49,9 +49,9 @@ def fit_cca(data: Dataset, components: int | None = None, against: list[str] | N
     if own.all() or not own.any():
         fault = f"none of {listed(against)} varies" if own.all() else "every feature is in against"
         raise SqlmineError(f"cca needs two sets of columns, but {fault}. Name other columns.")
-    notes, widths = list[str](), np.array([feature.width for feature in features])
+    notes: list[str] = []
     both = Variables.of(data, moments(data, design_of(data, notes)))
-    inputs = np.append(np.repeat(own, widths), own[widths == 0])
+    inputs = np.concatenate(data.encoding.inputs_of(own))
     left, right = both.only(inputs), both.only(~inputs)
     turn, correlations, _ = np.linalg.svd((left.centered @ left.whitener).T @ (right.centered @ right.whitener))
     correlations = np.minimum(correlations, 1)
