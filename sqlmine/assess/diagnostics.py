@@ -1,6 +1,5 @@
 """Tests, autocorrelations and decompositions of series, through statsmodels. Gaps are interpolated."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +9,7 @@ from statsmodels.tsa import seasonal, stattools
 
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError
+from sqlmine.learners.library import quiet
 from sqlmine.model.series.grid import Grid
 from sqlmine.model.series.reports import Report
 
@@ -133,7 +133,7 @@ def _for_each(grid: Grid, executor: Executor, rows: Callable[[np.ndarray, int, i
     """`rows` gets a series' values, its period and its number."""
     panel = grid.panel.having(grid.panel.interpolated())
     parts: list[dict[str, Any]] = []
-    with warnings.catch_warnings(action="ignore"):  # such as that a p-value lies outside a test's table
+    with quiet():  # such as that a p-value lies outside a test's table
         for series, period in enumerate(panel.periods.tolist()):
             executor.report(series / len(panel), f"{series:,} series")
             parts.append(rows(panel.series(series), period, series))
