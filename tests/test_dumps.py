@@ -126,18 +126,29 @@ def test_duckdbs_own_statements_work_in_a_new_database_without_the_empty_schema(
 
 def test_the_shell_exports_and_imports_and_its_dump_comes_back(shop, tmp_path, in_shell):
     script = """EXPORT DATABASE 'csv' (FORMAT csv); EXPORT DATABASE 'parquet' (FORMAT parquet);
-.once dump.sql\n.dump\nCREATE TABLE features AS SELECT 1;\n.once clash.sql\n.dump
+CREATE TABLE "t(1.5)" AS SELECT 'inf'::DOUBLE AS x;\n.once dump.sql\n.dump
+CREATE TABLE models(x INTEGER); CREATE SCHEMA old; CREATE TABLE old.people AS SELECT 1;\n.once clash.sql\n.dump
 .open csv.duckdb\nCALL import_database('csv');\n.open parquet.duckdb\nCALL import_database('parquet');
 .open dump.duckdb\nCALL import_database('dump.sql');"""
     assert in_shell("shop.duckdb", script).stderr == ""
     for name, macros in [("csv", True), ("parquet", True), ("dump", False)]:
         with sqlmine.connect(f"{name}.duckdb") as con:
             assert contents(con, macros) == shop[: 6 if macros else 4]
+            assert macros or one(con, 'FROM "t(1.5)"') == float("inf")
     (tmp_path / "cut.sql").write_text((tmp_path / "dump.sql").read_text().removesuffix("COMMIT;\n"))
     with sqlmine.connect() as con:
-        for file, words in [("clash.sql", "mining.features"), ("cut.sql", "not the whole")]:
+        for file, words in [("clash.sql", "'models'"), ("clash.sql", "'people'"), ("cut.sql", "not the whole")]:
             with refused(words):
                 con.execute("CALL import_database(?)", [file])
+
+
+def test_a_macro_that_only_shares_a_word_with_sqlmine_comes_before_its_table(con):
+    with duckdb.connect() as old:
+        old.execute("""
+            CREATE MACRO doubled(forecast) AS forecast * 2; CREATE TABLE plans(x INTEGER DEFAULT doubled(3));
+            EXPORT DATABASE 'dump'""")
+    con.execute("CALL import_database('dump')")
+    assert one(con, "INSERT INTO plans DEFAULT VALUES RETURNING x") == 6
 
 
 def test_an_import_that_cannot_be_whole_changes_nothing(people, tmp_path):

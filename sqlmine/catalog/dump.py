@@ -6,9 +6,9 @@ sqlmine, whose models come later in the dump. No extension can step in before th
 
 import glob
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import NamedTuple
 
 from sqlmine.catalog import publications
@@ -17,21 +17,22 @@ from sqlmine.catalog.cursor import QueryError
 from sqlmine.catalog.names import versions_in
 from sqlmine.catalog.schema import ALL_TABLES, path
 from sqlmine.catalog.transactions import Transaction
-from sqlmine.errors import SqlmineError, shown
+from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms.stored import Table
 from sqlmine.sql import literal
 
 # DuckDB wrote the dump, so it has no comments, and no quotes but these.
 _TEXT, _QUOTED = "(?:'[^']*+')++", '(?:"[^"]*+")++'
 _STATEMENT = re.compile(rf"(?:{_TEXT}|{_QUOTED}|[^;])++")
-_WORD = re.compile(rf"{_TEXT}|{_QUOTED}|\w+")
+_WORD = re.compile(rf"({_TEXT}|{_QUOTED}|\w+)(\(?)")  # with the bracket that makes it a call
+_TABLE = re.compile(rf"CREATE TABLE (?:(?:{_QUOTED}|\w+)\.)*({_QUOTED}|\w+)")
 _OWN_TABLE = re.compile(r'CREATE TABLE mining\."?(\w+)"?\(', re.IGNORECASE)
 _VIEW = re.compile(rf'^CREATE (?:SECURE )?VIEW (?:{_QUOTED}|[^"])+?(?= AS )')
 _VIEW_OR_MACRO = re.compile(rf"CREATE (?:SECURE )?(VIEW|MACRO) (?:(?:{_QUOTED}|\w+)\.)*({_QUOTED}|\w+)")
 # What needs nothing but a schema. A published macro is made anew for each version, after the macros that call it.
 _FIRST = re.compile(r"CREATE SCHEMA |CREATE MACRO mining\..*?(lambda sqlmine_row|'sqlmine: )", re.DOTALL)
 _COPY = re.compile(rf'^(COPY (?:{_QUOTED}|[^"])+? FROM )({_TEXT})')
-_FRACTION = re.compile(rf"{_TEXT}|(?<=[(,])(-?(?:inf|nan|\d+\.\d+))(?=[,)])")
+_FRACTION = re.compile(rf"{_TEXT}|{_QUOTED}|(?<=[(,])(-?(?:inf|nan|\d+\.\d+))(?=[,)])")
 
 
 class Functions(NamedTuple):
@@ -87,13 +88,13 @@ def _of_script(transaction: Transaction, file: str) -> list[str]:
     statements = _statements(transaction, file)
     if statements[:1] + statements[-1:] != ["BEGIN TRANSACTION", "COMMIT"]:
         raise SqlmineError(f"{shown(file)} is not the whole output of the shell's .dump.")
-    for made, following in pairwise(statements):
-        if (own := _OWN_TABLE.match(made)) and re.match(r"INSERT INTO (?!mining\.)", following):
-            raise SqlmineError(
-                f"{shown(file)} lacks the rows of mining.{own[1]}: .dump took another table of that name for it. "
-                "Use EXPORT DATABASE."
-            )
-    return [_exact(each) if each.startswith("INSERT INTO mining.") else each for each in statements[1:-1]]
+    tables = Counter(made[1].strip('"') for each in statements if (made := _TABLE.match(each)))
+    if shared := [name for name, count in tables.items() if count > 1]:
+        raise SqlmineError(
+            f"{shown(file)} has tables called {listed(shared)} in several schemas, and .dump writes the rows of one of "
+            "them for each. Use EXPORT DATABASE."
+        )
+    return [_exact(each) if each.startswith("INSERT INTO ") else each for each in statements[1:-1]]
 
 
 def _contents(transaction: Transaction, file: str) -> list[tuple[str]]:
@@ -111,12 +112,13 @@ def _statements(transaction: Transaction, file: str) -> list[str]:
 
 
 def _waiting(statements: list[str], functions: set[str]) -> Iterator[str]:
-    """The macros that name one of the functions, a view, or another such macro."""
+    """The macros that name a view, or call one of the functions or another such macro."""
     found = [made for each in statements if (made := _VIEW_OR_MACRO.match(each)) and not _FIRST.match(each)]
-    names = functions | {_bare(made[2]) for made in found if made[1] == "VIEW"}
+    views, called = {_bare(made[2]) for made in found if made[1] == "VIEW"}, set(functions)
     for made in found:
-        if made[1] == "MACRO" and names.intersection(map(_bare, _WORD.findall(made.string, made.end()))):
-            names.add(_bare(made[2]))
+        words = _WORD.findall(made.string, made.end())
+        if made[1] == "MACRO" and any(_bare(word) in (called if call else views) for word, call in words):
+            called.add(_bare(made[2]))
             yield made.string
 
 
