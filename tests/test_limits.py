@@ -153,3 +153,10 @@ def test_excluded_columns_are_the_only_ones_not_read(plain, names, excluded):
     source = ", ".join(f"1 AS {quoted(name)}" for name in names)
     left, kept = names[1 : 1 + excluded], [names[0], *names[1 + excluded :]]
     assert list(one(plain, f"SELECT {row_of(map(str.swapcase, left), keep=False)} FROM (SELECT {source})")) == kept
+
+
+@pytest.mark.parametrize("questions", [30, 300])
+def test_columns_with_long_names_can_be_excluded(plain, questions):
+    names = [f"{number} {'请问您对服务满意吗' * 14}" for number in range(questions)]
+    source = ", ".join(f"1 AS {quoted(name)}" for name in ["x", *names])
+    assert "x" in one(plain, f"SELECT {row_of(names, keep=False)} FROM (SELECT {source})")

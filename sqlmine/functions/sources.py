@@ -16,6 +16,7 @@ from sqlmine.sql import literal, quoted
 KEY = "sqlmine_key"  # and its number: a column that makes groups, as text
 
 _MOST_PICKED = 500  # columns
+_MOST_LETTERS = 4000  # of the names in a pattern, past which DuckDB may refuse to compile it
 _QUERY = re.compile(
     r"(\s|--[^\n]*\n|/\*.*?\*/)*(\(|(select|with|from|values|table|pivot|unpivot)[\s(*'\"])", re.I | re.S
 )
@@ -141,7 +142,8 @@ def row_of(names: Iterable[str] | None = None, keep: bool = True) -> str:
     COLUMNS with a lambda binds in the time of the columns it picks times all columns, so it must pick few.
     """
     chosen = [name.strip(BLANKS) for name in names or []]
-    if names is None or len(chosen) > _MOST_PICKED or not (keep or chosen):
+    few = len(chosen) <= _MOST_PICKED and (keep or 0 < sum(map(len, chosen)) <= _MOST_LETTERS)
+    if names is None or not few:
         return "struct_pack(*COLUMNS(*))"
     if not keep:
         return f"struct_pack(*COLUMNS({literal(_other_than(chosen))}))"
