@@ -84,3 +84,10 @@ def test_cut_and_garbled_files_are_refused_or_give_a_working_model(people, tmp_p
         else:
             assert rows(people, "FROM model_content('copy')")
     assert refusals > 4
+
+
+@pytest.mark.parametrize("target", ["['infinity', '2020-01-01'][1 + i % 2]::DATE", "to_months(i % 2)"])
+def test_a_model_whose_classes_are_times_is_sound(con, target):
+    con.execute(f"CREATE TABLE cases AS SELECT i % 2 * 9 + i % 3 AS x, {target} AS y FROM range(20) t(i)")
+    con.execute("CALL train_lda('m', 'cases', target := 'y')")
+    assert con.execute("SELECT bool_and(predict('m', cases) = y) FROM cases").fetchall() == [(True,)]

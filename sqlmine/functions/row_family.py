@@ -70,9 +70,8 @@ class RowTraining:
             self._intake.narrow({c.name for c in roles.candidates if c not in (roles.weight, roles.holdout)})
         if roles.target is None:
             return wire
-        classes_as_text = self._options.get("task") == "classification" and roles.target.kind not in (
-            "integer",
-            "boolean",
+        classes_as_text = roles.target.kind in ("timestamp", "duration") or (  # only DuckDB can spell all of these
+            self._options.get("task") == "classification" and roles.target.kind not in ("integer", "boolean")
         )
         return wire | {roles.target.name: "VARCHAR" if classes_as_text else exact_wire_type(roles.target)}
 
