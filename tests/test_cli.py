@@ -74,7 +74,8 @@ def test_an_error_stops_the_script(tmp_path, capsys, arguments, message):
 def test_a_change_prints_nothing(capsys, style, expected):
     script = """CREATE TABLE t AS SELECT 1 AS a; CREATE VIEW v AS FROM t; DROP VIEW v; BEGIN; INSERT INTO t VALUES (2);
                 COMMIT; CHECKPOINT; ATTACH ':memory:' AS other; PREPARE p AS SELECT count(*) AS Count FROM t;
-                EXECUTE p; DEALLOCATE p; SET threads = 1; PRAGMA disable_profiling"""
+                EXECUTE p; DEALLOCATE p; SET threads = 1; PRAGMA disable_profiling;
+                COPY FROM DATABASE memory TO other"""
     assert main(["run", ":memory:", "--format", style, "-c", script]) == 0
     assert capsys.readouterr().out == expected
 

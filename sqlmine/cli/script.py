@@ -57,6 +57,8 @@ def _run(connection: duckdb.DuckDBPyConnection, statement: duckdb.Statement, cod
 
 def _is_receipt(statement: duckdb.Statement, result: duckdb.DuckDBPyRelation) -> bool:
     """What DuckDB returns for a change, which its own shell does not print either."""
+    if statement.type == duckdb.StatementType.COPY_DATABASE:
+        return True
     if result.columns == ["Count"]:
         return duckdb.ExpectedResultType.CHANGED_ROWS in statement.expected_result_type
     return result.columns == ["Success"] and statement.type != duckdb.StatementType.SELECT and not result.fetchall()
