@@ -108,6 +108,11 @@ def pytest_addoption(parser):
     parser.addoption("--soak", action="store_true", help="run the tests of kills, threads and leaks at full size")
 
 
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--soak"):
+        items[:] = [item for item in items if not item.get_closest_marker("soak")]
+
+
 @pytest.fixture
 def soak(request):
     return request.config.getoption("--soak")

@@ -37,12 +37,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(heartbeat, "_POLLS", 4)
 
 
-@pytest.fixture
-def slow(soak):
-    if not soak:
-        pytest.skip("runs with --soak")
-
-
 def until(condition):
     for _ in range(6000):
         if found := condition():
@@ -163,7 +157,8 @@ time.sleep(600)"""
             process.kill()
 
 
-def test_a_lost_scheduler_is_an_error_and_a_new_one_is_found(slow, monkeypatch):
+@pytest.mark.soak
+def test_a_lost_scheduler_is_an_error_and_a_new_one_is_found(monkeypatch):
     start, calls, options = DaskCluster.map, [], {"target": "yes", "features": FEATURES, "distributed": True}
 
     def map_and_kill(*given):

@@ -137,7 +137,7 @@ FAMILIES = [
 ]
 
 
-@pytest.mark.parametrize("on_disk", [False, True], ids=["in memory", "on disk"])
+@pytest.mark.parametrize("on_disk", [False, pytest.param(True, marks=pytest.mark.soak)], ids=["in memory", "on disk"])
 def test_training_and_dropping_leaves_memory_flat(tmp_path, soak, on_disk):
     def one_round(turn):
         algorithm, options, use = FAMILIES[turn % len(FAMILIES) if soak else 0]
@@ -145,8 +145,6 @@ def test_training_and_dropping_leaves_memory_flat(tmp_path, soak, on_disk):
         rows(con, use)
         rows(con, "CALL drop_model('m')")
 
-    if on_disk and not soak:
-        pytest.skip("runs with --soak")
     with sqlmine.connect(tmp_path / "shop.duckdb" if on_disk else ":memory:") as con:
         assert_flat(con, one_round, *((1000, 40) if soak else (4, 2)))
 
