@@ -38,7 +38,7 @@ class Assessment:
 
     def beats_chance(self) -> bool:
         """Whether it leads a model with no skill by over two standard errors: in AUC, or in squared error."""
-        shares = np.ones(len(self.actual)) if self._shares is None else self._shares
+        shares = np.ones(len(self.actual)) if self.shares is None else self.shares
         worth = shares.sum() ** 2 / (shares @ shares) / len(shares)  # of a row, where some outweigh the others
         if self.head.task == "regression":
             misses = self.actual - np.array([np.full(len(self.actual), self._no_skill_scores()[0]), self.scores[0]])
@@ -75,13 +75,13 @@ class Assessment:
         return cls(head, actual, rows.matrix("scores", max(1, classes)).T, weights)
 
     @property
-    def _shares(self) -> Weights:
+    def shares(self) -> Weights:
         """The weights, at a size whose sums and squares neither overflow nor vanish."""
         return None if self.weights is None else np.maximum(self.weights / unit_of(self.weights), _LIGHTEST)
 
     def _no_skill_scores(self) -> np.ndarray:
         """The head counts each training row once, so with weights they come from these rows."""
-        if (shares := self._shares) is None:
+        if (shares := self.shares) is None:
             return self.head.no_skill_scores()
         if self.head.task == "regression":
             return np.array([self.actual @ (shares / shares.sum())])
@@ -89,6 +89,6 @@ class Assessment:
 
     def _metrics(self, predicted: np.ndarray, scores: np.ndarray) -> dict[str, float]:
         if self.head.task == "regression":
-            return regression_metrics(self.actual, predicted, self._shares)
+            return regression_metrics(self.actual, predicted, self.shares)
         positive = None if self.head.positive == NO_CLASS else self.head.positive
-        return class_metrics(self.actual.astype(np.int64), predicted.astype(np.int64), scores, positive, self._shares)
+        return class_metrics(self.actual.astype(np.int64), predicted.astype(np.int64), scores, positive, self.shares)

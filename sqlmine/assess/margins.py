@@ -18,13 +18,19 @@ class Margins(NamedTuple):
 
     @classmethod
     def of(cls, assessment: Assessment) -> Self:
-        """A new row is as likely to fall in any of the n + 1 gaps that n errors leave."""
-        errors = np.sort(np.abs(assessment.actual - assessment.scores[0]))
-        gaps = len(errors) + 1
-        ranks = np.unique(np.minimum(-(np.arange(1, _STEPS + 1) * gaps // -_STEPS), len(errors)))
-        ranks = ranks[ranks > 0]
-        ranks = ranks[np.isfinite(errors[ranks - 1])]
-        return cls(ranks / gaps, errors[ranks - 1])
+        """A new row is as likely to fall in any of the n + 1 gaps that n errors leave.
+
+        With weights, a gap is as likely as its error is heavy, and the last weighs as a row that is drawn by weight.
+        """
+        errors, shares = np.abs(assessment.actual - assessment.scores[0]), assessment.shares
+        if not len(errors):
+            return cls(errors, errors)
+        order = np.argsort(errors)
+        weights = np.ones(len(errors)) if shares is None else shares[order]
+        levels = weights.cumsum() / (weights.sum() + np.square(weights).sum() / weights.sum())
+        ranks = np.unique(np.searchsorted(levels[:-1], np.arange(1, _STEPS + 1) / _STEPS - _SLACK))
+        ranks = ranks[np.isfinite(errors[order[ranks]])]
+        return cls(levels[ranks], errors[order[ranks]])
 
     def at(self, levels: np.ndarray) -> np.ndarray:
         """Infinite for a level that the holdout is too small to vouch for."""
