@@ -1,6 +1,7 @@
 """Prints a fixture of today's storage format: python tests/formats/record.py > tests/formats/<version>_<what>.sql
 
-Arguments name the algorithms to record; by default all. A fixture is never changed once it is released.
+Arguments name the algorithms to record, or `weighted` for a model with weights and tied numbers; by default all.
+A fixture is never changed once it is released.
 """
 
 import json
@@ -10,7 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import duckdb
-from support import column, one, rows
+from support import PEOPLE, column, one, rows
 from test_contract import cases
 
 import sqlmine
@@ -46,6 +47,15 @@ with sqlmine.connect() as con:
         )
         for query in ("SELECT predict_histogram($1, p) FROM people p LIMIT 4", "FROM evaluate($1)"):
             expected.append(("grouped", query, json.dumps(rows(con, query, "grouped"))))
+    if "weighted" in (sys.argv[1:] or ["weighted"]):
+        con.execute(f"CREATE OR REPLACE TABLE people AS {PEOPLE}")
+        source = "SELECT age, income, spend, age + id % 2 AS twin, 1 + id % 4 AS n FROM people LIMIT 60"
+        con.execute(
+            f"CALL train_linear('weighted', {literal(source)}, target := 'spend', weight := 'n', holdout := 0.4)"
+        )
+        bounds = "SELECT predict_interval($1, p, level := 0.6) FROM (SELECT *, age AS twin FROM people) p LIMIT 4"
+        for query in ("FROM evaluate($1)", "FROM feature_importance($1)", bounds):
+            expected.append(("weighted", query, json.dumps(rows(con, query, "weighted"))))
     print("CREATE SCHEMA mining;")
     for table in column(con, "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'mining' ORDER BY 1"):
         print(one(con, "SELECT sql FROM duckdb_tables() WHERE schema_name = 'mining' AND table_name = ?", table))
