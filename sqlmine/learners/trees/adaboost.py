@@ -1,6 +1,7 @@
 """train_adaboost, by SAMME: each tree votes, and the rows that it gets wrong weigh more for the next."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,7 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.trees.grower import Plan, Team
 from sqlmine.learners.trees.growers import growers
 from sqlmine.learners.trees.histograms import Units
+from sqlmine.learners.trees.idle import without_idle_categories
 from sqlmine.learners.trees.limits import ENSEMBLE_EXACT_ROWS, check_scores, checked_bins
 from sqlmine.learners.trees.rounds import Rounds
 from sqlmine.learners.trees.sheets import Sheet, Start
@@ -23,6 +25,15 @@ _LEAST_WEIGHT = 1e-100
 
 
 def fit(data: Dataset, options: Options) -> Fit:
+    """Stumps see one feature at a time. Deeper trees may find that a category matters beside another feature."""
+    if options["max_depth"] > 1 or not (fewer := without_idle_categories(data)):
+        return _fitted(data, options)
+    others, note = fewer
+    found = _fitted(data.keeping(others), options)
+    return replace(found, notes=[note, *found.notes], features=others)
+
+
+def _fitted(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
     check_scores(data)
     bins, target = checked_bins(data, options, ENSEMBLE_EXACT_ROWS, notes), Target.of(data)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from queue import SimpleQueue
 
@@ -18,6 +18,7 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.trees.grower import Grower, Plan
 from sqlmine.learners.trees.growers import growers
 from sqlmine.learners.trees.histograms import Units
+from sqlmine.learners.trees.idle import without_idle_categories
 from sqlmine.learners.trees.limits import ENSEMBLE_EXACT_ROWS, check_size, checked_bins, leaf_that_fits
 from sqlmine.learners.trees.sheets import Sheet
 from sqlmine.learners.trees.splits import Criterion
@@ -32,6 +33,18 @@ _JUDGED_ROWS = 50_000
 
 
 def fit(data: Dataset, options: Options) -> Fit:
+    """A category that tells nothing alone may still matter beside another feature, so the forest is grown both ways."""
+    if not (fewer := without_idle_categories(data)):
+        return _fitted(data, options)
+    others, note = fewer
+    rival = _fitted(replace(data.keeping(others), blocks=data.blocks.again()), options)
+    whole = _fitted(data, options)
+    if whole.metrics.get("oob_error", 0) < rival.metrics.get("oob_error", math.inf):
+        return whole
+    return replace(rival, notes=[note, *rival.notes], features=others)
+
+
+def _fitted(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
     bins, target, rows = checked_bins(data, options, ENSEMBLE_EXACT_ROWS, notes), Target.of(data), len(data)
     inputs = len(bins.starts) - 1
