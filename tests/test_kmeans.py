@@ -139,7 +139,7 @@ def test_a_k_chosen_for_noise_comes_with_a_warning(con):
 
 def test_an_outlier_that_takes_a_centre_is_noticed(con):
     x = blobs([600, 400])[0]
-    x[0] = 5000
+    x[0] = x.max(axis=0) + 50 * np.ptp(x, axis=0)  # not yet absurd
     create(con, x)
     assert said(kmeans(con), "all but 1 of the rows")
 

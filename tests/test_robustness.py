@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from support import one, said, shared, train
+from support import column, one, said, shared, train
 
 from sqlmine.data.fences import fences_of
 
@@ -80,3 +80,84 @@ def test_importance_is_not_misled_by_collinear_numbers(con, twin, effect, shares
     con.execute("CREATE TABLE moved AS FROM export_model('m'); CALL import_model('moved', 'moved')").fetchall()
     found = dict(con.execute("FROM feature_importance('moved')").fetchall())
     assert {name: found[name] for name in shares} == pytest.approx(shares, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random: random.lognormal(0, 2, 1000),
+        lambda random: random.pareto(1.2, 1000),
+        lambda random: random.lognormal(0, 1.5, 1000) * (random.random(1000) < 0.01),
+    ],
+    ids=["lognormal", "pareto", "claims"],
+)
+def test_sound_tails_are_seldom_beyond_the_fences(draw):
+    samples = [draw(np.random.default_rng(seed)) for seed in range(300)]
+    assert sum(sample.max() > fences_of(sample, 10)[1] for sample in samples) <= 3
+
+
+WHALES = """SELECT hash(i, 1) % 1000 / 100 AS a, i % 700 = 5 AS whale, if(whale, 'big', 'p' || i % 3) AS plan,
+    1 + hash(i, 2) % 100 / 10 + 5000 * whale::INTEGER AS seats, a + 10 * seats AS y FROM range(2000) t(i)"""
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "feature"), [("tree", "plan"), ("boost", "seats"), ("tree", "whale"), ("gmdh", "seats")]
+)
+def test_large_targets_that_a_feature_explains_are_learned(con, algorithm, feature):
+    options = {"min_leaf": 1, "trees": 100} if algorithm == "boost" else {}
+    train(con, WHALES, algorithm=algorithm, target="y", features=["a", feature], holdout=0, **options)
+    assert one(con, f"SELECT sum(predict('m', s)) / sum(y) FROM ({WHALES}) s WHERE whale") == pytest.approx(1, abs=0.1)
+
+
+def test_many_different_large_targets_count_in_the_total(con):
+    source = "SELECT i % 7 AS a, 1 + hash(i) % 100 / 10 + if(i % 2000 = 5, 500 + i / 10, 0) AS y FROM range(12000) t(i)"
+    train(con, source, algorithm="tree", target="y", holdout=0)
+    assert one(con, f"SELECT sum(predict('m', s)) / sum(y) FROM ({source}) s") == pytest.approx(1)
+
+
+def test_a_code_that_fills_a_whole_row_explains_nothing(con):
+    source = f"SELECT if(y = 999999, y, a) AS a, b, y, held FROM ({SURFACE})"
+    assert train(con, source, algorithm="knn", target="y", holdout="held")["metrics"]["r2"] > 0.9
+
+
+BANDS = """SELECT i, if(i = 0, 1e9, if(i = 1, 5, i % 2 * 10 + hash(i, 1) % 100 / 100)) AS x,
+    i // 2 % 2 * 10 + hash(i, 2) % 100 / 100 AS z FROM range(400) t(i)"""
+
+
+@pytest.mark.parametrize("method", ["lof", "parzen", "cluster"])
+def test_an_absurd_value_does_not_hide_a_milder_outlier(con, method):
+    train(con, BANDS, algorithm="outlier", method=method, features=["x", "z"])
+    assert column(con, f"SELECT i FROM ({BANDS}) s ORDER BY outlier_score('m', s) DESC LIMIT 2") == [0, 1]
+
+
+def test_an_absurd_value_does_not_hide_clusters(con):
+    row = train(con, BANDS, algorithm="kmeans", k=2, features=["x"])
+    assert one(con, f"SELECT count(DISTINCT (i % 2, predict('m', s))) FROM ({BANDS}) s WHERE i > 1") == 2
+    assert one(con, f"SELECT count(DISTINCT predict('m', s)) FROM ({BANDS}) s WHERE i > 1") == 2
+    assert said(row, "'x'", "far outside")
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "target"),
+    [("forest", "{} > 1.7"), ("forest", "{}"), ("forest", "floor({})::INTEGER"), ("adaboost", "{} > 1.7")],
+)
+def test_a_meaningless_category_is_left_out_and_a_telling_one_kept(con, algorithm, target):
+    random = np.random.default_rng(0)
+    (a, b, luck), noise, shop = (
+        random.random((3, 1500)),
+        random.integers(300, size=1500),
+        random.integers(60, size=1500),
+    )
+    con.from_arrow(pa.table({"a": a, "b": b, "n": noise, "s": shop, "v": a + b + luck + shop % 2 / 2})).create("t")
+    source = f"SELECT a, b, 'c' || n AS noise, 's' || s AS shop, {target.format('v')} AS y FROM t"
+    row = train(con, source, algorithm=algorithm, target="y", features=["a", "b", "noise", "shop"], trees=30)
+    assert said(row, "Left out", "'noise'") and not said(row, "Left out", "'shop'")
+
+
+def test_intervals_cover_their_share_of_the_weight(con):
+    con.execute("""CREATE TABLE t AS SELECT hash(i, 1) % 100 AS x, if(i % 10 = 0, 50, 1) AS n,
+                   x + (hash(i, 2) % 1001 / 500 - 1) * n AS y, i >= 500 AS held FROM range(3000) t(i)""")
+    train(con, "t", algorithm="linear", target="y", features=["x"], weight="n", holdout="held")
+    bounds = "SELECT y, n, unnest(predict_interval('m', t, level := 0.8)) FROM t WHERE held"
+    covered = one(con, f"SELECT sum(n) FILTER (y BETWEEN lower AND upper) / sum(n) FROM ({bounds})")
+    assert covered == pytest.approx(0.8, abs=0.01)

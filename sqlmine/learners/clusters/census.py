@@ -25,6 +25,7 @@ NO_CENSUS = Census._make(np.empty(0) for _ in Census._fields)
 _PASSES = 10
 _MEDIAN_ROWS = 1 << 20  # in all clusters
 _NEARLY_ALL, _MUCH_NOISE = 0.99, 0.5
+_WIDEST = 100  # in standard deviations: a cluster is taken to spread no more about its centre
 _NO_DISTANCE = 1e-6  # of the rows' distance from the mean of all: a centre is no more exact than this
 
 
@@ -48,7 +49,9 @@ def census_of(form: Segments, data: Dataset) -> Census:
     rows = sizes[:, None] - unknown_rows
     known = np.where(rows > 0, weight - unknown_weight, 0.0)
     gaps, deviations = mean_and_deviation(rows, known, first, second)
-    medians = _usable(_medians(count, data.executor), sizes, total_sse, distance.sum() / len(data))
+    offsets = np.square(form.ruler.places[: len(sizes)] - form.space.middle).sum(axis=1)
+    unswollen = np.fmin(total_sse, sizes * (offsets + _WIDEST**2))  # by an absurd value
+    medians = _usable(_medians(count, data.executor), sizes, unswollen, distance.sum() / len(data))
     means = form.centres.numbers + gaps * scales
     return Census(sizes, medians, sse, total_sse, known / weight, means, deviations * scales, count.levels / weight)
 

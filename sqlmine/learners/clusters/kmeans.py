@@ -13,6 +13,7 @@ from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_censu
 from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import Search
 from sqlmine.learners.clusters.table import Table
+from sqlmine.learners.clusters.taming import Wild, rescaled
 from sqlmine.options import Options
 
 
@@ -22,7 +23,9 @@ def fit(data: Dataset, options: Options, modes: bool = False) -> Fit:
         data.executor, random, options["starts"], options["max_iterations"], options.get("tolerance"), modes
     )
     space = learn_space(data, search.notes, options["standardize"])
-    lloyd = search.run(Table.of(data, space), options["k"])
+    wild = [each for each in Wild.all_of(data, space) if each.is_a_slip(data)] if options["standardize"] else []
+    space = rescaled(space, wild, data, search.notes, "count as unknown in placing the centres")
+    lloyd = search.run(Table.of(data, space, wild), options["k"])
     centres, sizes, rounds = Centres.at(space, lloyd.places), lloyd.sizes, len(lloyd.moves)
     del lloyd  # it holds all the points
     form = with_census(Centroids(space, centres, NO_CENSUS, detector=False), sizes, data)

@@ -6,17 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from sqlmine.data.dataset import Dataset, Summary
-from sqlmine.data.fences import fences_of
+from sqlmine.data.dataset import Cases, Dataset
 from sqlmine.data.inputs import Inputs
-from sqlmine.errors import SqlmineError, listed
+from sqlmine.errors import SqlmineError
 from sqlmine.forms.axes import placed
 from sqlmine.forms.base import Link
 from sqlmine.forms.space import Space
 from sqlmine.learners.clusters.scaling import learn_space
+from sqlmine.learners.clusters.taming import Wild, rescaled, tamed
 
 _FEWEST_KEPT = 2000
-_ABSURD = 100  # times the range of the other values
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,11 @@ class Examples:
     def of(cls, data: Dataset, limit: Callable[[int], int], notes: list[str], standardize: bool = True) -> "Examples":
         """`limit` gives the most rows for a number of axes."""
         space = learn_space(data, notes, standardize)
-        inputs, target, weights = data.sample(most := max(_FEWEST_KEPT, limit(space.axes)))
-        if standardize and (tamed := _tame(space, inputs.numbers, data.summary, len(data))):
-            names = [feature.name for feature in data.encoding.features for _ in range(feature.width)]
-            named = listed(list(dict.fromkeys(names[number] for number in tamed)))
-            notes.append(
-                f"A few values of {named} are far outside the usual range, and count as the nearest usual one."
-            )
+        cases = data.sample(most := max(_FEWEST_KEPT, limit(space.axes)))
+        wild = Wild.all_of(data, space) if standardize else []
+        wild = [each for each in wild if data.classes or not _moves_target(each, cases)]
+        space = rescaled(space, wild, data, notes, "count as the nearest usual one")
+        inputs, target, weights = tamed(wild, cases)
         origins = space.origins + space.means * space.scales
         space = space._replace(origins=origins, means=space.means - (origins - space.origins) / space.scales)
         if inputs.rows < len(data):
@@ -89,20 +86,13 @@ class Examples:
         return float(np.average(np.square(gaps).sum(axis=0), weights=self.weights[rows]))
 
 
-def _tame(space: Space, numbers: np.ndarray, summary: Summary, rows: int) -> list[int]:
-    """One absurd value would shrink the rest of its column to nothing. Draws such values in, and scales anew."""
-    reaches = np.fmax(summary.highest - space.origins, space.origins - summary.lowest) / space.scales
-    tamed = []
-    for number in np.flatnonzero(reaches > min(20, rows**0.5 / 2)).tolist():  # only such a value swells a deviation
-        sample = summary.sample.numbers[number]
-        low, high = fences_of(sample, _ABSURD)
-        if summary.lowest[number] < low or summary.highest[number] > high:
-            usual = sample[(low <= sample) & (sample <= high)]
-            numbers[number] = np.clip(numbers[number], usual.min(), usual.max())
-            usual = (usual - space.origins[number]) / (span := np.ptp(usual))
-            space.scales[number], space.means[number] = span * usual.std(), usual.mean() / usual.std()
-            tamed.append(number)
-    return tamed
+def _moves_target(wild: Wild, cases: Cases) -> bool:
+    """Whether the rows with far values have far targets too, which shows that both are sound."""
+    far = wild.beyond(cases)
+    if not (len(cases.target) and far.any()) or far.all():
+        return False
+    low, high = cases.target[~far].min(), cases.target[~far].max()
+    return bool((np.maximum(cases.target[far] - high, low - cases.target[far]) > high - low).any())
 
 
 def within_cells(rows: int, axes: int) -> Callable[[int], int]:

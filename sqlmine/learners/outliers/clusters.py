@@ -11,6 +11,7 @@ from sqlmine.learners.clusters.mixture import MixtureFit
 from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import Search
 from sqlmine.learners.clusters.table import Table
+from sqlmine.learners.clusters.taming import Wild, rescaled
 
 _TINY_SHARE, _TINY_ROWS = 0.04, 5
 _FAR = 2  # times as far from the middle of the other clusters as the farthest of them
@@ -20,7 +21,9 @@ _REFITS = 2
 def fit_centroids(data: Dataset, k: int | None = None, standardize: bool = True) -> Fit:
     notes: list[str] = []
     random = np.random.default_rng([data.seed, 1])
-    points = Table.of(data, learn_space(data, notes, standardize, rarity=True))
+    space = learn_space(data, notes, standardize, rarity=True)
+    wild = Wild.all_of(data, space) if standardize else []
+    points = Table.of(data, rescaled(space, wild, data, notes, "do not count in the deviation"), wild)
     for _ in range(1 + _REFITS):  # the centres that tiny clusters took are needed elsewhere
         search = Search(data.executor, random)
         lloyd = search.run(points, k)

@@ -10,6 +10,7 @@ from sqlmine.forms.neighbours import Neighbours
 from sqlmine.forms.parzen.form import Parzen
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.scaling import learn_space
+from sqlmine.learners.clusters.taming import Wild, rescaled
 
 MAX_LOF_ROWS, MAX_PARZEN_ROWS, MAX_NEIGHBOURS = 50_000, 10_000, 1000
 
@@ -61,6 +62,8 @@ def _keep_rows(
     if len(data) < 2:
         raise SqlmineError(f"{method} compares rows with each other, so it needs at least two.")
     space = learn_space(data, notes, standardize, rarity=True, pooled=False)
+    if standardize:
+        space = rescaled(space, Wild.all_of(data, space), data, notes, "do not count in the deviation")
     limit = max(_FEWEST_KEPT, min(limit, limit * _FULL_WIDTH // (space.numbers + space.categories)))
     inputs, _, weights = data.sample(limit)
     if inputs.rows < len(data):
