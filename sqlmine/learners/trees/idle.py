@@ -18,20 +18,20 @@ def without_idle_categories(data: Dataset) -> tuple[list[str], str] | None:
     features, idle = data.encoding.features, []
     if data.labels.weight is not None:  # a row may stand for many cases, so its rows do not tell what luck can do
         return None
-    for feature, slot in zip(features, data.encoding.slots, strict=True):
+    for feature in features:
         values = min(len(feature.vocabulary or ()), MAX_LEVELS)
-        if values > max(_MANY_VALUES, len(data) / _AMPLE_ROWS) and _link(data, slot, values) < _LEAST_Z:
-            idle.append(feature.name)
+        if values > max(_MANY_VALUES, len(data) / _AMPLE_ROWS):
+            idle += [feature.name] * (_link(data.keeping([feature.name]), values) < _LEAST_Z)
     if not 0 < len(idle) < len(features):
         return None
     note = f"Left out, since these categories of many values tell no more than chance: {listed(idle)}."
     return [feature.name for feature in features if feature.name not in idle], note
 
 
-def _link(data: Dataset, slot: int, values: int) -> float:
+def _link(data: Dataset, values: int) -> float:
     """In standard errors: Pearson's chi-squared, or the squares between the values' means, less what chance gives."""
     target = Target.of(data)
-    sums = data.reduce(partial(_sums, target, slot, values), np.add)
+    sums = data.reduce(partial(_sums, target, values), np.add)
     sums = sums[sums[:, 0] > 0]
     rows, totals = sums[:, :1], sums[:, 1:]
     expected = rows * totals.sum(axis=0) / len(data)
@@ -45,9 +45,9 @@ def _link(data: Dataset, slot: int, values: int) -> float:
     return float((squares - freedom) / np.sqrt(2 * freedom))
 
 
-def _sums(target: Target, slot: int, values: int, cases: Cases) -> np.ndarray:
+def _sums(target: Target, values: int, cases: Cases) -> np.ndarray:
     """For unknown and then each value: its rows, and those of each class or the sums of a number and its square."""
-    codes = cases.inputs.codes[slot].astype(np.int64)
+    codes = cases.inputs.codes[0].astype(np.int64)
     codes = np.where((codes >= 0) & (codes < values), codes + 1, 0)
     if classes := target.classes:
         totals = np.bincount(codes * classes + cases.target, minlength=(values + 1) * classes).reshape(-1, classes)
