@@ -41,11 +41,11 @@ class _Times(NamedTuple):
     notations: set[Notation]  # likewise integers
 
     @classmethod
-    def of(cls, column: Column, rows: pa.StructArray, _: int) -> "_Times":
+    def of(cls, column: Column, new: bool, rows: pa.StructArray, _: int) -> "_Times":
         times = _parsed_times(rows.field("instant"), column)
         if not len(times := times.filter(_known(times))):
             return cls(len(rows), set(), set())
-        if times.type == pa.int64() and are_serial_days(column.name, _integers(times)):
+        if new and times.type == pa.int64() and are_serial_days(column.name, _integers(times)):
             raise SqlmineError(
                 f"{shown(column.name)} holds {times[0]} and the like, which is how spreadsheets number days. "
                 f"Replace the column in the source by DATE '1899-12-30' + {quoted(column.name)}::INTEGER."
@@ -119,9 +119,9 @@ class Reader:
         self._wired = list(wire)
         return wire
 
-    def _timed(self, blocks: Blocks, executor: Executor) -> tuple[Blocks, _Times]:
-        """The rows that have a time, and what those are like."""
-        times = blocks.reduce(partial(_Times.of, self._time), _Times.merged, executor, ["instant"])
+    def _timed(self, blocks: Blocks, executor: Executor, new: bool = False) -> tuple[Blocks, _Times]:
+        """The rows that have a time, and what those are like. Unless they are `new`, a model says what they mean."""
+        times = blocks.reduce(partial(_Times.of, self._time, new), _Times.merged, executor, ["instant"])
         if not times.types:
             raise SqlmineError(f"{shown(self._time.name)} is NULL in every row. Check the column that time names.")
         if len(times.types) > 1 and pa.int64() in times.types:
@@ -155,7 +155,7 @@ class NewSeries(Reader):
         """As `gridded` gives it. Many series are laid out some at a time, so only their values need fit in memory."""
         if not (blocks := self._intake.blocks()).rows:
             raise SqlmineError(NO_ROWS)
-        blocks, times = self._timed(blocks, executor)
+        blocks, times = self._timed(blocks, executor, new=True)
         types, advice = {column.name: column.type for column in self._per}, "Train on some of them at a time."
         groups, sizes = Groups.among(types, blocks, self._keys, MAX_SERIES, advice, executor)
         value, *regressors = (column.name for column in self._numbers if column)
