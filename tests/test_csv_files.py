@@ -105,6 +105,8 @@ SAME = {
     "empty rows": table([HEADER, EMPTY, *ROWS[:9], EMPTY, [], *ROWS[9:], EMPTY]),
     "dashes for units": table([HEADER, ["", "", "", "-", "-", "-"], *ROWS]),
     "totals": table([HEADER, *ROWS, TOTALS]),
+    "totals on top": table([HEADER, TOTALS, *ROWS]),
+    "a count of rows": table([HEADER, *ROWS, ["(30 rows affected)", *EMPTY[1:]]]),
     "totals without a label": table([HEADER, *ROWS, ["", *TOTALS[1:]]]),
     "totals in another language": table([HEADER, *ROWS, ["Итого", *TOTALS[1:]]]),
     "subtotals": table([HEADER, *ROWS[:9], ["", "Subtotal", "", 1, 2, 3], *ROWS[9:], ["", "Subtotal", "", 4, 5, 6]]),
@@ -215,6 +217,17 @@ def test_no_value_is_lost(con, save, content, choice, expected):
         "name,x\nAda,withheld\nBob,4\nCyd,7\n",
         "grade,x\nAverage,1\nGood,3\nAverage,2\n",
         "brand,x\nShell,1\nTotal,3\nEsso,2\n",
+        "brand,year,price\nAral,2020,1.61\nBP,2021,1.62\nTotal,2021,1.61\n",
+        "grade,age,score\nPoor,30,1\nGood,50,9\nAverage,40,6\n",
+        "brand,x\nShell,0\nTotal,0\nEsso,3\nTotal,4\nBP,1\nTotal,1\nBP,1\nTotal,2\n",
+        "cell,n\n" + "".join(f"c{i},{2**i}\n" for i in range(20)),
+        "id,x,y\nu:1,1,2\nu:2,2,5\nu:3,,\n",
+        "\n1.5,a\n2.5,b\n",
+        "# made by the till\nbasket,item\nb1,tea\nb1,jam\nb2,tea\n",
+        "country,2019,2020\nPeru,NA,1.5\nChad,2.5,NA\nFiji,1.5,3.5\n",
+        ",,value\na,1,2\na,2,3\n",
+        ",x\nAda,1\nBob,trace\nCyd,3\n",
+        "code,item\nC0,tea\n" + "".join(f"{'C' * (i % 4 == 0)}{i},jam\n" for i in range(1, 90)),
         "x,y\n1,2,\n3,4,\n",
         ",x,y\n0,1,a\n1,2,b\n",
         "x,milk,eggs\n1,milk,\n2,,eggs\n3,milk,eggs\n",
@@ -269,6 +282,25 @@ def test_rows_past_the_sample(con, save):
         fit(con, long("Total,83988,209970\n"))
 
 
+def test_late_totals_are_told_from_a_brand_by_their_size(con, save, tmp_path):
+    save("id,brand,x\n1,BP,5\n2,Esso,7\n3,BP,6\n", "a.csv"), save("id,brand,x\n4,Total,8\n5,Total,6\n", "b.csv")
+    assert len(read(con, source := f"{tmp_path}/*.csv")) == 5
+    save("id,brand,x\n4,BP,8\n5,BP,6\n,,14\n", "b.csv")
+    assert len(read(con, re.search(r"\$\$(.*)\$\$", message_of(read, con, source))[1])) == 5
+
+
+def test_a_first_row_of_codes_can_be_kept(con, save):
+    source = save("zip,town\nK1A 0B1,Ottawa\n10001,York\n10002,York\n")
+    assert len(read(con, advised(message_of(read, con, source), source, "If those are values"))) == 3
+
+
+def test_the_first_rows_where_order_is_not_preserved(save):
+    path = save("x,text\n0,a\nSubtotal,\n" + "".join(f"{i},{'a' * 999}\n" for i in range(40_000)))
+    with sqlmine.connect() as con:
+        con.execute("SET preserve_insertion_order = false; SET threads = 4")
+        assert rows(con, f"SELECT count(*), sum(x) FROM {relation(path)}") == [(40_001, sum(range(40_000)))]
+
+
 def test_a_glob(con, save, clean, tmp_path):
     save(table([HEADER, *ROWS[:14], EMPTY]), "a.csv"), save(table([HEADER, *ROWS[14:]]), "b.csv")
     assert fitted(con, f"{tmp_path}/*.csv") == clean
@@ -312,6 +344,12 @@ def test_days_as_a_spreadsheet_numbers_them(con):
     with refused("'order_date'", "42005", "1899-12-30"):
         train(con, source.format("order_date"), algorithm="trend", time="order_date", value="value")
     train(con, source.format("updates"), algorithm="trend", time="updates", value="value")
+
+
+def test_a_model_of_steps_takes_newer_steps_that_look_like_days(con):
+    source = "SELECT i AS date, i AS value FROM range({}, {}) t(i)"
+    train(con, source.format(29_980, 30_000), algorithm="trend", time="date", value="value")
+    assert rows(con, "FROM evaluate('m', ?)", source.format(30_000, 30_005))
 
 
 def test_empty_rows_and_totals_make_no_baskets(con, save):

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 from sqlmine.data import arrow, notation, text
 
 TOTAL = r"(?i)^((grand |sub-? ?)?totals?|sum|summe|gesamt|合计|总计|小计|合計|總計):?$"
-_SUMMARY = rf"{TOTAL}|^(average|avg|mean|平均值?):?$"
+_AVERAGE = r"(?i)^(average|avg|mean|平均值?):?$"
+_SUMMARY = f"{TOTAL}|{_AVERAGE}"
 _SUBTOTAL = r"(?i)(^|\s)(sub-?)?total:?\s*$|(小计|汇总|ergebnis)$"
-_REMARK = r"^[*`©]|[:\x{ff1a}]"
+_REMARK = r"^[*`©]|^\(.* .*\)$|:(\s|$)|\x{ff1a}"
 _HEADING_ROWS, _FOOTER_ROWS, _GLIMPSE = 30, 10, 200
 _NULL_WORDS = pa.array(["na", "n/a", "#n/a", "nan", "null", "?", "\\n"])  # 'none' and '-' are often real categories
 _POINTED = r"^-?([1-9]\d{0,2}(\.\d{3})*|0)$"
@@ -63,12 +64,13 @@ class Sheet:
         known, fits, odd = (each[:, :_HEADING_ROWS] for each in (self._known, self._fits, self._odd))
         used = self._known.any(axis=1)
         unnamed = np.array([name is None for name in self._header or [""] * len(self.columns)])[used]
-        full, gaps = np.asarray(known[used].all(axis=0)), unnamed.any()
-        wordy = ~fits.any(axis=0) & self._stray[:, :_HEADING_ROWS].any(axis=0) & ~self._repeats[:_HEADING_ROWS]
+        full, gaps = np.asarray(known[used].all(axis=0)), unnamed[1:].any()  # row names often have no heading
+        plain = self._stray[:, _HEADING_ROWS:].sum(axis=1) <= _FOOTER_ROWS  # else codes, of which some have letters
+        wordy = ~fits.any(axis=0) & self._stray[plain, :_HEADING_ROWS].any(axis=0) & ~self._repeats[:_HEADING_ROWS]
         if not gaps:  # one word among numbers, beside a name that may be anything, is only a bad value
             wordy &= (np.cumsum(fits.any(axis=0)) == 0) & ((odd.sum(axis=0) > 1) | (known == odd).all(axis=0))
         if not wordy.any() and len(unnamed) > 1 and (unnamed[1:].all() or unnamed.mean() > 0.5):
-            wordy = full & (np.cumsum(full) == 1)
+            wordy = full & (np.cumsum(full) == 1) & ~fits[used][0]
         if not wordy.any():
             return None
         row = int(np.argmax(wordy * known.sum(axis=0)))
@@ -79,6 +81,8 @@ class Sheet:
         if self._header is None or len(self._texts) < len(self.columns) or self._repeats.any():
             return False
         names = text.lowered(pa.array(self._header, pa.string()))
+        if _number_columns(text.parse(names.filter(self._numeric), "number")[0]):
+            return False
         recurs = [
             pc.any(pc.equal(words := pc.unique(text.lowered(column)).drop_null(), name)).as_py() and len(words) > 1
             for column, name in zip(self.columns, names, strict=True)
@@ -101,6 +105,8 @@ class Sheet:
             totals[row] = not notes[row] and self._sums_up(row, np.flatnonzero(~others[:row]), numbers)
             if not (notes[row] or totals[row]):
                 break
+        if ends and len(rest := np.flatnonzero(~(others | totals | notes))):  # statistics put their total on top
+            totals[rest[0]] = self._sums_up(rest[0], rest[1:], numbers)
         kinds = {"empty": self._empty, "repeated header": self._repeats, "totals": totals, "footnote": notes}
         return {kind: np.flatnonzero(rows) for kind, rows in kinds.items() if rows.any()}
 
@@ -172,51 +178,57 @@ class Sheet:
                 rows &= text.is_among(column, [name])
         return rows & self._worded
 
-    def _subtotals(self, firsts: np.ndarray, others: np.ndarray, numbers: _Numbers) -> list[int]:
-        """Rows such as 'North Total', for as long as each holds the sums of the rows since the last."""
-        found: list[int] = []
+    def _subtotals(self, firsts: np.ndarray, others: np.ndarray, numbers: _Numbers) -> np.ndarray:
+        """Rows such as 'North Total' that hold the sums of the rows since the last. If few do, it is by chance."""
         labelled = np.zeros_like(others)
         for i in set(np.unique(firsts).tolist()) & {*self._texts}:
             labelled |= (firsts == i) & text.matches(self.columns[i], _SUBTOTAL)
-        for row in np.flatnonzero(labelled & ~others).tolist():
-            start = found[-1] + 1 if found else 0
-            columns = [
-                numbers(self.columns[i][start : row + 1]) for i in np.flatnonzero(self._numeric & self._fits[:, row])
-            ]
-            sums = [np.isclose(values[-1], np.nansum(values[:-1]), rtol=0.001) for values in columns]
-            if row == start or not sums or not all(sums):
-                break
-            found.append(row)
-        return found
+        if not len(rows := np.flatnonzero(labelled & ~others)):
+            return rows
+        add_up, proven = np.ones(len(rows), bool), np.zeros(len(rows), bool)
+        for i in np.flatnonzero(self._numeric):
+            values = numbers(self.columns[i])
+            sums = np.diff(np.nancumsum(np.where(labelled | others, 0, values))[rows], prepend=0)
+            add_up &= np.isnan(values[rows]) | np.isclose(values[rows], sums, rtol=0.001)
+            proven |= np.abs(values[rows]) > 0
+        return rows[add_up & (proven.any() and 2 * (add_up & proven).sum() >= proven.sum())]
 
-    def _is_summary(self, row: int) -> bool:
+    def _is_labelled(self, row: int, pattern: str) -> bool:
         """'Average' may be a grade, but then it recurs."""
         first = self._known[:, row].argmax()
-        return (
-            not self._fits[first, row] and text.matches(text.lowered(self.columns[first][row : row + 1]), _SUMMARY)[0]
-        )
+        return not self._fits[first, row] and text.matches(text.lowered(self.columns[first][row : row + 1]), pattern)[0]
 
-    def _sums_up(self, row: int, above: np.ndarray, numbers: _Numbers) -> bool:
-        """With a label, one sum or mean will do. Without, most of the row must be sums that chance cannot explain."""
-        labelled, columns = self._is_summary(row), np.flatnonzero(self._numeric & self._fits[:, row])
-        marked = (self._stray[:, row] | (self._blank[:, row] & ~self._blank[:, above].any(axis=1))).any()
-        if len(above) < (2 if labelled else 3 if marked else 10) or not len(columns):
+    def _sums_up(self, row: int, rest: np.ndarray, numbers: _Numbers) -> bool:
+        """With a label, one sum will do. Without, most of the row must be sums that chance cannot explain."""
+        labelled, columns = self._is_labelled(row, _SUMMARY), np.flatnonzero(self._numeric & self._fits[:, row])
+        holes = self._blank[:, row] & ~self._blank[:, rest].any(axis=1)
+        if len(rest) < (2 if labelled else 3 if holes[0] or self._stray[:, row].any() else 10) or not len(columns):
             return False
-        own, before = (
-            numbers(pa.concat_arrays([self.columns[i][r : r + 1] for i in columns])) for r in (row, above[-1])
-        )
-        if not labelled and np.mean(np.abs(own) > np.abs(before)) <= 0.5:  # as in most files: no need to add up
+        own, last = (numbers(pa.concat_arrays([self.columns[i][r : r + 1] for i in columns])) for r in (row, rest[-1]))
+        if not labelled and np.mean(np.abs(own) > np.abs(last)) <= 0.5:  # as in most files: no need to add up
             return False
-        sums = 0
+        sums, means = 0, list[bool]()
         for checked, (i, value) in enumerate(zip(columns, own, strict=True)):
             if not labelled and checked - sums >= len(columns) / 2:
                 return False
-            values = numbers(self.columns[i].take(above))
-            if len(values := values[~np.isnan(values)]) and labelled:
-                sums += np.isclose(value, [values.sum(), values.mean()], rtol=0.01).any()
-            elif len(values):
-                sums += np.isclose(value, values.sum(), atol=0) and abs(value) > np.abs(values).max()
-        return bool(sums > (0 if labelled else len(columns) / 2))
+            values = numbers(self.columns[i].take(rest))
+            if len(values := values[~np.isnan(values)]):
+                total, largest = values.sum(), np.abs(values).max()
+                means.append(bool(np.isclose(value, values.mean(), rtol=0.01)))
+                if labelled:
+                    sums += bool(value and np.isclose(value, total, rtol=0.01))
+                else:  # in a column that doubles, every value is the sum of those before it
+                    sums += bool(np.isclose(value, total, atol=0) and largest < abs(value) != 2 * largest)
+        if not labelled:
+            return sums > len(columns) / 2
+        # A brand called Total may well be near the mean.
+        return bool(sums or (means and all(means) and (holes.any() or self._is_labelled(row, _AVERAGE))))
+
+
+def _number_columns(names: np.ndarray) -> bool:
+    """Whether numbers are years in order, or count 1, 2, 3."""
+    steps, years = np.diff(names), (names % 1 == 0) & (names >= 1800) & (names <= 2200)
+    return bool((len(steps) > 0 and (steps > 0).all() and years.all()) or (len(steps) > 1 and (steps == 1).all()))
 
 
 def _of_typed(column: pa.Array) -> _Cells:

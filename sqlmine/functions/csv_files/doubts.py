@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,13 +20,15 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 class Doubt(NamedTuple):
     cause: str
     choices: dict[str, dict[str, str]]  # for each condition, options of read_csv
+    unless: str = ""  # the condition under which DuckDB's own reading is right
 
     def message(self, subject: str, call: CsvCall) -> str:
         ways = (
             f" {f'If {condition}, use' if condition else 'Use'} the source $${call.adding(options).sql()}$$."
             for condition, options in self.choices.items()
         )
-        return f"{shown(subject)} {self.cause}.{''.join(ways)}"
+        unchecked = f" If {self.unless}, use the source $$FROM {call.sql()}$$." if self.unless else ""
+        return f"{shown(subject)} {self.cause}.{''.join(ways)}{unchecked}"
 
 
 _UTF16 = {"it is a spreadsheet's Unicode text": {"encoding": "'utf-16'"}}
@@ -77,7 +80,11 @@ def _of_separator(guess: Guess) -> Iterator[Doubt]:
 def _lost_lines(guess: Guess) -> int:
     """Those above a header are a title. But only numbers or the like below a line prove it a header."""
     headed = guess.sniffed.has_header and guess.sheet.has_numbers
-    return 0 if headed or "skip" in guess.given else guess.sniffed.skipped
+    if headed or "skip" in guess.given or not (skipped := guess.sniffed.skipped):
+        return 0
+    top = guess.texts(skipped + 1, skip="0", null_padding="true", strict_mode="false")  # blank lines make no rows
+    start = int(np.argmin(text.matches(top[0], "^#")))
+    return skipped * ([column[start : start + 1] for column in top] != guess.texts(1))
 
 
 def _of_skipped_lines(guess: Guess) -> Iterator[Doubt]:
@@ -107,7 +114,8 @@ def _of_header(guess: Guess) -> Iterator[Doubt]:
             names = f"[{', '.join(map(literal, guess.names))}]"
             choices["those are units"] = {"skip": str(line + 1), "header": "false", "names": names}
         words = listed(guess.sheet.cells(heading.row), 3)
-        yield Doubt(f"is read with the header {top}, but line {line + 1} holds {words} where values should be", choices)
+        cause = f"is read with the header {top}, but line {line + 1} holds {words} where values should be"
+        yield Doubt(cause, choices, "those are values")
     elif "header" not in guess.given and guess.sheet.has_values_for_header():
         choices = {"it has no header": {"header": "false"}, "they are its header": {"header": "true"}}
         yield Doubt(f"starts with {top}, which look like values and not like a header", choices)

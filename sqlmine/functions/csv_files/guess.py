@@ -65,7 +65,8 @@ class Guess:
     def texts(self, rows: int, **options: str) -> list[pa.Array]:
         """The first rows of each column, the header among them."""
         as_text = {"header": "false", "columns": struct_of(dict.fromkeys(self.names, "VARCHAR"))}
-        scan = self.scan(self.sniffed, as_text | options)
+        # Where preserve_insertion_order is off, several threads would give any rows for the first.
+        scan = self.scan(self.sniffed, as_text | {"parallel": "false"} | options)
         table = self.cursor.read(f"SELECT {', '.join(map(quoted, self.names))} FROM {scan} LIMIT {rows}")
         return [arrow.plain(column.combine_chunks()) for column in table.columns]
 

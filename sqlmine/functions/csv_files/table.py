@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from sqlmine.data import text
@@ -13,6 +14,7 @@ from sqlmine.functions.csv_files.guess import Guess, Sniffed, struct_of
 from sqlmine.sql import literal, quoted
 
 _SAFE_DIGITS = 14  # of an integer that is read as a DOUBLE
+_WATCHED = 4  # columns, in which a late row of totals is looked for
 
 
 class Reading(NamedTuple):
@@ -38,7 +40,7 @@ def table_of(guess: Guess) -> Reading:
         scan = guess.call.adding({"types": types, "files_to_sniff": "1"}).sql()
     else:
         scan = guess.scan(typed, nulling | {"columns": types})
-    test = "true" if guess.whole else _test_of_later_rows(guess, typed, "empty" in surplus)
+    test = "true" if guess.whole else _test_of_later_rows(guess, typed, surplus)
     table = f"FROM {scan} WHERE {test}"
     if len(left_out):
         table = f"""
@@ -97,17 +99,44 @@ def _whole_number(guess: Guess, name: str) -> str:
     return f"CASE WHEN {other} THEN {_failing(fault)} ELSE {value}::BIGINT END"
 
 
-def _test_of_later_rows(guess: Guess, typed: Sniffed, may_be_empty: bool) -> str:
+def _test_of_later_rows(guess: Guess, typed: Sniffed, surplus: dict[str, np.ndarray]) -> str:
     """The test for empty rows reads every column, so it is spared where none was seen."""
-    test = " OR ".join(f"{quoted(name)} IS NOT NULL" for name in guess.names) if may_be_empty else "true"
-    name, labels = guess.names[0], guess.sheet.columns[0]
-    if typed.types[name] != "VARCHAR" or text.matches(labels, TOTAL).sum() > 1:
+    test = " OR ".join(f"{quoted(name)} IS NOT NULL" for name in guess.names) if "empty" in surplus else "true"
+    kept = np.ones(len(guess.sheet.columns[0]), bool)
+    for rows in surplus.values():
+        kept[rows] = False
+    columns = {name: column.filter(kept) for name, column in zip(guess.names, guess.sheet.columns, strict=True)}
+    first, signs = guess.names[0], []  # of a row of totals: the column, its test, and the test for the other rows
+    for name in [name for name in guess.names[:_WATCHED] if typed.types[name] == "VARCHAR"][:1]:
+        if (labelled := text.matches(columns[name], TOTAL)).sum() <= 1:
+            matching = f"regexp_matches({quoted(name)}, {literal(TOTAL)})"
+            signs.append((name, matching, f"{quoted(name)} IS DISTINCT FROM 'its label'"))
+            columns = {each: column.filter(~labelled) for each, column in columns.items()}
+    large = _test_of_size(guess, typed, columns)
+    if large and not columns[first].null_count:
+        signs.append((first, f"{quoted(first)} IS NULL", f"TRY_CAST({quoted(first)} AS {typed.types[first]}) NOTNULL"))
+    if not (signs and guess.sheet.has_numbers):
         return test
-    fault = (
-        f"{shown(guess.call.path)} has a row of totals, by its {shown(name)}. Leave it out with a query as the source: "
-        f"$$FROM {guess.call.sql()} WHERE {quoted(name)} IS DISTINCT FROM 'its label'$$."
+    cases = " ".join(
+        f"WHEN ({large or 'true'}) AND {sign} THEN "
+        + _failing(
+            f"{shown(guess.call.path)} has a row of totals, by its {shown(name)}. Leave it out with a query as the "
+            f"source: $$FROM {guess.call.sql()} WHERE {others}$$. If it is data, omit the WHERE."
+        )
+        for name, sign, others in signs
     )
-    return f"CASE WHEN regexp_matches({quoted(name)}, {literal(TOTAL)}) THEN {_failing(fault)} ELSE {test} END"
+    return f"CASE {cases} ELSE {test} END"
+
+
+def _test_of_size(guess: Guess, typed: Sniffed, columns: dict[str, pa.Array]) -> str:
+    """SQL for whether a row's numbers are large enough to be sums. A brand may be called Total too."""
+    tests = []
+    for name in [name for name, kind in typed.types.items() if kind in ("BIGINT", "DOUBLE")][-_WATCHED:]:
+        sizes = np.nan_to_num(np.abs(guess.numbers(columns[name])))
+        counts_up = len(sizes) > 1 and (np.diff(sizes) > 0).all()  # as row numbers do, which outgrow any bound
+        if 0 < (largest := sizes.max(initial=0)) < 1e300 and not counts_up:
+            tests.append(f"abs({quoted(name)}::DOUBLE) > {np.clip(sizes.sum() / 2, largest, 10 * largest)}")
+    return " OR ".join(tests)
 
 
 def _notes(guess: Guess, typed: Sniffed, surplus: dict[str, np.ndarray]) -> list[str]:
