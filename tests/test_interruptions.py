@@ -91,7 +91,7 @@ def test_cancelling_stops_predict_files_and_leaves_nothing(con, monkeypatch, dis
 
 
 @pytest.fixture
-def client(slow):
+def client():
     with LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster, Client(cluster) as client:
         yield client
 
@@ -101,6 +101,7 @@ def kill_workers(client):
         os.kill(process, signal.SIGKILL)
 
 
+@pytest.mark.soak
 def test_workers_that_die_while_they_write_change_nothing(client):
     with sqlmine.connect(cluster=client) as con:
         con.execute(f"COPY ({mixed(400_000)}) TO 'rows.parquet'")
@@ -115,6 +116,7 @@ def test_workers_that_die_while_they_write_change_nothing(client):
 
 
 @pytest.mark.parametrize("options", [{"per": "c", "max_depth": 3}, {"min_leaf": 200}], ids=["groups", "small nodes"])
+@pytest.mark.soak
 def test_workers_that_die_while_they_exchange_rows_change_nothing(client, monkeypatch, options):
     start, killed = DaskCluster.map, []
 
