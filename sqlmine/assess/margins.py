@@ -27,10 +27,12 @@ class Margins(NamedTuple):
             return cls(errors, errors)
         order = np.argsort(errors)
         weights = np.ones(len(errors)) if shares is None else shares[order]
-        levels = weights.cumsum() / (weights.sum() + np.square(weights).sum() / weights.sum())
-        ranks = np.unique(np.searchsorted(levels[:-1], np.arange(1, _STEPS + 1) / _STEPS - _SLACK))
-        ranks = ranks[np.isfinite(errors[order[ranks]])]
-        return cls(levels[ranks], errors[order[ranks]])
+        reached = weights.cumsum() / (weights.sum() + np.square(weights).sum() / weights.sum())
+        steps = min(_STEPS, len(errors) + 1)  # even ones, so that the order of near-equal errors moves no level
+        levels = np.arange(1, steps) / steps
+        levels = np.append(levels[levels < reached[-1] - _SLACK], reached[-1])
+        margins = errors[order[np.searchsorted(reached, levels - _SLACK)]]
+        return cls(levels[np.isfinite(margins)], margins[np.isfinite(margins)])
 
     def at(self, levels: np.ndarray) -> np.ndarray:
         """Infinite for a level that the holdout is too small to vouch for."""
