@@ -13,6 +13,8 @@ test: .venv-test/installed
 
 soak: .venv-test/installed
 	.venv-test/bin/pytest --soak -s tests/test_soak.py tests/test_interruptions.py
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 .venv-test/bin/pytest --soak -n auto --dist loadfile -m "one_in or soak" \
+		--ignore tests/test_soak.py --ignore tests/test_interruptions.py
 
 lint: .venv-test/installed
 	.venv-test/bin/ruff check .

@@ -3,6 +3,8 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
+from itertools import count
 
 import duckdb
 import pytest
@@ -105,12 +107,19 @@ def in_shell(tmp_path_factory):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--soak", action="store_true", help="run the tests of kills, threads and leaks at full size")
+    parser.addoption("--soak", action="store_true", help="run every case, and kills, threads and leaks at full size")
 
 
 def pytest_collection_modifyitems(config, items):
+    """The suite must be quick. With --soak, nothing is left out."""
+    turns = defaultdict(count)
+
+    def wanted(item):
+        thinned = item.get_closest_marker("one_in")
+        return not item.get_closest_marker("soak") and not (thinned and next(turns[item.function]) % thinned.args[0])
+
     if not config.getoption("--soak"):
-        items[:] = [item for item in items if not item.get_closest_marker("soak")]
+        items[:] = filter(wanted, items)
 
 
 @pytest.fixture

@@ -84,6 +84,7 @@ def distributable():
 
 
 @pytest.mark.parametrize(("algorithm", "method", "task"), list(distributable()))
+@pytest.mark.one_in(2)
 def test_each_learner_gives_the_model_of_one_machine(con, files, algorithm, method, task):
     declared, target = {option.name for option in algorithm.options}, {"classification": "band", "regression": "amount"}
     options = {name: value for name, value in {"trees": 2, "k": 3, "method": method}.items() if name in declared}

@@ -157,6 +157,7 @@ def test_one_class_is_refused(con, case):
 
 
 @contract(lambda case: stores_its_own_way(case) and has_several_features(case))
+@pytest.mark.one_in(3)
 def test_constant_and_null_columns_are_left_out(con, case):
     case.train(case.prepare(con), name="clean")
     row = case.train(con, "SELECT 7 AS seven, NULL::DOUBLE AS void, *, 'x' AS ex, NULL::VARCHAR AS blank FROM source")
@@ -195,6 +196,7 @@ def test_contributions_add_up_to_the_same_baseline_and_importance_to_one(con, ca
 
 
 @every_form
+@pytest.mark.one_in(2)
 def test_quotes_and_chinese_in_names_and_values(con, case):
     case.train(case.prepare(con), name="clean")
     names = {name: f"""{name} "列"; --'""" for name in column(con, "SELECT column_name FROM (DESCRIBE source)")}
@@ -269,6 +271,7 @@ def tampered():
 
 
 @every_form
+@pytest.mark.one_in(3)
 def test_tampered_tables_give_an_error_and_never_a_crash(con, tampered, case):
     case.train(case.prepare(con))
     con.execute("DELETE FROM source WHERE rowid >= 30")

@@ -244,6 +244,7 @@ def test_telco_with_its_blank_numbers(con):
     assert row["metrics"]["auc"] > 0.82
 
 
+@pytest.mark.soak
 def test_a_hundred_thousand_categories_in_bounded_memory():
     pytest.importorskip("resource")
     code = """if True:

@@ -109,6 +109,7 @@ REAL = [
 
 
 @pytest.mark.parametrize(("algorithm", "data", "task", "options"), REAL, ids=lambda v: v if isinstance(v, str) else "")
+@pytest.mark.one_in(2)
 def test_real_data(check, algorithm, data, task, options):
     check(halves(f"FROM '{shared(data)}' LIMIT 1500"), algorithm, task | options)
 

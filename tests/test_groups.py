@@ -55,6 +55,7 @@ def grouped(case):
 
 
 @contract(lambda case: PER in options_of(case.algorithm) and is_first(case))
+@pytest.mark.one_in(3)
 def test_each_group_gets_the_model_of_its_own_rows_and_it_travels(con, case):
     case.prepare(con).execute(f"CREATE TABLE shops AS {grouped(case)}")
     row = case.train(con, "shops", per="SHOP")

@@ -53,6 +53,7 @@ def test_the_isolation_forest_ranks_as_well_as_scikit_learns(con, name):
 
 @pytest.mark.filterwarnings("ignore:Duplicate values")
 @pytest.mark.parametrize("name", SETS)
+@pytest.mark.one_in(2)
 def test_lof_matches_scikit_learn(con, name):
     """Of equally near rows, any may be the last neighbour, so scikit-learn's scores change with order and units."""
     z = standardized(reference(con, name, 12_000)[0])  # all but shuttle have fewer
@@ -106,7 +107,7 @@ def test_sweeping_a_forest_reaches_the_leaves_that_walking_does(con, monkeypatch
 
 def test_parzen_is_the_density_of_the_other_rows(con):
     x = np.random.default_rng(0).gamma(2, size=(600, 3))
-    x[0] = 1000
+    x[0] = 100  # far enough for its density to underflow, but not absurd
     create(con, x)
     detect(con, "parzen", bandwidth=0.3)
     z = standardized(x)

@@ -25,6 +25,7 @@ SIZED = [(*case, count) for case in CASES for count in (40, 9_000)] + [(*case, 3
 
 
 @pytest.mark.parametrize(("algorithm", "target", "options", "count"), SIZED, ids=str)
+@pytest.mark.one_in(3)
 def test_the_same_trees(con, monkeypatch, tmp_path, algorithm, target, options, count):
     monkeypatch.setattr("sqlmine.data.packing.NARROW_ROWS", 4096)
     options = options | {"target": target, "features": FEATURES, "task": "regression" if target == "amount" else None}

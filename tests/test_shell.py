@@ -162,6 +162,7 @@ def test_arguments_and_input_are_the_programs_own():
 
 
 @pytest.mark.parametrize("route", ["pipe", "-c", "-cmd", "arguments", "-f", "-init", ".read"])
+@pytest.mark.one_in(2)
 def test_open_keeps_the_functions_and_leaves_unsigned_loading_off(home, route):
     lines = [STATE, ".open b.duckdb", STATE, "CREATE TABLE t AS SELECT 7;", ".open b.duckdb", "FROM t;"]
     lines += [".open", ".shell ls *.duckdb*", STATE]

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 import weakref
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -44,7 +45,10 @@ LEARNERS = [
 
 
 def open_files(folder, process="self"):
-    links = [os.path.realpath(link) for link in Path(f"/proc/{process}/fd").iterdir()]
+    links = []
+    for link in Path(f"/proc/{process}/fd").iterdir():
+        with suppress(FileNotFoundError):  # it was closed a moment ago
+            links.append(os.readlink(link))
     return [link for link in links if link.startswith(str(folder))]
 
 

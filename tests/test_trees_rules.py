@@ -67,6 +67,7 @@ def assert_rules_agree(con, table):
 
 
 @pytest.mark.parametrize("kind", COLUMNS)
+@pytest.mark.one_in(2)
 def test_rules_read_every_type_as_scoring_does(con, kind):
     value, odd = COLUMNS[kind]
     con.execute(f"""

@@ -87,9 +87,8 @@ class Vocabulary:
         merged = spellings.filter((self.encode(spellings) >= 0) & ~pc.is_in(spellings, self.values).to_numpy(False))
         notes = []
         if len(merged):
-            notes.append(
-                f"{shown(name)} has {len(merged):,} spellings such as {shown(merged[0])} that are merged with others."
-            )
+            first = shown(pc.min(merged))  # not by place, which threads may have decided
+            notes.append(f"{shown(name)} has {len(merged):,} spellings such as {first} that are merged with others.")
         if twins := self._twins():
             notes.append(f"{shown(name)} holds {twins[0]!a} and {twins[1]!a}, which look alike and are kept apart.")
         return notes
