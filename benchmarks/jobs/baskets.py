@@ -5,13 +5,11 @@ from peers.reading import item_lists
 from jobs.job import Job
 from jobs.tables import make_baskets
 
-_SUPPORT = 0.02
-
 
 def _eclat(table):
     import fim  # the tests, which list the jobs, do not install it
 
-    return fim.eclat(item_lists(table.con), supp=100 * _SUPPORT)
+    return fim.eclat(item_lists(table.con), supp=100 * table.support)
 
 
 def _itemsets(table, job, found):
@@ -19,7 +17,7 @@ def _itemsets(table, job, found):
     return [int(ours), *([len(found)] if found else [])]
 
 
-_CALL = f"CALL train_apriori('$m', 'lines', basket := 'tid', item := 'item', min_support := {_SUPPORT})"
+_CALL = "CALL train_apriori('$m', 'lines', basket := 'tid', item := 'item', min_support := $support)"
 _apriori = Job("train_apriori", _CALL, "pyfim", _eclat, quality=_itemsets, family=make_baskets)
 JOBS = [
     _apriori,

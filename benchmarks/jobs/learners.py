@@ -142,10 +142,6 @@ def _affinity(_, chosen):
     return cluster.AffinityPropagation(preference=chosen["preference"], **settings)
 
 
-def _rbf(_, chosen):
-    return own.RadialBasis(50, chosen["bandwidth"])
-
-
 _LEAF = f"min_leaf := {own.MIN_LEAF}"
 _TREE, _BOOST = f"max_depth := 8, {_LEAF}, prune := false", f"trees := {TREES}, max_depth := 6, {_LEAF}"
 _EPOCH = "epochs := 1, batch_size := 256, learning_rate := 0.003, early_stopping := false, dropout := 0"
@@ -276,7 +272,9 @@ OTHERS = [
 ]
 # Deep networks, and the methods that learn from a sample.
 COSTLY = [
-    *learner("rbf", CLASS, "hidden := [50]", _rbf, dense, bounded=True),
+    *learner(
+        "rbf", CLASS, "hidden := [50], bandwidth := 4, l2 := 1e-7", given(own.RadialBasis, 50, 4), dense, bounded=True
+    ),
     *learner(
         "svm (linear)", CLASS, f"kernel := 'linear', {_BY_MARGINS}", given(svm.LinearSVC), order="C", bounded=True
     ),

@@ -25,6 +25,8 @@ class Table:
         self.shape, self.rows, (self.numbers, texts) = shape, rows, SHAPES[shape]
         self.levels = [LEVELS[i % len(LEVELS)] for i in range(texts)]
         self.wide, self.source = shape.startswith("wide"), "t"
+        self.basket_size = 20 if self.wide else 5
+        self.support = max(0.02, 4 * self.basket_size / rows)  # an itemset needs four baskets, or chance makes millions
         self.con, self.folder = sqlmine.connect(), tempfile.TemporaryDirectory()
         self.con.execute("SET enable_progress_bar = false")
         self.stand_ins = set()  # the models that learned from only the first rows
@@ -49,6 +51,7 @@ class Table:
         return {
             "t": self.source,
             "numbers": self.numbers,
+            "support": self.support,
             "held": min(0.01, 100 / self.rows),
             "folder": self.folder.name,
             "new_file": self.new_file(),
@@ -115,7 +118,7 @@ def make_file(table):
 
 def make_baskets(table):
     """`lines` has baskets of 5 items, or on a wide shape 20. Every other item tends to follow the one before it."""
-    random, size = np.random.default_rng(1), 20 if table.wide else 5
+    random, size = np.random.default_rng(1), table.basket_size
 
     def part(first, rows):
         items = (_ITEMS * random.random(rows) ** 3).astype(np.int32)
