@@ -133,6 +133,16 @@ def test_buckets_equal_scikit_learns(method, strategy):
     assert np.mean(np.searchsorted(edges_of(values, method, 3), values, "right") == theirs) > 0.997
 
 
+@given(st.lists(st.integers(0, 12), min_size=12, max_size=60), st.integers(2, 5))
+def test_equal_counts_cut_at_the_change_of_value_nearest_to_each_rank(values, buckets):
+    values = sorted(values)
+    changes = [i for i in range(1, len(values)) if values[i] > values[i - 1]]
+    if len(changes) >= buckets:
+        ranks = [k * len(values) / buckets for k in range(1, buckets)]
+        changes = sorted({min(changes, key=lambda i, rank=rank: abs(i - rank)) for rank in ranks})
+    assert edges_of(np.array(values, float), "equal_count", buckets) == [values[i] for i in changes]
+
+
 def test_each_column_can_have_its_own_cuts_and_the_holdout_has_no_say(people):
     people.execute("ALTER TABLE people ADD COLUMN test BOOLEAN; UPDATE people SET test = true, age = 999 WHERE id < 9")
     people.execute("""CALL create_structure('s', 'people', holdout := 'test', buckets := 4, discretize := {

@@ -24,11 +24,14 @@ def _equal_width(values: np.ndarray, buckets: int) -> np.ndarray:
 
 def _equal_count(values: np.ndarray, buckets: int) -> np.ndarray:
     """Equal values stay together, so each edge is the start of the run that lies nearest to its rank."""
-    starts = np.flatnonzero(np.diff(values)) + 1
+    starts = np.flatnonzero(values[1:] != values[:-1])
+    starts += 1
     if len(starts) < buckets:
         return values[starts]
     ranks = np.arange(1, buckets) * len(values) / buckets
-    return values[np.unique(starts[np.searchsorted((starts[:-1] + starts[1:]) / 2, ranks)])]
+    after = np.searchsorted(starts, np.ceil(ranks).astype(np.intp))
+    lower, upper = starts[np.maximum(after - 1, 0)], starts[np.minimum(after, len(starts) - 1)]
+    return values[np.unique(np.where(ranks - lower <= upper - ranks, lower, upper))]
 
 
 def _clusters(values: np.ndarray, buckets: int) -> np.ndarray:

@@ -33,9 +33,9 @@ def choose_split(blocks: Blocks, roles: Roles, options: Options, executor: Execu
     if roles.holdout:
         return Split(choose_holdout(blocks, roles, Labels(), blocks.rows, options, executor, notes), 0, False)
     draws = np.concatenate([array.to_numpy() for array in blocks.column(DRAW)]).astype(np.uint64)
-    order = np.argsort(draws, kind="stable")
-    earlier = np.arange(len(draws)) - np.searchsorted(draws[order], draws[order])
-    if repeats := not roles.key and np.mean(earlier > 0) > _FEW_REPEATS:
+    if repeats := not roles.key and np.count_nonzero(np.diff(np.sort(draws)) == 0) / len(draws) > _FEW_REPEATS:
+        order = np.argsort(draws, kind="stable")
+        earlier = np.arange(len(draws)) - np.searchsorted(draws[order], draws[order])
         draws[order] = (draws[order] + earlier.astype(np.uint64) * np.uint64(REPEAT_STEP)) % np.uint64(DRAWS)
     count = min(holdout_size(len(draws), options["holdout"], notes), len(draws) - 1)
     cutoff = int(np.partition(draws, count)[count]) if count else 0
