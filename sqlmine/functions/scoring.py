@@ -25,7 +25,7 @@ from sqlmine.model.model import Model
 from sqlmine.options import checked, with_defaults
 from sqlmine.sql import literal
 
-_SLICE_ROWS = 256
+_SLICE_ROWS, _SLICE_NUMBERS = 256, 200_000  # a slice of small rows has more of them, up to so many numbers
 
 
 class _Scorer(NamedTuple):
@@ -97,7 +97,8 @@ def _scorer(statement: Statement, request: Request, row_type: str) -> _Scorer:
 
         call: Callable[..., pa.Array] = score
         if members[0].form.costly:
-            call = partial(_in_slices, ThreadPoolExecutor(statement.threads, "sqlmine"), score)
+            most = _SLICE_NUMBERS // members[0].encoding.numbers
+            call = partial(_in_slices, ThreadPoolExecutor(statement.threads, "sqlmine"), statement.threads, most, score)
         if isinstance(stored, GroupedModel):
             keys = group_columns(stored, name, columns)
             wire, call = (
@@ -113,13 +114,16 @@ def _scorer(statement: Statement, request: Request, row_type: str) -> _Scorer:
     return statement.remembered((json.dumps(request), row_type), make)
 
 
-def _in_slices(pool: ThreadPoolExecutor, score: Callable[..., pa.Array], *columns: pa.Array, **more: int) -> pa.Array:
+def _in_slices(
+    pool: ThreadPoolExecutor, threads: int, most: int, score: Callable[..., pa.Array], *columns: pa.Array, **more: int
+) -> pa.Array:
     """DuckDB gives a row group to one thread, and a table of images seldom has a second."""
+    size = max(_SLICE_ROWS, min(most, -(-len(columns[0]) // threads)))
 
     def of_slice(first: int) -> pa.Array:
-        return score(*(column[first : first + _SLICE_ROWS] for column in columns), **more)
+        return score(*(column[first : first + size] for column in columns), **more)
 
-    starts = range(0, len(columns[0]), _SLICE_ROWS)
+    starts = range(0, len(columns[0]), size)
     return pa.concat_arrays(list(pool.map(of_slice, starts))) if len(starts) > 1 else score(*columns, **more)
 
 
