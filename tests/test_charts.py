@@ -53,6 +53,13 @@ def test_roc_curves_of_a_source_equal_those_of_scikit_learn(shop):
         assert np.array_equal(np.transpose(found), metrics.roc_curve(*scored(shop, model), drop_intermediate=False))
 
 
+def test_a_source_of_many_batches_counts_each_row_once(shop):
+    shop.execute("CREATE OR REPLACE TABLE shop AS SELECT s.* REPLACE (age + i % 7 AS age) FROM shop s, range(250) r(i)")
+    found = rows(shop, f"{ROC}('big', 'shop')")
+    assert np.array_equal(np.transpose(found), metrics.roc_curve(*scored(shop, "big"), drop_intermediate=False))
+    assert one(shop, "SELECT sum(count) FROM confusion_matrix('big', 'shop')") == one(shop, "SELECT count(*) FROM shop")
+
+
 def test_the_area_under_the_holdouts_curve_is_the_auc(shop):
     false, true, _ = np.transpose(rows(shop, f"{ROC}('big')"))
     assert metrics.auc(false, true) == pytest.approx(

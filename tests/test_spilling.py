@@ -171,6 +171,15 @@ def test_blocks_keep_their_rows_through_any_narrowings(tmp_path_factory, shares,
         assert list(blocks.origins(some)) == list(left[some])
 
 
+@pytest.mark.parametrize("first", [None, [], [0.0] * 784])
+def test_blocks_of_images_are_short_even_if_the_first_is_missing(first):
+    images = pa.array([first, *[None] * 9000], pa.list_(pa.float64()))
+    with Executor(1, Unwatched) as executor:
+        builder = BlockBuilder(executor)
+        builder.add(0, pa.StructArray.from_arrays([images], ["image"]))
+        assert [block.rows for block in builder.finish().blocks] == [4096, 4096, 809]
+
+
 def test_a_few_rows_take_no_whole_dictionary_along():
     with Executor(1, Unwatched) as executor:
         builder, texts = BlockBuilder(executor), [f"text {i}" if i % 3 else None for i in range(7000)]

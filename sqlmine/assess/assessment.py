@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sqlmine.assess.metrics import Weights, class_metrics, confusion, regression_metrics, unit_of
+from sqlmine.assess.curves import Weights
+from sqlmine.assess.metrics import class_metrics, confusion, regression_metrics, unit_of
 from sqlmine.assess.tables import ASSESSED_ROWS, ASSESSED_WEIGHTS
 from sqlmine.forms.stored import Tables, lists_of
 from sqlmine.model.head import NO_CLASS, Head

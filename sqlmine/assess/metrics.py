@@ -2,11 +2,10 @@
 
 import math
 from functools import partial
-from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-Weights = np.ndarray | None  # all above 0. Without them, each row counts once.
+from sqlmine.assess.curves import Ranking, Weights
 
 _TINY = np.finfo(np.float64).eps
 
@@ -46,7 +45,7 @@ def class_metrics(
     judged = np.flatnonzero(are + called) if positive is None else np.array([positive])
     accuracy, by_chance = right.sum() / total, (are / total) @ (called / total)
     ranked = judged[are[judged] > 0] if np.count_nonzero(are) > 1 else []
-    rankings = [_ranking_metrics(actual == k, probabilities[k], weights) for k in ranked]
+    rankings = [Ranking.of(actual == k, probabilities[k], weights).areas() for k in ranked]
     auc, average_precision = np.mean(rankings, axis=0) if rankings else (math.nan, math.nan)
     given = np.clip(probabilities[actual, np.arange(len(actual))], _TINY, 1 - _TINY)
 
@@ -66,42 +65,10 @@ def class_metrics(
     return {name: float(value) for name, value in metrics.items()}
 
 
-class Scores(NamedTuple):
-    """Some rows' scores in rising order, with their weights."""
-
-    values: np.ndarray
-    weights: Weights
-
-    @classmethod
-    def of(cls, scores: np.ndarray, weights: Weights, rows: np.ndarray | slice = slice(None)) -> Self:
-        if weights is None:
-            return cls(np.sort(scores[rows]), None)
-        order = np.argsort(scores[rows])
-        return cls(scores[rows][order], weights[rows][order])
-
-    @property
-    def total(self) -> float:
-        return len(self.values) if self.weights is None else self.weights.sum()
-
-    def reaching(self, bounds: np.ndarray, side: Literal["left", "right"] = "left") -> np.ndarray:
-        """The rows, or the weight, that score at least each bound; with "right", more than it."""
-        above = len(self.values) - np.searchsorted(self.values, bounds, side)
-        return above if self.weights is None else np.append(0, np.cumsum(self.weights[::-1]))[above]
-
-
-def _ranking_metrics(is_positive: np.ndarray, scores: np.ndarray, weights: Weights = None) -> tuple[float, float]:
-    """The area under the ROC curve, where a tie counts half, and the average precision."""
-    positives, negatives = Scores.of(scores, weights, is_positive), Scores.of(scores, weights, ~is_positive)
-    hits, alarms = positives.reaching(positives.values), negatives.reaching(positives.values)
-    mean = partial(np.average, weights=positives.weights)
-    ahead = mean(alarms + negatives.reaching(positives.values, "right")) / (2 * negatives.total)
-    return float(1 - ahead), float(mean(hits / (hits + alarms)))
-
-
 def detection_metrics(is_outlier: np.ndarray, scores: np.ndarray, threshold: float) -> dict[str, tuple[float, float]]:
     """Each metric, and what flagging as many rows at random would give."""
     share, flagged = float(is_outlier.mean()), scores > threshold
-    auc, average_precision = _ranking_metrics(is_outlier, scores) if 0 < share < 1 else (math.nan, math.nan)
+    auc, average_precision = Ranking.of(is_outlier, scores).areas() if 0 < share < 1 else (math.nan, math.nan)
     return {
         "auc": (auc, 0.5),
         "average_precision": (average_precision, share),

@@ -142,4 +142,4 @@ def _silhouette_rows(rows: int) -> int:
 
 def _priority(rows: np.ndarray) -> np.ndarray:
     """From 0 to 1, spread evenly over any run of rows and over any repeating pattern in them."""
-    return rows * _GOLDEN % 1
+    return np.modf(rows * _GOLDEN)[0]

@@ -89,7 +89,7 @@ class _ScoredSource:
                 )
             known &= weights > 0
             weights = weights[known]
-        scores = self._model.scores(self._match.read(rows))[:, known]
+        scores = self._model.scores(self._match.read(rows)).compress(known, axis=1)
         self._parts.append(Assessment(self._model.head, actual[known], scores, weights))
 
     def assessment(self) -> Assessment:

@@ -57,10 +57,6 @@ def training_log(statement: Statement, model: object) -> str:
 def _confusion(schema: pa.Schema, assessment: Assessment, _: str) -> pa.Table:
     counts, labels = assessment.confusion(), assessment.head.classes.values
     actual, predicted = np.indices(counts.shape).reshape(2, -1)
-    columns = (
-        labels.take(actual),
-        labels.take(predicted),
-        counts.ravel(),
-        assessment.confusion(assessment.weights).ravel(),
-    )
-    return pa.table(list(columns[: len(schema)]), schema)
+    weighed = counts if assessment.weights is None else assessment.confusion(assessment.weights)
+    columns = [labels.take(actual), labels.take(predicted), counts.ravel(), weighed.ravel()]
+    return pa.table(columns[: len(schema)], schema)

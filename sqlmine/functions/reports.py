@@ -10,6 +10,7 @@ from sqlmine.catalog.names import Version
 from sqlmine.data.columns import Columns
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, shown
+from sqlmine.functions.gathering import Gathering
 from sqlmine.functions.jobs import Feed, Job
 from sqlmine.functions.scoring import group_columns
 from sqlmine.functions.session import Kind, Statement
@@ -28,7 +29,15 @@ class Report:
 
     def sql(self, statement: Statement) -> str:
         job = Job(statement, "", self.schema, self.types)
-        return job.sql(statement, partial(self.rows, job.executor), feed=self.feed)
+        if self.feed is None:
+            return job.sql(statement, partial(self.rows, job.executor))
+        gathering = Gathering(self.feed.take)
+        work = partial(self._after, gathering, job.executor)
+        return job.sql(statement, work, feed=replace(self.feed, take=gathering.take))
+
+    def _after(self, gathering: Gathering, executor: Executor) -> pa.Table:
+        gathering.flush()
+        return self.rows(executor)
 
 
 def reported(statement: Statement, model: object, kind: type[Kind], plan: Callable[[Subject[Kind]], Report]) -> str:

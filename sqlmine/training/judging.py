@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.assess.assessment import Assessment
+from sqlmine.assess.curves import Weights
 from sqlmine.assess.margins import Margins
-from sqlmine.assess.metrics import Weights
 from sqlmine.assess.survey import MAX_SILHOUETTE_ROWS, SILHOUETTE_SAMPLE, Survey, census_metrics, outlier_metrics
 from sqlmine.assess.tables import ASSESSED_ROWS, MAX_ASSESSED_TRAINING_ROWS
 from sqlmine.data.blocks import Blocks

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.assess.assessment import Assessment
-from sqlmine.assess.curves import Ranking
-from sqlmine.assess.metrics import Weights
+from sqlmine.assess.curves import Ranking, Weights
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.functions.assessing import assessing
