@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from support import column, one, refused, rows, run_python, said, shared, train
 
 from sqlmine.data import text
+from sqlmine.data.encoding import Encoding, Feature
+from sqlmine.data.reader import Reader
 from sqlmine.data.vocabulary import count_spellings, learn_vocabulary
 
 BASE = """SELECT (i % 97)::INTEGER AS x, ['red', 'green', 'blue'][1 + i % 3] AS c, x + 40.5 * (c = 'red')::INT AS y
@@ -283,3 +285,20 @@ def test_a_vocabulary_agrees_with_a_dictionary(seen, asked):
 def test_numbers_as_text_are_read_exactly(numbers, layout):
     values, stray = text.parse(pa.array(map(layout.format, numbers)), "number")
     assert np.array_equal(values, numbers) and not stray.any()
+
+
+@given(
+    st.lists(st.sampled_from(["red", " RED", "green", "a colour of many letters", "new", "", None]), min_size=1),
+    st.sampled_from([pa.int8(), pa.int16(), pa.int32()]),
+    st.integers(0, 3),
+    st.booleans(),
+)
+def test_a_dictionary_of_texts_reads_as_the_texts_do(texts, indices, skipped, tells_unseen):
+    known = ["red", "green", "a colour of many letters"]
+    vocabulary = learn_vocabulary(pa.array(known), np.array([3, 2, 1]))
+    encoding = Encoding([Feature("c", "VARCHAR", "category", 0, vocabulary)], tells_unseen)
+    codes = {name: code for code, name in enumerate(known)} | {" RED": 0, "new": -2 if tells_unseen else -1}
+    spelled = pa.array(["other"] * skipped + texts, pa.string())
+    for array in (spelled, spelled.dictionary_encode().cast(pa.dictionary(indices, pa.string()))):
+        batch = pa.StructArray.from_arrays([array], ["c"])[skipped:]
+        assert list(Reader(encoding, [array.type], [0]).read(batch).codes[0]) == [codes.get(t, -1) for t in texts]

@@ -18,12 +18,17 @@ _STORAGE = {
     pa.uint64(): U64, pa.uint32(): U32, pa.uint16(): U16, pa.uint8(): U8,
 }  # fmt: skip
 _TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# How it stores its texts: in full, or as indices into a dictionary.
+SPELLED = -1
+TEXT_STORAGE = {pa.string(): SPELLED} | {
+    pa.dictionary(indices, pa.string()): _STORAGE[indices] for indices in (pa.int32(), pa.int16(), pa.int8())
+}
 
 _FEW = 128
 _BRIEF = 100_000  # numbers that are read in the time that it takes to hand the GIL over
 
 # The 64-bit fields of struct ArrowArray.
-_LENGTH, _NULL_COUNT, _OFFSET, _BUFFERS, _CHILDREN = 0, 1, 2, 5, 6
+_LENGTH, _NULL_COUNT, _OFFSET, _BUFFERS, _CHILDREN, _DICTIONARY = 0, 1, 2, 5, 6, 7
 
 _capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -66,7 +71,8 @@ def spelled(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
             return texts, values.astype(np.intp)
     encoded = array.dictionary_encode()
     texts = pa.concat_arrays([encoded.dictionary.cast(pa.string()), pa.nulls(1, pa.string())])
-    return texts, encoded.indices.fill_null(len(texts) - 1).to_numpy()
+    indices = encoded.indices
+    return texts, (indices.fill_null(len(texts) - 1) if indices.null_count else indices).to_numpy()
 
 
 def fingerprints(texts: pa.Array) -> np.ndarray:
@@ -88,11 +94,12 @@ def read_columns(
     """Fill rows of `numbers` and `codes` from the children of a struct array. Says whether some text was UNSEEN.
 
     A row of `numeric` is (child, row of `numbers`, storage, ticks in a second).
-    A row of `textual` is (child, row of `codes`, start and end of its hash table in `tables`).
+    A row of `textual` is (child, row of `codes`, start and end of its hash table in `tables`, storage).
     """
     address, _alive = _exported(rows)
+    sizes = [len(rows.field(child).dictionary) for child, *_, stored in textual.tolist() if stored != SPELLED]
     read = _read_briefly if numbers.size + 8 * codes.size < _BRIEF else _read_children
-    return read(address, numeric, textual, tables, numbers, codes)
+    return read(address, numeric, textual, tables, np.empty(max(sizes, default=0), np.int32), numbers, codes)
 
 
 def find_codes(texts: pa.Array, table: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -119,7 +126,13 @@ def _find_codes(array: int, table: np.ndarray, codes: np.ndarray) -> bool:
 
 @kernel
 def _read_children(
-    struct: int, numeric: np.ndarray, textual: np.ndarray, tables: np.ndarray, numbers: np.ndarray, codes: np.ndarray
+    struct: int,
+    numeric: np.ndarray,
+    textual: np.ndarray,
+    tables: np.ndarray,
+    scratch: np.ndarray,
+    numbers: np.ndarray,
+    codes: np.ndarray,
 ) -> bool:
     fields = pointer(struct, np.int64)
     children = pointer(fields[_CHILDREN], np.int64)
@@ -127,8 +140,13 @@ def _read_children(
         _read_numbers(children[numeric[i, 0]], fields[_OFFSET], numeric[i, 2], numeric[i, 3], numbers[numeric[i, 1]])
     unseen = False
     for i in range(len(textual)):
-        table = tables[textual[i, 2] : textual[i, 3]]
-        unseen |= _read_codes(children[textual[i, 0]], fields[_OFFSET], table, codes[textual[i, 1]])
+        child, out, table = children[textual[i, 0]], codes[textual[i, 1]], tables[textual[i, 2] : textual[i, 3]]
+        if textual[i, 4] == SPELLED:
+            unseen |= _read_codes(child, fields[_OFFSET], table, out)
+        else:
+            dictionary = pointer(child, np.int64)[_DICTIONARY]
+            _read_codes(dictionary, np.int64(0), table, scratch[: pointer(dictionary, np.int64)[_LENGTH]])
+            unseen |= _read_indices(child, fields[_OFFSET], textual[i, 4], scratch, out)
     return unseen
 
 
@@ -215,6 +233,27 @@ def _read_codes(array: int, first: int, table: np.ndarray, out: np.ndarray) -> b
         code = UNKNOWN
         if not valid or _bit(valid, first + i):
             code = table[_slot(table, _hash(data + offsets[first + i], data + offsets[first + i + 1], end)), 1]
+        out[i] = code
+        unseen |= code == UNSEEN
+    return unseen
+
+
+@helper
+def _read_indices(array: int, first: int, stored: int, codes: np.ndarray, out: np.ndarray) -> bool:
+    """`codes` are those of the array's dictionary."""
+    fields = pointer(array, np.int64)
+    first += fields[_OFFSET]
+    buffers = pointer(fields[_BUFFERS], np.int64)
+    valid, data, unseen = buffers[0] if fields[_NULL_COUNT] else 0, buffers[1], False
+    for i in range(len(out)):
+        code = UNKNOWN
+        if not valid or _bit(valid, first + i):
+            if stored == I32:
+                code = codes[pointer(data, np.uint32)[first + i]]
+            elif stored == I16:
+                code = codes[pointer(data, np.uint16)[first + i]]
+            else:
+                code = codes[pointer(data, np.uint8)[first + i]]
         out[i] = code
         unseen |= code == UNSEEN
     return unseen

@@ -39,14 +39,15 @@ class Reader:
         numeric, textual = [], []
         for feature, slot, child in zip(encoding.features, encoding.slots, children, strict=True):
             is_scalar = feature.kind not in ("category", "list")  # a bare NULL in a list's place arrives as a DOUBLE
-            if child is not None and feature.kind == "category" and types[child] == pa.string():
-                textual.append((child, slot, bounds[slot], bounds[slot + 1]))
+            if child is not None and feature.kind == "category" and types[child] in arrow.TEXT_STORAGE:
+                textual.append((child, slot, bounds[slot], bounds[slot + 1], arrow.TEXT_STORAGE[types[child]]))
                 self._texts.append((feature, slot, child))
             elif child is not None and is_scalar and (storage := arrow.storage(types[child])):
                 numeric.append((child, slot, *storage))
             else:
                 self._others.append((feature, slot, child))
-        self._numeric, self._textual = (np.array(rows, np.int64).reshape(-1, 4) for rows in (numeric, textual))
+        self._numeric = np.array(numeric, np.int64).reshape(-1, 4)
+        self._textual = np.array(textual, np.int64).reshape(-1, 5)
         self._sequences = [(f, child) for f, _, child in self._others if f.is_sequence and child is not None]
 
     def read(self, rows: pa.StructArray) -> Inputs:

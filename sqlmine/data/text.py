@@ -99,7 +99,7 @@ def parse(texts: pa.Array, kind: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _mask(flags: pa.Array) -> np.ndarray:
-    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
 
 
 def _truth_as_digit(texts: pa.Array) -> pa.Array:
