@@ -25,7 +25,7 @@ from numba.core.event import install_timer
 
 SIZES = [1000, 100_000, 10_000_000]
 QUICK = 0.1  # seconds: a quicker job runs twice
-HOPELESS = 5  # times the limit: see `Survey.hopeless`
+HOPELESS = {"ours": 5, "theirs": 2}  # times the limit. On a small table, most of our time does not grow with the rows.
 
 
 class Overrun(BaseException):
@@ -98,7 +98,7 @@ class Survey:
 
         def tells(rows, seconds):
             if isinstance(seconds, float):
-                return rows > FEW and not job.bounded and seconds * table.rows / rows > HOPELESS * self.limit
+                return rows > FEW and not job.bounded and seconds * table.rows / rows > HOPELESS[side] * self.limit
             return str(seconds).startswith(("over", "out of", "not run"))
 
         own = (cell for (name, shape, _), cell in self.cells.items() if (name, shape) == (job.name, table.shape))
