@@ -34,7 +34,7 @@ from sqlmine.training.repertoire import GRIDS
 from sqlmine.training.trials import Candidate, Material
 from sqlmine.training.validating import Row, fold_rows, tuned_rows
 
-MAX_CANDIDATES = 1000
+MAX_CANDIDATES, MAX_FITS = 1000, 20_000
 
 _SHARED_TUNABLE = ("class_weight", "threshold")  # the others say which rows and columns are read
 _FIGURES = {"value": pa.float64(), "baseline": pa.float64()}
@@ -65,6 +65,11 @@ def tune(statement: Statement, model: object, **given: Any) -> str:
     candidates = [
         Candidate(recipe.algorithm.name, dict(zip(grid, values, strict=True))) for values in product(*grid.values())
     ]
+    if (fits := len(candidates) * options["folds"]) > MAX_FITS:
+        raise SqlmineError(
+            f"{len(candidates):,} candidates in {options['folds']:,} folds make {fits:,} fits, and the limit is "
+            f"{MAX_FITS:,}. Use fewer folds, or list fewer values."
+        )
     columns = {name: _column([each.changes[name] for each in candidates]) for name in grid if name not in _TUNED}
     schema = pa.schema({"rank": pa.int32()} | {name: column.type for name, column in columns.items()} | _TUNED)
     descriptions = [
