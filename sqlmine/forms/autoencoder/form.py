@@ -37,7 +37,7 @@ class Autoencoder(Embedding):
         return int(self.network.layers.plan[:-2, UNITS].min())
 
     def transform(self, inputs: Inputs) -> np.ndarray:
-        return self.network.units(inputs, int(self.network.layers.plan[:-2, UNITS].argmin()))
+        return self.network.hidden_units(inputs, int(self.network.layers.plan[:-2, UNITS].argmin()))
 
     def _errors(self, inputs: Inputs, parts: int) -> np.ndarray:
         errors = np.empty((parts, inputs.rows))

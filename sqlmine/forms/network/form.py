@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -24,9 +24,6 @@ class OutputScale(NamedTuple):
     highest: float = 1e30
 
 
-_UNSCALED = OutputScale()
-
-
 @dataclass(frozen=True)
 class Network(Embedding):
     name = "network"
@@ -37,17 +34,21 @@ class Network(Embedding):
     _scratch: Scratch = field(default_factory=Scratch)
 
     def score(self, inputs: Inputs) -> np.ndarray:
-        return self.units(inputs, self.layers.depth - 1, self.output)
+        return self._units(inputs, self.layers.depth - 1, self.output, "C")
 
     @property
     def dimensions(self) -> int:
         return int(self.layers.plan[-3, UNITS]) if self.layers.depth > 1 else 0
 
     def transform(self, inputs: Inputs) -> np.ndarray:
-        return self.units(inputs, self.layers.depth - 2)
+        return self.hidden_units(inputs, self.layers.depth - 2)
 
-    def units(self, inputs: Inputs, layer: int, output: OutputScale = _UNSCALED) -> np.ndarray:
-        outputs = np.empty((self.layers.plan[layer, UNITS], inputs.rows))
+    def hidden_units(self, inputs: Inputs, layer: int) -> np.ndarray:
+        """A row's units lie together, so they become its list without a copy."""
+        return self._units(inputs, layer, OutputScale(), "F")
+
+    def _units(self, inputs: Inputs, layer: int, output: OutputScale, order: Literal["C", "F"]) -> np.ndarray:
+        outputs = np.empty((self.layers.plan[layer, UNITS], inputs.rows), order=order)
         with self.room() as room:
             score_rows(self.scaling, self.layers, layer, *inputs, *room, tuple(output), outputs, BATON)
         return outputs
