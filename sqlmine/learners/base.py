@@ -1,6 +1,6 @@
 """What a learner declares, and what it returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from sqlmine.forms.base import Form, Link
@@ -39,3 +39,7 @@ class Fit:
     log: list[tuple[int, str, float]] = field(default_factory=list)  # step, metric, value
     metrics: dict[str, float] = field(default_factory=dict)  # the learner's own, for the training row
     features: list[str] | None = None  # those that the form reads, if others only guided the fit or were dropped
+
+    def reading_only(self, features: list[str], note: str) -> "Fit":
+        """For a fit of `data.keeping(features)`. The note says why the others were left out."""
+        return replace(self, notes=[note, *self.notes], features=features)

@@ -12,7 +12,7 @@ import numpy as np
 from sqlmine.data.baskets import DROPPED, Baskets, Piece
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import helper, kernel
-from sqlmine.data.machine import LINE
+from sqlmine.data.machine import LINE, aligned_zeros
 from sqlmine.learners.apriori.machine import LINE_INTS
 
 END = -1
@@ -52,9 +52,7 @@ def bitset_lines(baskets: int, items: int, entries: int) -> int:
 def _bitsets(baskets: Baskets, lines: int, executor: Executor) -> np.ndarray:
     """A last bitset takes the dropped items, which saves a branch."""
     rows, width = len(baskets.counts) + 1, lines * LINE
-    memory = np.zeros(rows * width + LINE, np.uint8)
-    bitsets = memory[-memory.ctypes.data % LINE :][: rows * width].reshape(rows, width)
-    first = 0
+    bitsets, first = aligned_zeros(rows * width, np.uint8).reshape(rows, width), 0
     for piece in baskets.each_piece():
         executor.check()
         set_bits(piece, first, bitsets)

@@ -26,6 +26,7 @@ from sqlmine.learners.nn.schedule import Schedule
 from sqlmine.learners.nn.settings import Settings, choose_settings
 from sqlmine.learners.nn.target import learn_output_scale, standardized
 from sqlmine.learners.nn.workspace import Rule
+from sqlmine.learners.targets import link_for
 from sqlmine.options import Options
 
 Filter = Callable[[np.ndarray], np.ndarray]  # of examples
@@ -59,7 +60,7 @@ def fit_network(
 ) -> Trained:
     """The dense network. Without a target, it learns to rebuild the inputs of the `usual` rows."""
     random, supervised = np.random.default_rng([data.seed, 1]), data.labels.target is not None
-    link: Link = "softmax" if data.classes > 2 else "logistic" if data.classes else "identity"
+    link = link_for(data.classes)
     loss = losses.CODES[link, settings.loss] if supervised else losses.RECONSTRUCTION
     output = learn_output_scale(data) if supervised and not data.classes else OutputScale()
 

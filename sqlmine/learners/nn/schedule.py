@@ -59,7 +59,7 @@ class Schedule:
         metric = "validation_loss" if validation_rows else "loss"
         losses = [value for _, name, value in self.log if name == metric]
         falling = len(losses) > 1 and losses[len(losses) * 2 // 3 - 1] - losses[-1] > 0.05 * losses[0]
-        notes = [f"It ran {self.epoch} epochs, without early stopping."]
+        notes = [f"It ran {self.epoch} epoch{'s' * (self.epoch > 1)}, without early stopping."]
         if validation_rows:
             falling = (falling or self.epoch == 1) and not self.stopped_early and self.best_epoch == self.epoch
             notes = [

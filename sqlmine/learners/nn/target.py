@@ -7,11 +7,12 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.forms.network.form import OutputScale
+from sqlmine.learners.targets import target_range
 
 
 def learn_output_scale(data: Dataset) -> OutputScale:
     """The network learns the standardized target, and never predicts outside the range that it has seen."""
-    lowest, highest = data.reduce_labels(_extremes, _widened)
+    lowest, highest = target_range(data)
     rough = OutputScale(lowest / 2 + highest / 2, highest / 2 - lowest / 2 or 1.0, lowest, highest)
     mean, square = data.reduce_labels(partial(_sums, rough), np.add) / len(data)
     deviation = math.sqrt(max(0.0, square - mean * mean)) or 1.0
@@ -21,14 +22,6 @@ def learn_output_scale(data: Dataset) -> OutputScale:
 def standardized(target: np.ndarray, output: OutputScale) -> np.ndarray:
     """In halves, whose difference cannot overflow."""
     return (target / 2 - output.center / 2) / output.scale * 2
-
-
-def _extremes(target: np.ndarray, _: np.ndarray | None) -> tuple[float, float]:
-    return float(target.min()), float(target.max())
-
-
-def _widened(one: tuple[float, float], other: tuple[float, float]) -> tuple[float, float]:
-    return min(one[0], other[0]), max(one[1], other[1])
 
 
 def _sums(output: OutputScale, target: np.ndarray, _: np.ndarray | None) -> np.ndarray:

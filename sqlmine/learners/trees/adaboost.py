@@ -1,7 +1,6 @@
 """train_adaboost, by SAMME: each tree votes, and the rows that it gets wrong weigh more for the next."""
 
 import math
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -29,8 +28,7 @@ def fit(data: Dataset, options: Options) -> Fit:
     if options["max_depth"] > 1 or not (fewer := without_idle_categories(data)):
         return _fitted(data, options)
     others, note = fewer
-    found = _fitted(data.keeping(others), options)
-    return replace(found, notes=[note, *found.notes], features=others)
+    return _fitted(data.keeping(others), options).reading_only(others, note)
 
 
 def _fitted(data: Dataset, options: Options) -> Fit:

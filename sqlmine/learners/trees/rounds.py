@@ -6,10 +6,10 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.validation import set_aside
-from sqlmine.forms.base import Link
 from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import Nodes
 from sqlmine.learners.base import Fit
+from sqlmine.learners.targets import link_for
 from sqlmine.learners.trees.grower import Grower
 from sqlmine.learners.trees.limits import check_size
 from sqlmine.learners.trees.sheets import Sheet
@@ -27,9 +27,11 @@ Round = Callable[[], list[tuple[Nodes, int]]]
 class Rounds:
     """A sheet's first scores are the outputs of the trees so far."""
 
+    kept: int  # how many the model has, once they have run
+
     def __init__(self, data: Dataset, early_stopping: bool) -> None:
         self._data, random = data, np.random.default_rng([data.seed, 1])
-        self.link: Link = "softmax" if data.classes > 2 else "logistic" if data.classes else "identity"
+        self.link = link_for(data.classes)
         self.outputs = data.classes if self.link == "softmax" else 1
         self.aside = set_aside(data, random) if early_stopping else np.empty(0, np.int64)
         logged = random.choice(len(data), min(len(data), _LOGGED_ROWS), replace=False)
@@ -60,6 +62,7 @@ class Rounds:
                 notes.append(f"The fit did not converge: the loss was still falling at round {most:,}. Raise trees.")
         else:
             notes.append(f"It ran {best:,} round{'s' * (best > 1)}, without early stopping.")
+        self.kept = best
         kept, outputs = zip(*(tree for trees in rounds[:best] for tree in trees), strict=True)
         shape = data.encoding.shape(len(base))
         form = Trees(shape, Nodes.joined(kept), base, np.array(outputs, np.int32), np.ones(len(kept)))

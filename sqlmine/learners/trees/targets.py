@@ -12,6 +12,7 @@ from sqlmine.data.kernels import kernel
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.base import Link
 from sqlmine.forms.trees.nodes import NONE, Nodes
+from sqlmine.learners.targets import target_range
 from sqlmine.learners.trees.grower import Grower, Team
 from sqlmine.learners.trees.histograms import Units, mass_of
 from sqlmine.learners.trees.limits import MAX_TARGET, MIN_TARGET_RANGE
@@ -36,7 +37,7 @@ class Target(NamedTuple):
     def of(cls, data: Dataset) -> "Target":
         if data.classes:
             return cls(data.classes)
-        lowest, highest = data.reduce_labels(_extremes, _widened)
+        lowest, highest = target_range(data)
         if max(highest, -lowest) > MAX_TARGET:
             raise SqlmineError(f"the target has values past {MAX_TARGET:g}. Divide it by a constant, or take its log.")
         if 0 < highest - lowest < MIN_TARGET_RANGE:
@@ -112,14 +113,6 @@ class _Tally:
         else:
             sums += self._held
         return sums
-
-
-def _extremes(target: np.ndarray, _: np.ndarray | None) -> tuple[float, float]:
-    return float(target.min()), float(target.max())
-
-
-def _widened(one: tuple[float, float], other: tuple[float, float]) -> tuple[float, float]:
-    return min(one[0], other[0]), max(one[1], other[1])
 
 
 def _distances(center: float, target: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

@@ -47,7 +47,7 @@ def fit(data: Dataset, options: Options) -> Fit:
     if loss <= rival_loss:
         return whole
     note = f"Left out, since the tree validates better without these categories of many rare values: {listed(thin)}."
-    return replace(rival, notes=[note, *rival.notes], features=others)
+    return rival.reading_only(others, note)
 
 
 def _thin_categories(data: Dataset) -> list[str]:
