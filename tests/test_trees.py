@@ -1,5 +1,7 @@
 """train_tree, train_forest, train_boost and train_adaboost against published results and other libraries."""
 
+import re
+
 import lightgbm
 import numpy as np
 import pyarrow as pa
@@ -154,6 +156,36 @@ def test_a_category_of_rare_values_is_left_out_only_if_it_harms_the_tree(con):
     assert row["metrics"]["auc"] > 0.68 and said(row, "Left out", "'ticket'")
     assert one(con, "SELECT predict('m', {x: 90})") is True
     assert train(con, source.format(120, "t % 2 = 0"), **options)["metrics"]["auc"] > 0.95
+
+
+def noisy_rows(con, count):
+    """`t` has so many rows, and `fresh` more. Only x0 tells anything about the class."""
+    random = np.random.default_rng(count)
+    x = random.standard_normal((8, count + 2000))
+    columns = {f"x{i}": each for i, each in enumerate(x)} | {"y": x[0] + random.logistic(size=x.shape[1]) > 1.6}
+    con.from_arrow(pa.table(columns)[:count]).create("t")
+    con.from_arrow(pa.table(columns)[count:]).create("fresh")
+
+
+def test_boosting_on_few_noisy_rows_beats_a_constant(con):
+    noisy_rows(con, 300)
+    train(con, "t", algorithm="boost", target="y")
+    [(loss, baseline)] = rows(con, "SELECT value, baseline FROM evaluate('m', 'fresh') WHERE metric = 'log_loss'")
+    assert loss < baseline
+
+
+def test_boosting_fits_all_of_a_small_table_for_the_rounds_that_it_names(con):
+    noisy_rows(con, 150)
+    rounds = int(re.search(r"trees := (\d+)", " ".join(train(con, "t", algorithm="boost", target="y")["notes"]))[1])
+    train(con, "t", algorithm="boost", target="y", trees=rounds)
+    scores = "SELECT predict_probability('m@1', f, true) = predict_probability('m@2', f, true) AS same FROM fresh f"
+    assert one(con, f"SELECT bool_and(same) FROM ({scores})")
+
+
+def test_a_forest_is_never_certain(con):
+    train(con, "SELECT i % 2 AS x, x = 1 AS y FROM range(99) r(i)", algorithm="forest", target="y")
+    chances = one(con, "SELECT [p.probability FOR p IN predict_histogram('m', {x: 1})]")
+    assert chances == pytest.approx([0.995, 0.005], abs=5e-4) and sum(chances) == pytest.approx(1)
 
 
 def test_boosting_stops_once_the_classes_are_apart(con):

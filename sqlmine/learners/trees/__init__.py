@@ -74,7 +74,7 @@ BOOST = Algorithm(
         Option(
             "trees",
             _TREES,
-            "The most rounds: a tree, or one for each of many classes. By default 100, or 1,000 with early_stopping.",
+            "The most rounds: a tree, or one for each of many classes. By default early stopping decides.",
         ),
         Option("max_depth", _DEPTH, "The most splits on the way to a leaf.", 6),
         Option("min_leaf", _ROWS, "The fewest rows in a leaf. By default 20, or fewer under 400 rows."),
@@ -83,7 +83,7 @@ BOOST = Algorithm(
         Option(
             "early_stopping",
             FLAG,
-            "Sets rows aside, and stops when their loss no longer falls. By default true from 500 rows, without trees.",
+            "Sets rows aside, and stops when their loss no longer falls. By default from 2,000 rows, without trees.",
         ),
         _ENSEMBLE_BINS,
     ),

@@ -1,5 +1,6 @@
 """train_boost: each tree takes a Newton step on the squared error or the log loss."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.kernels import kernel, pointer
+from sqlmine.data.sampling import some_rows
 from sqlmine.forms.network.activations import exp
 from sqlmine.forms.trees.nodes import Nodes
 from sqlmine.learners.base import Fit
@@ -21,7 +23,8 @@ from sqlmine.learners.trees.targets import Target
 from sqlmine.learners.trees.workspace import STRIPE
 from sqlmine.options import Options
 
-_ENOUGH_TO_VALIDATE = 500  # rows
+_ENOUGH_TO_VALIDATE, _ENOUGH_TO_SPARE = 100, 2000  # rows
+_REHEARSALS = 3
 _ROUNDS, _STOPPED_ROUNDS = 100, 1000
 _SMOOTHING = 10.0
 _NOISE_ROWS = 2000
@@ -40,12 +43,29 @@ class Loss(NamedTuple):
 
 
 def fit(data: Dataset, options: Options) -> Fit:
-    notes: list[str] = []
+    """A small table cannot spare rows, so early stopping only rehearses there, and then all the rows are fitted."""
     check_scores(data)
-    rows, stopping = len(data), options["early_stopping"]
-    if stopping is None:
-        stopping = options["trees"] is None and rows >= _ENOUGH_TO_VALIDATE
-    bins, rounds = checked_bins(data, options, ENSEMBLE_EXACT_ROWS, notes), Rounds(data, stopping)
+    stopping, trees = options["early_stopping"], options["trees"]
+    if stopping is None and trees is None and len(data) >= max(_ENOUGH_TO_VALIDATE, 2 * data.classes):
+        if len(data) < _ENOUGH_TO_SPARE:
+            trees = round(np.median([_rehearsed(data, options, seed) for seed in range(_REHEARSALS)]))
+            found = _fitted(data, options, Rounds(data, early_stopping=False), trees)
+            note = f"It has trees := {trees}, the median of what early stopping kept in {_REHEARSALS} trials."
+            return replace(found, notes=[note, *found.notes])
+        stopping = True
+    return _fitted(data, options, Rounds(data, bool(stopping)), trees or (_STOPPED_ROUNDS if stopping else _ROUNDS))
+
+
+def _rehearsed(data: Dataset, options: Options, trial: int) -> int:
+    """The rounds that early stopping keeps."""
+    data = replace(data, blocks=data.blocks.again(), seed=data.seed + trial)
+    _fitted(data, options, rounds := Rounds(data, early_stopping=True), _STOPPED_ROUNDS)
+    return rounds.kept
+
+
+def _fitted(data: Dataset, options: Options, rounds: Rounds, most: int) -> Fit:
+    notes: list[str] = []
+    bins, rows = checked_bins(data, options, ENSEMBLE_EXACT_ROWS, notes), len(data)
     min_leaf = options["min_leaf"] or max(1, min(20, rows // 20))
     units = Units.of(rows, rows)
     criterion = Criterion(units, min_leaf, gradients=True, l2=options["l2"], smoothing=_SMOOTHING)
@@ -54,7 +74,7 @@ def fit(data: Dataset, options: Options) -> Fit:
     base, spread = _base(data, target), target.deviation
     start = Start(rounds.aside, np.append(base, np.logaddexp.reduce(base)) if data.classes > 2 else base)
     [grower] = growers(data, Plan(bins, criterion, options["max_depth"], data.classes), start)
-    sampled = np.sort(np.random.default_rng([data.seed, 2]).choice(rows, min(rows, _NOISE_ROWS), replace=False))
+    sampled = some_rows(rows, _NOISE_ROWS, np.random.default_rng([data.seed, 2]))
 
     def next_tree(output: int) -> Nodes:
         write = partial(_write, data.classes, spread, output, units)
@@ -75,7 +95,7 @@ def fit(data: Dataset, options: Options) -> Fit:
         return [(next_tree(output), output) for output in range(len(base))]
 
     notes.append(f"Its trees have max_depth := {options['max_depth']} and min_leaf := {min_leaf}.")
-    return rounds.run(grower, next_round, options["trees"] or (_STOPPED_ROUNDS if stopping else _ROUNDS), base, notes)
+    return rounds.run(grower, next_round, most, base, notes)
 
 
 def _base(data: Dataset, target: Target) -> np.ndarray:

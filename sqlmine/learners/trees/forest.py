@@ -11,6 +11,7 @@ import numpy as np
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.kernels import helper, kernel, scramble
 from sqlmine.data.memory import give_back
+from sqlmine.data.sampling import some_rows
 from sqlmine.forms.trees.form import Trees
 from sqlmine.forms.trees.nodes import Nodes
 from sqlmine.forms.trees.tables import MAX_DEPTH
@@ -41,7 +42,7 @@ def fit(data: Dataset, options: Options) -> Fit:
     whole = _fitted(data, options)
     if whole.metrics.get("oob_error", 0) < rival.metrics.get("oob_error", math.inf):
         return whole
-    return replace(rival, notes=[note, *rival.notes], features=others)
+    return rival.reading_only(others, note)
 
 
 def _fitted(data: Dataset, options: Options) -> Fit:
@@ -52,7 +53,7 @@ def _fitted(data: Dataset, options: Options) -> Fit:
     modest = max(math.ceil(rows / _MOST_LEAVES), leaf_that_fits(rows, options["trees"], target.width))
     min_leaf = options["min_leaf"] or (1 if options["max_depth"] else modest)
     criterion = Criterion(Units.of(rows, _MOST_REPEATS * rows), min_leaf)
-    judged = np.sort(np.random.default_rng([data.seed, 2]).choice(rows, min(rows, _JUDGED_ROWS), replace=False))
+    judged = some_rows(rows, _JUDGED_ROWS, np.random.default_rng([data.seed, 2]))
     plan = Plan(bins, criterion, options["max_depth"] or MAX_DEPTH, data.classes, tried)
     team = growers(data, plan, most=min(data.executor.threads, options["trees"]))
 
@@ -71,6 +72,9 @@ def _fitted(data: Dataset, options: Options) -> Fit:
     del team
     give_back(rows)
     form = Trees.mean_of(Nodes.joined(trees), data.encoding.shape(target.width))
+    if data.classes:  # as if one more row had the classes' overall shares: trees that agree do not prove a certainty
+        shares = np.mean([tree.outputs[0] for tree in trees], axis=0)
+        form = replace(form, base=shares / (rows + 1), scales=form.scales * rows / (rows + 1))
     trees.clear()
     give_back(rows)
     return Fit(form, target.link, notes, [(options["trees"], *metric) for metric in metrics.items()], metrics)
