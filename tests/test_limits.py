@@ -129,12 +129,21 @@ def test_no_option_takes_an_absurd_number_or_repeats_a_huge_value():
         ("train_lda('m', 'SELECT range AS y, 1 AS x FROM range(20000)', target := 'y')", "limit is 1,000 classes"),
         ("train_lda('m', 'SELECT range g, g % 2 y, 1 x FROM range(100001)', target := 'y', per := 'g')", "10,000"),
         ("train_som('m', 'SELECT range(i, 10001 + i) FROM range(2) r(i)', shape := [50, 50])", "limit is 25,000,000"),
+        ("train_apriori('m', 'SELECT range(20000) AS cart', item := 'cart')", "the same 20,000 items are in 1 of"),
         ("train_lda('m', 'people', target := 'buys', per := ['id' FOR i IN range(33)])", "up to 32 items"),
     ],
 )
 def test_a_refusal_names_the_limit(people, call, words):
     with refused(words):
         rows(people, f"CALL {call}")
+
+
+@pytest.mark.parametrize(("options", "itemsets"), [("min_support := 0.5", 7), ("max_size := 1", 39_997)])
+def test_long_baskets_that_share_little_are_not_refused(con, options, itemsets):
+    carts = "SELECT range(i, i + 20000) AS cart FROM (VALUES (0), (19997)) t(i) UNION ALL SELECT [1::BIGINT][2:]"
+    assert (
+        one(con, f"SELECT metrics['itemsets'] FROM train_apriori('m', ?, item := 'cart', {options})", carts) == itemsets
+    )
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """One training on baskets, from their items to a model and what the user should know of it."""
 
+import math
 from importlib import import_module
 
 import numpy as np
@@ -12,11 +13,14 @@ from sqlmine.data.spill import Spill
 from sqlmine.data.vocabulary import learn_vocabulary
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.rules.form import Rules
+from sqlmine.forms.rules.tables import MAX_SIZE
 from sqlmine.learners.base import Algorithm
 from sqlmine.model.baskets.items import Items, Leniency
 from sqlmine.model.baskets.model import BasketModel
 from sqlmine.options import Options
 from sqlmine.training.outcome import Outcome
+
+_LONG = 10_000  # items in a basket. Shorter ones cost the search little memory.
 
 
 def train_on_baskets(
@@ -42,12 +46,34 @@ def train_on_baskets(
     if not len(baskets.values):
         raise SqlmineError(f"{shown(item.name)} holds no items: it is NULL, blank or empty in every row.")
 
+    _require_few_subsets(baskets, options)
     frequent = baskets.keeping(baskets.counts / baskets.total >= options["min_support"])
     form: Rules = import_module(algorithm.module).fit(frequent, options, executor)
     notes += _result_notes(form, baskets.counts, baskets.total - skipped.empty_baskets, options)
     items = Items(frequent.values.cast(pa.string()), item.type, matching)
     model = BasketModel(basket.name if basket else "", item.name, items, form)
     return Outcome(model, baskets.total, 0, {name: float(n) for name, n in form.sizes._asdict().items()}, notes, [])
+
+
+def _require_few_subsets(baskets: Baskets, options: Options) -> None:
+    """Every subset of what enough baskets share is frequent. The search would find that out, but with gigabytes."""
+    long = [
+        piece.items[piece.entries[piece.starts[basket] : piece.starts[basket + 1]]]
+        for piece in baskets.each_piece()
+        for basket in np.flatnonzero(np.diff(piece.starts) > _LONG)
+    ]
+    enough = next((n for n in range(1, len(long) + 1) if n / baskets.total >= options["min_support"]), 0)
+    if not enough:
+        return
+    longest = sorted(long, key=len, reverse=True)[:enough]
+    shared = np.count_nonzero(np.bincount(np.concatenate(longest)) == enough)
+    sizes = range(1, min(options["max_size"] or MAX_SIZE, MAX_SIZE) + 1)
+    if sum(math.comb(shared, size) for size in sizes) > options["max_itemsets"]:
+        raise SqlmineError(
+            f"the same {shared:,} items are in {enough:,} of the {baskets.total:,} baskets, which makes more than "
+            f"max_itemsets = {options['max_itemsets']:,} itemsets. Check the column of baskets, or raise min_support "
+            f"from {options['min_support']}."
+        )
 
 
 def _skipping_notes(skipped: Skipped, item: Column) -> list[str]:
