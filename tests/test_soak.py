@@ -38,47 +38,59 @@ def test_a_killed_process_leaves_each_model_whole_or_absent(tmp_path, soak):
 
 
 # A version answers with the number that it was trained on, by any route.
-TRAINING = "SELECT version FROM train_linear('m', 'SELECT i % 7 AS x, x + {0} AS y FROM range(50) t(i)', target := 'y')"
+TRAINING = """
+    SELECT version FROM train_linear('{0}', 'SELECT i % 7 AS x, x + {1} AS y FROM range(50) t(i)', target := 'y')"""
 SCORING = """
-    SELECT DISTINCT round(unnest([prediction - x, predict('m', t) - x, predict_linear('shop.M', t) - x,
-                                  (SELECT estimate FROM coefficients('m') WHERE term = '(intercept)')]))
-    FROM predict('m', 'points') t"""
+    SELECT DISTINCT round(unnest([prediction - x, predict('{0}', t) - x, predict_linear('Shop.{0}', t) - x,
+                                  (SELECT estimate FROM coefficients('{0}') WHERE term = '(intercept)')]))
+    FROM predict('{0}', 'points') t"""
 PUBLISHED = "SELECT DISTINCT round(mining.predict_m(t) - x) FROM points t"
+GONE = ("has no version", "dropped a moment ago", "there is no model 'n'", "there is no model 'Shop.n'")
 
 
-def test_eight_threads_train_score_and_drop(tmp_path, soak):
-    con = sqlmine.connect(tmp_path / "shop.duckdb")
-    con.execute(f"CREATE TABLE points AS SELECT i % 7 AS x FROM range({300_000 if soak else 5000}) t(i)")
-    con.execute(f"{TRAINING.format(0)}; CALL publish_model('m')")  # version 1 stays, so no number may come again
-    marks, trained, dropped, seen, tally = itertools.count(1), [(1, 0)], [], [], []
+def test_eight_threads_train_import_score_and_drop(tmp_path, soak):
+    """The model m loses single versions but never its first, so no number may come again. n is dropped whole."""
+    con, file = sqlmine.connect(tmp_path / "shop.duckdb"), str(tmp_path / "m.parquet")
+    con.execute(f"CREATE TABLE points AS SELECT i % 7 AS x FROM range({130_000 if soak else 5000}) t(i)")
+    con.execute(f"{TRAINING.format('m', 0)}; CALL publish_model('m'); COPY (FROM export_model('m')) TO '{file}'")
+    marks, added, dropped, lives, seen, tally = itertools.count(1), {"m": [(1, 0)], "n": []}, [], [], [], []
 
-    def act(cursor, kind, chance):
-        version, mark = chance.choice(trained[-3:])
+    def act(cursor, kind, name, chance):
+        version, mark = chance.choice(added["m"][-3:])
         if kind == "train":
-            mark = next(marks)
-            trained.append((one(cursor, TRAINING.format(mark)), mark))
-        elif kind == "score":
-            seen.append(one(cursor, chance.choice([SCORING, SCORING, PUBLISHED])))
+            added[name].append((one(cursor, TRAINING.format(name, mark := next(marks))), mark))
+        elif kind == "import":
+            added[name].append((one(cursor, "SELECT version FROM import_model(?, ?)", name, file), 0))
+        elif kind == "score":  # a statement that mixed versions would give two rows
+            seen.append((name, one(cursor, SCORING.format(name))))
+        elif kind == "score the macro":
+            seen.append((name, one(cursor, PUBLISHED)))
         elif kind == "score a version":
             assert one(cursor, f"SELECT round(predict('m@{version}', {{x: 0}}))") == mark
         elif kind == "activate":
             rows(cursor, f"CALL use_version('m', {version})")
-        elif kind == "drop" and version > 1:
+        elif name == "n":
+            lives.append(column(cursor, "SELECT version FROM drop_model('n')"))
+        elif version > 1:
             dropped.extend(column(cursor, f"SELECT version FROM drop_model('m@{version}')"))
 
+    acts = [(kind, name) for name in "mn" for kind in ("train", "score", "import", "score", "drop")]
+    acts += [(kind, "m") for kind in ("score a version", "activate", "score the macro")]
+
     def work(seed, ended):
-        chance, kinds = random.Random(seed), ["train", "score", "drop", "score a version", "activate", "train", "score"]
+        chance = random.Random(seed)
         try:
             with sqlmine.register(con.cursor()) as cursor:
                 for turn in itertools.count():
                     if turn >= 3 and time.monotonic() > end:
                         return ended.set_result(None)
+                    kind, name = chance.choice(acts) if turn >= 3 else acts[(3 * seed + turn) % len(acts)]
                     try:
-                        act(cursor, kind := kinds[(seed + turn) % len(kinds)], chance)
-                        tally.append(kind)
+                        act(cursor, kind, name, chance)
+                        tally.append(f"{kind} {name}")
                     except duckdb.InvalidInputException as error:
-                        assert "has no version" in str(error) or "dropped a moment ago" in str(error)
-                        tally.append(f"{kind} after a drop")
+                        assert any(words in str(error) for words in GONE), error
+                        tally.append("too late")
         except BaseException as error:
             ended.set_exception(error)
 
@@ -87,13 +99,17 @@ def test_eight_threads_train_score_and_drop(tmp_path, soak):
         threading.Thread(target=work, args=arguments, daemon=True).start()  # a pool would wait for a thread that hangs
     for ended in endings:
         ended.result(timeout=300)
-    print(f"\nStatements of eight threads: {dict(Counter(tally))}")
-    assert sorted(version for version, _ in trained) == list(range(1, len(trained) + 1))
-    assert set(seen) <= {mark for _, mark in trained}
-    kept = column(con, "SELECT version FROM mining.models")
-    assert sorted(kept + dropped) == list(range(1, len(trained) + 1))
-    assert one(con, "SELECT count(*) FROM mining.models WHERE active") == 1
-    assert one(con, PUBLISHED) == one(con, SCORING)
+    print(f"\n{len(tally)} statements of eight threads: {dict(sorted(Counter(tally).items()))}")
+    kept = {name: column(con, "SELECT version FROM mining.models WHERE name = ?", name) for name in added}
+    for name, histories in {"m": [kept["m"] + dropped], "n": [*lives, kept["n"]]}.items():
+        assert all(sorted(versions) == list(range(1, len(versions) + 1)) for versions in histories)
+        assert sorted(itertools.chain(*histories)) == sorted(version for version, _ in added[name])
+    assert set(seen) <= {(name, mark) for name in added for _, mark in added[name]}
+    assert column(con, "SELECT name FROM mining.models WHERE active ORDER BY 1") == [n for n in kept if kept[n]]
+    assert rows(con, "SELECT model_id FROM mining.heads ORDER BY 1") == rows(
+        con, "SELECT model_id FROM mining.models ORDER BY 1"
+    )
+    assert one(con, PUBLISHED) == one(con, SCORING.format("m"))
     con.close()
 
 
