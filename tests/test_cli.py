@@ -132,3 +132,13 @@ def test_the_demo_builds_the_shop_and_never_touches_a_file_that_exists(tmp_path,
     assert main(["demo"]) == 0
     assert (tmp_path / "sqlmine_demo.duckdb").read_bytes() == before
     assert [path.name for path in tmp_path.iterdir()] == ["sqlmine_demo.duckdb"]
+
+
+def test_a_join_over_another_is_explained_and_the_advice_works(capsys):
+    script = """CREATE TABLE t AS SELECT i AS x, 2.5 * i AS y FROM range(9) r(i);
+                CALL train_linear('m', 't', target := 'y', features := ['x']); CREATE VIEW v AS FROM predict('m', 't');
+                WITH earlier AS (FROM v) SELECT source_prediction FROM predict('m', 'earlier');
+                FROM predict('m', 'v')"""
+    assert main(["run", ":memory:", "-c", script]) == 1
+    printed = capsys.readouterr()
+    assert "source_prediction" in printed.out and "WITH earlier AS" in printed.err

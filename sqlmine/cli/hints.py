@@ -1,4 +1,4 @@
-"""A macro cannot take a name that it does not declare, so only a program that sees the error can explain it."""
+"""DuckDB refuses some calls of a macro before sqlmine sees them, so only a program that has the error can explain."""
 
 import re
 
@@ -8,8 +8,21 @@ from sqlmine.functions.registry import FUNCTIONS
 _TOKEN = re.compile(r"""'[^']*'|\$\$.*?\$\$|--.*?\n|"?(\w+)"?\s*(?::=|=>)|(\w*)\s*\(|\)""", re.S)
 
 
-def option_hint(statement: str, error: str) -> str | None:
-    """For DuckDB's refusal of an option's name."""
+def hint_on(statement: str, error: str) -> str | None:
+    return _option_hint(statement, error) or _nesting_hint(error)
+
+
+def _nesting_hint(error: str) -> str | None:
+    nested = re.search(r'recursively expand table macro "?(\w+)', error)
+    if not nested or all(function.name != nested[1] for function in FUNCTIONS):
+        return None
+    return (
+        f"DuckDB lets no source of {nested[1]} hold another call of it. Put that source in a CTE, as in "
+        f"WITH earlier AS (FROM my_view) FROM {nested[1]}(..., 'earlier')."
+    )
+
+
+def _option_hint(statement: str, error: str) -> str | None:
     refused = re.search(r"Macro (\w+)\(\) does not support", error)
     function = next((each for each in FUNCTIONS if refused and each.name == refused[1].lower()), None)
     if function is None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import duckdb
 
-from sqlmine.cli.hints import option_hint
+from sqlmine.cli.hints import hint_on
 from sqlmine.cli.loading import loaded_after_all
 from sqlmine.errors import SqlmineError
 
@@ -26,7 +26,7 @@ def run_script(connection: duckdb.DuckDBPyConnection, script: str, style: str = 
         except (RuntimeError, duckdb.Error, SqlmineError) as error:
             if isinstance(error, RuntimeError | duckdb.InterruptException) and "execution time" not in str(error):
                 raise KeyboardInterrupt from error  # as which DuckDB's client does not report Ctrl-C
-            if hint := option_hint(code, str(error)):
+            if hint := hint_on(code, str(error)):
                 error.add_note(hint)
             if len(statements) > 1:
                 line = last_line - code.count("\n")
