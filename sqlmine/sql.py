@@ -10,6 +10,11 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def is_named(column: str, name: str) -> str:
+    """A test that ignores letter case and nothing else, whatever default_collation is."""
+    return f"lower({column}) COLLATE C = lower({literal(name)})"
+
+
 def exact_literal(text: str) -> str:
     """For a value from the data: no statement can hold a NUL, and a script may lose its carriage returns."""
     return literal(text).replace("\0", "' || chr(0) || '").replace("\r", "' || chr(13) || '")

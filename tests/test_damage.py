@@ -1,6 +1,7 @@
 """Damaged tables and files give errors, never a crash. test_contract.py edits each column; this asks each function."""
 
 import random
+import re
 from itertools import islice
 
 import duckdb
@@ -62,6 +63,45 @@ def test_a_model_is_dropped_whatever_became_of_the_columns(people, edit):
     assert column(people, "SELECT name FROM mining.models UNION ALL SELECT name FROM mining.features") == []
 
 
+def test_a_lost_tie_changes_no_answer_but_importance_and_a_lost_margin_narrows_no_interval(people):
+    """A model may have any number of these rows, so loading cannot miss one."""
+
+    def answers():
+        session_of(people).instance.models = ModelCache()
+        scores = rows(people, "SELECT predict('m', p), explain_prediction('m', p) FROM people p LIMIT 5")
+        width = one(people, "SELECT i.upper - i.lower FROM (SELECT predict_interval('m', p) i FROM people p LIMIT 1)")
+        assert one(people, "SELECT sum(importance) FROM feature_importance('m')") == pytest.approx(1)
+        return scores + rows(people, "FROM evaluate('m', 'people')"), width
+
+    people.execute("ALTER TABLE people ADD months DOUBLE; UPDATE people SET months = 12 * age + id % 12")
+    train(people, "people", target="spend", features=["age", "months", "income"], epochs=1)
+    whole, width = answers()
+    assert one(people, "DELETE FROM mining.ties") and one(
+        people, "DELETE FROM mining.margins WHERE level BETWEEN 0.9 AND 0.92"
+    )
+    damaged, wider = answers()
+    assert damaged == whole and wider > width
+
+
+@pytest.mark.parametrize("same", [True, False], ids=["the same version", "another"])
+def test_a_version_that_copying_doubled_is_named_with_a_way_out(people, same):
+    train(people, "people", algorithm="naive_bayes", target="buys")
+    people.execute("ATTACH ':memory:' AS other; COPY FROM DATABASE memory TO other")
+    if not same:
+        people.execute("CALL drop_model('other.m'); CALL train_naive_bayes('other.m', 'people', target := 'band')")
+    people.execute("COPY FROM DATABASE other TO memory (DATA); DETACH other")
+    with pytest.raises(duckdb.Error, match="sqlmine: the model 'm@1' is stored twice") as caught:
+        rows(people, "FROM evaluate('m')")
+    if same:
+        rows(people, "CALL " + re.search(r"drop_model\(.*?\)", str(caught.value))[0])
+        assert one(people, "SELECT count(*) FROM mining.features") == 0
+    else:
+        rows(people, re.search(r"UPDATE .*'", str(caught.value))[0])
+        assert rows(people, "SELECT predict('m', p), predict('copy', p) FROM people p WHERE id = 2") == rows(
+            people, "SELECT predict('m', p)::BOOLEAN, band FROM people p WHERE id = 2"
+        )
+
+
 def test_a_model_without_a_name_is_not_found(people):
     train(people, "people", algorithm="naive_bayes", target="buys")
     with refused("there is no model"):
@@ -79,15 +119,17 @@ def test_cut_and_garbled_files_are_refused_or_give_a_working_model(people, tmp_p
         try:
             rows(people, "CALL import_model('copy', ?)", str(path))
         except duckdb.Error as error:
-            assert "Python exception" not in str(error)
+            assert str(error).startswith("Invalid Input Error: sqlmine: ") and "Export it again" in str(error)
             refusals += 1
         else:
             assert rows(people, "FROM model_content('copy')")
     assert refusals > 4
 
 
-@pytest.mark.parametrize("target", ["['infinity', '2020-01-01'][1 + i % 2]::DATE", "to_months(i % 2)"])
-def test_a_model_whose_classes_are_times_is_sound(con, target):
+@pytest.mark.parametrize(
+    "target", ["['infinity', '2020-01-01'][1 + i % 2]::DATE", "to_months(i % 2)", "(repeat('9', 50) || i % 2)::BIGNUM"]
+)
+def test_a_model_whose_classes_have_a_rare_type_is_sound(con, target):
     con.execute(f"CREATE TABLE cases AS SELECT i % 2 * 9 + i % 3 AS x, {target} AS y FROM range(20) t(i)")
     con.execute("CALL train_lda('m', 'cases', target := 'y')")
     assert con.execute("SELECT bool_and(predict('m', cases) = y) FROM cases").fetchall() == [(True,)]

@@ -8,7 +8,7 @@ from sqlmine.catalog.cursor import MismatchError, MissingError
 from sqlmine.catalog.schema import FORMAT_VERSION, MODELS, OWNER, path, sql_type
 from sqlmine.catalog.transactions import BEGIN_READING, Transaction
 from sqlmine.errors import SqlmineError, listed, shown, suggestion
-from sqlmine.sql import literal
+from sqlmine.sql import is_named, literal
 
 MAX_NAME_LENGTH = 200
 _VERSION = ", ".join(  # a damaged model must still be found, so that it can be dropped
@@ -68,7 +68,7 @@ def parse(text: object, databases: dict[str, bool]) -> Reference:
 
 def versions_in(transaction: Transaction, name: str | None) -> list[Version]:
     """A model's versions, oldest first; with no name, those of all models."""
-    named = "name IS NOT NULL" if name is None else f"lower(name) = lower({literal(name)})"
+    named = "name IS NOT NULL" if name is None else is_named("name", name)
     try:
         rows = transaction.run(
             f"SELECT coalesce({OWNER}::VARCHAR, ''), {_VERSION} FROM {path(transaction.database, MODELS)} WHERE {named}"
@@ -105,6 +105,8 @@ def find(transaction: Transaction, text: object) -> tuple[list[Version], int | N
 def pick(versions: list[Version], number: int | None) -> Version:
     """The version with a number, or else the active one."""
     picked = [version for version in versions if (version.active if number is None else version.number == number)]
+    if len(picked) > 1 and (twin := picked[-1]).number == picked[-2].number:
+        raise _doubled(twin, twin.id == picked[-2].id)
     if len(picked) != 1:
         lacks = "no single active version" if number is None else f"no version {number}"
         raise SqlmineError(
@@ -112,6 +114,20 @@ def pick(versions: list[Version], number: int | None) -> Version:
             "use_version makes one active."
         )
     return picked[0]
+
+
+def _doubled(version: Version, is_copy: bool) -> SqlmineError:
+    """The tables have no keys that would stop another database's rows from being added."""
+    renaming = f"UPDATE {path(version.database, MODELS)} SET name = 'copy' WHERE model_id = {literal(version.id)}"
+    advice = (
+        f"Drop it with drop_model({literal(str(version))}), and bring it over with export_model and import_model"
+        if is_copy
+        else f"Give the later one a name of its own: {renaming}"
+    )
+    return SqlmineError(
+        f"the model {shown(version)} is stored twice, as after COPY FROM DATABASE into a database that held it "
+        f"already. {advice}."
+    )
 
 
 def require_known_format(format_version: object, what: str) -> None:

@@ -10,7 +10,7 @@ from sqlmine.catalog.schema import OWNER, PUBLICATIONS, path
 from sqlmine.catalog.transactions import Transaction
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.model.members import load, stored_tables
-from sqlmine.sql import literal, quoted
+from sqlmine.sql import is_named, literal, quoted
 
 _ROW = quoted("row")
 
@@ -96,7 +96,7 @@ def _published(transaction: Transaction, model: str) -> list[tuple[str, str]]:
 
 
 def _publication(transaction: Transaction, model: str) -> str:
-    return f"FROM {path(transaction.database, PUBLICATIONS)} WHERE lower(name) = lower({literal(model)})"
+    return f"FROM {path(transaction.database, PUBLICATIONS)} WHERE {is_named('name', model)}"
 
 
 def _paths(transaction: Transaction, model: str) -> list[str]:

@@ -118,7 +118,8 @@ def rows_of(database: str, table: Table, model_id: str) -> str:
 
 def definition(database: str, table: Table) -> str:
     columns = ", ".join(f"{quoted(name)} {sql_type(arrow_type)}" for name, arrow_type in table.columns.items())
-    return f"CREATE TABLE IF NOT EXISTS {path(database, table)} ({columns}{', model_id UUID' * table.of_models})"
+    owner = ', "model_id" UUID' * table.of_models
+    return f"CREATE TABLE IF NOT EXISTS {path(database, table)} ({columns}{owner})"
 
 
 def model_record(tables: Tables) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from sqlmine.catalog.schema import MODELS, STRUCTURE_COLUMNS, STRUCTURES, path, 
 from sqlmine.catalog.transactions import Transaction
 from sqlmine.errors import SqlmineError, shown, suggestion
 from sqlmine.forms.stored import Table
-from sqlmine.sql import literal, quoted
+from sqlmine.sql import is_named, literal, quoted
 
 Record = dict[str, Any]
 
@@ -81,12 +81,12 @@ def drop(catalog: Catalog, database: str, name: str) -> tuple[str, list[str]]:
             known = transaction.run(f"SELECT structure FROM {path(database, STRUCTURES)} WHERE structure IS NOT NULL")
             raise SqlmineError(f"there is no structure {shown(name)}. {suggestion(name, (each for (each,) in known))}")
         _delete(transaction, name)
-        trained = f"SELECT DISTINCT name FROM {path(database, MODELS)} WHERE lower(source) = lower({literal(name)})"
-        return records[0]["structure"], sorted(model for (model,) in transaction.run(trained))
+        trained = f"SELECT name FROM {path(database, MODELS)} WHERE {is_named('source', name)}"
+        return records[0]["structure"], sorted({model for (model,) in transaction.run(trained)})
 
 
 def _named(name: str) -> str:
-    return f"lower(structure) = lower({literal(name)})"
+    return is_named("structure", name)
 
 
 def _rows(transaction: Transaction, table: Table, name: str) -> list[Record]:
@@ -106,9 +106,9 @@ def _require_unambiguous(transaction: Transaction, structure: Structure, schema:
     """A structure may have the name of the table that it reads, and of no other."""
     if str(structure.record["source"]).strip().strip('"').lower() == structure.name.lower():
         return
-    here = f"lower(database_name) = lower({literal(structure.database)}) AND schema_name = {literal(schema)}"
+    here = f"{is_named('database_name', structure.database)} AND {is_named('schema_name', schema)}"
     tables = " UNION ALL ".join(
-        f"SELECT 1 FROM duckdb_{kind}s() WHERE {here} AND lower({kind}_name) = lower({literal(structure.name)})"
+        f"SELECT 1 FROM duckdb_{kind}s() WHERE {here} AND {is_named(f'{kind}_name', structure.name)}"
         for kind in ("table", "view")
     )
     if transaction.run(tables):

@@ -44,8 +44,8 @@ class Transaction:
         self._cursor.insert(f"INSERT INTO {target} BY NAME {owned}", rows)
 
     def missing_tables(self) -> list[Table]:
-        here = f"database_name = {literal(self.database)} AND schema_name = 'mining'"  # a parameter would load pandas
-        present = {name for (name,) in self.run(f"SELECT table_name FROM duckdb_tables() WHERE {here}")}
+        here = f"database_name = {literal(self.database)} AND schema_name ILIKE 'mining'"  # a parameter loads pandas
+        present = {name for (name,) in self.run(f"SELECT lower(table_name) FROM duckdb_tables() WHERE {here}")}
         return [table for table in ALL_TABLES if table.name not in present]
 
 

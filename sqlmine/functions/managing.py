@@ -38,7 +38,7 @@ def drop_model(statement: Statement, model: object) -> str:
     """Planner."""
     catalog, instance = statement.catalog, statement.instance
     versions, number = catalog.find(model)
-    named = versions[0] if number is None else pick(versions, number)
+    named = next((version for version in versions if number in (None, version.number)), None) or pick(versions, number)
     catalog.require_writable(named.database)
 
     def drop() -> pa.Table:

@@ -30,7 +30,12 @@ def or_fail(call: str) -> str:
 def labels_of(model: str) -> str:
     """A model's classes, as a constant list of the target's own type."""
     texts, kind = (f"sqlmine_fact('scoring.{planner}', {{model: {model}}})" for planner in ("labels", "label_type"))
-    return f"from_json({texts}, {kind})"
+    return f"""cast_to_type(from_json({texts}, '["VARCHAR"]'), from_json('null', {kind}))"""  # JSON has no BIGNUM
+
+
+def without_default_collation(row: str) -> str:
+    """A struct whose text is hashed the same whatever default_collation is. A column's own collation stays."""
+    return f"coalesce(from_json('null', sqlmine_fact('types.uncollated', {{row_type: typeof({row})}})), {row})"
 
 
 def scored(udf: str, request: str, row: str, *more: str) -> str:

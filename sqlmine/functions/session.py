@@ -18,7 +18,7 @@ from sqlmine.model.base import StoredModel
 Value = TypeVar("Value")
 Kind = TypeVar("Kind", bound=StoredModel)
 
-_NOT_RUNNING = 2**64 - 1  # the query id while a relation binds, before it runs
+NOT_RUNNING = 2**64 - 1  # the query id while a relation binds, before it runs
 
 # SQL names these by random numbers, so that one connection cannot guess its way to another's.
 SESSIONS: WeakValueDictionary[int, "Session"] = WeakValueDictionary()
@@ -44,7 +44,7 @@ class Session:
         self.token, self.instance, self.interrupt = new_token(), instance, interrupt
         self.open_cursor, self.catalog = open_cursor, Catalog(open_cursor, instance.write_lock, instance.reclaimer)
         self.cluster: Cluster | None = None  # the host program's choice: SQL never names one
-        self.statement = self._running = Statement(self, _NOT_RUNNING)
+        self.statement = self._running = Statement(self, NOT_RUNNING)
         self.failure: str | None = None
         SESSIONS[self.token] = self
 
@@ -52,7 +52,7 @@ class Session:
         """A connection runs one statement at a time, so a new one frees whatever the last left behind."""
         if query_id != self.statement.query_id:
             self.statement, self.failure = Statement(self, query_id), None
-        if query_id != _NOT_RUNNING:  # an earlier result may still be streaming while a relation binds
+        if query_id != NOT_RUNNING:  # an earlier result may still be streaming while a relation binds
             self._running = self.statement
         self.statement.database, self.statement.schema, self.statement.threads = database, schema, threads
 
@@ -96,7 +96,7 @@ class Statement:
         return Session(self.instance, SESSIONS[self.session_token].open_cursor, lambda: None)
 
     def remembered(self, key: object, make: Callable[[], Value]) -> Value:
-        if self.query_id == _NOT_RUNNING:
+        if self.query_id == NOT_RUNNING:
             return make()
         if key not in self._remembered:
             self._remembered[key] = make()

@@ -104,7 +104,7 @@ class Listing:
             return bind(read, whole)
 
         numbered = f"SELECT *, row_number() OVER () AS place FROM parquet_file_metadata({literal(self._source)})"
-        facts = "{path: file_name, rows: num_rows, size: file_size_bytes}"
+        facts = "{'path': file_name, 'rows': num_rows, 'size': file_size_bytes}"
         files = f"(SELECT to_json(list({facts} ORDER BY place ASC)) FROM ({numbered}))"
         first_row = f"FROM read_parquet({literal(self._source)}) LIMIT 1"
         return Feed(first_row, row, bound, self._take, facts=(files, "current_setting('TimeZone')"))

@@ -3,12 +3,15 @@
 An export stacks a model's tables: the column `part` says which table a row is from, and `<table>_<column>` holds it.
 """
 
+import re
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sqlmine.catalog.catalog import Catalog
 from sqlmine.catalog.checks import check_casts, check_records
+from sqlmine.catalog.cursor import QueryError
 from sqlmine.catalog.names import require_known_format
 from sqlmine.catalog.schema import ALL_TABLES, DESCRIPTION, EVIDENCE, sql_type
 from sqlmine.catalog.transactions import conformed
@@ -17,12 +20,13 @@ from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Table, Tables
 from sqlmine.functions.jobs import Feed, Job, answer
 from sqlmine.functions.session import Statement
-from sqlmine.functions.sources import row_of
+from sqlmine.functions.sources import is_parquet, row_of
 from sqlmine.functions.training import TRAINING_ROW, training_row
 from sqlmine.functions.types import checked_type
 from sqlmine.model.base import StoredModel
 from sqlmine.model.members import load, stored_tables
 from sqlmine.options import checked
+from sqlmine.sql import literal, quoted
 from sqlmine.training.options import ACTIVATE
 
 
@@ -31,6 +35,8 @@ def _stacked(tables: tuple[Table, ...]) -> dict[str, pa.DataType]:
 
 
 _EVERY_COLUMN = _stacked(ALL_TABLES)
+# The caller may yet reach such a file, by settings of its own, and if not is told why.
+_UNREACHED = re.compile("No files found|Cannot open|Permission|HTTP|Extension|Out of Memory")
 
 
 def export_model(statement: Statement, model: object) -> str:
@@ -58,6 +64,8 @@ def import_model(statement: Statement, name: object, source: object, **options: 
     catalog, activate = statement.catalog, checked([ACTIVATE], options).get("activate", True)
     database, model = catalog.destination(name, statement.database)
     batches: list[pa.StructArray] = []
+    if is_parquet(source):
+        statement.remembered(("import", source), lambda: _require_whole(catalog, str(source)))
 
     def bind(read: Columns, _: Columns) -> dict[str, str]:
         if not (read.find("part") and read.find("models_format_version")):
@@ -80,6 +88,18 @@ def import_model(statement: Statement, name: object, source: object, **options: 
 
     feed = Feed(source, row_of(), bind, lambda _, batch: batches.append(batch))
     return Job(statement, "", TRAINING_ROW).sql(statement, unpack, save, feed)
+
+
+def _require_whole(catalog: Catalog, file: str) -> None:
+    """In the caller's statement, a broken page would fail in Parquet's own words, which do not even name the file."""
+    try:
+        with catalog.reading() as transaction:
+            names = [name for name, *_ in transaction.run(f"DESCRIBE FROM {literal(file)}") if name in _EVERY_COLUMN]
+            values = "".join(f", {quoted(name)}::{sql_type(_EVERY_COLUMN[name])}" for name in names)
+            transaction.run(f"SELECT max(hash(0{values})) FROM {literal(file)} LIMIT {len(names)}")
+    except QueryError as error:
+        if not _UNREACHED.search(reason := str(error).splitlines()[0]):
+            raise SqlmineError(f"the file {shown(file)} is damaged ({reason[:200]}). Export it again.") from error
 
 
 def _unstacked(batches: list[pa.StructArray], source: str) -> tuple[Tables, StoredModel]:

@@ -1,5 +1,6 @@
 """DuckDB's types: what each means as a feature, and the type in which it should reach Python."""
 
+import json
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -64,7 +65,22 @@ def columns_of(row_type: str) -> Columns:
         )
     fields = _parts(row_type[len("STRUCT(") : -1])
     named = [(found[2] or found[1].replace('""', '"'), found[3]) for found in map(_FIELD.fullmatch, fields) if found]
+    # preserve_identifier_case may have raised the names of sqlmine's own columns.
+    named = [(name.lower() if name.startswith("SQLMINE_") else name, sql_type) for name, sql_type in named]
     return Columns(Column(name, sql_type, kind_of(sql_type)) for name, sql_type in named if name != NO_COLUMN)
+
+
+def uncollated(_: object, row_type: str) -> str:
+    """Planner: a struct's shape, in which text is compared by its bytes and all else has the type of NULL."""
+    return json.dumps(_shape(row_type))
+
+
+def _shape(sql_type: str) -> object:
+    if sql_type.endswith("[]"):
+        return [_shape(sql_type.removesuffix("[]"))]
+    if sql_type.startswith("STRUCT(") and sql_type.endswith(")"):
+        return {field.name: _shape(field.type) for field in columns_of(sql_type)}
+    return "VARCHAR COLLATE C" if sql_type == "VARCHAR" else "NULL"
 
 
 def _parts(text: str) -> list[str]:

@@ -18,6 +18,8 @@ _PLANNERS = {
     *(f"scoring.{name}" for name in ("open_model", "handle", "wire", "labels", "label_type")),
     "jobs.wire",
     "session.check",
+    "stored_sources.readable",
+    "types.uncollated",
 }
 
 
@@ -42,10 +44,9 @@ def _plan(
     if query_id is not None:
         session.enter(query_id, database, schema, threads)
     module, _, name = planner.rpartition(".")
+    given = {key.lower(): value for key, value in json.loads(arguments).items()}  # see preserve_identifier_case
     try:
-        return str(
-            getattr(import_module(f"sqlmine.functions.{module}"), name)(session.statement, **json.loads(arguments))
-        )
+        return str(getattr(import_module(f"sqlmine.functions.{module}"), name)(session.statement, **given))
     except SqlmineError as error:
         session.failure = str(error)
         return None

@@ -98,7 +98,10 @@ class Reader:
         keys, cases = [f"sqlmine_key{i}" for i in range(len(self.groups.types))], []
         for subject in self.subjects:
             texts = ("NULL" if text is None else literal(text) for text in subject.values)
-            tests = (f"{k} IS NOT DISTINCT FROM cast_to_type({text}, {k})" for k, text in zip(keys, texts, strict=True))
+            tests = (
+                f"({key}::VARCHAR COLLATE C) IS NOT DISTINCT FROM cast_to_type({text}, {key})::VARCHAR"
+                for key, text in zip(keys, texts, strict=True)
+            )
             cases.append(f"WHEN {' AND '.join(tests)} THEN {subject.group}")
         return f"SELECT *, CASE {' '.join(cases)} END AS sqlmine_group FROM {call} AS called({', '.join(keys)})"
 
@@ -157,7 +160,8 @@ class Subject:
 
 def code_of(column: str, labels: list[str]) -> str:
     """SQL for a class's place among some labels, from 0. As text, DuckDB may spell it otherwise than its label."""
-    return f"list_position(cast_to_type([{', '.join(map(literal, labels))}], [{column}]), {column}) - 1"
+    typed = f"cast_to_type([{', '.join(map(literal, labels))}], [{column}])"
+    return f"list_position({typed}::VARCHAR[], {column}::VARCHAR COLLATE C) - 1"
 
 
 def _checked_tables(catalog: Catalog, version: Version) -> dict[str, Table]:
@@ -174,5 +178,5 @@ def _checked_tables(catalog: Catalog, version: Version) -> dict[str, Table]:
 
 def _found(connection: duckdb.DuckDBPyConnection, sql: str) -> Found:
     rows = connection.execute(sql).fetchall()
-    names = [column[0] for column in connection.description]
+    names = [column[0].lower() for column in connection.description]  # see preserve_identifier_case
     return Found(dict(zip(names, row, strict=True)) for row in rows)
