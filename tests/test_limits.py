@@ -92,6 +92,7 @@ def limits():
         "Regressors": largest("train_arima", "regressors", lambda size: ["a"] * size),
         "Folds": largest("cross_validate", "folds"),
         "Candidates": declared("functions.validation.refitting:MAX_CANDIDATES"),
+        "Folds times": declared("functions.validation.refitting:MAX_FITS"),
         "Models in a chart": declared("functions.validation.models:MAX_MODELS"),
         "Models in a report": declared("viewer.tabs:MOST_MODELS"),
         "Inputs, for": declared("functions.discriminating.planner:MAX_INPUTS"),
@@ -136,6 +137,12 @@ def test_no_option_takes_an_absurd_number_or_repeats_a_huge_value():
 def test_a_refusal_names_the_limit(people, call, words):
     with refused(words):
         rows(people, f"CALL {call}")
+
+
+def test_folds_and_candidates_have_a_limit_together(people):
+    rows(people, "CALL train_tree('m', 'people', target := 'buys', max_depth := 1)")
+    with refused("21,000 fits", "limit is 20,000"):
+        rows(people, "FROM tune('m', grid := {max_depth: range(1, 22)}, folds := 1000)")
 
 
 @pytest.mark.parametrize(("options", "itemsets"), [("min_support := 0.5", 7), ("max_size := 1", 39_997)])
