@@ -1,10 +1,11 @@
-"""The survey's record as Markdown: a table for each size, the worst gaps, and the worst growth."""
+"""The survey's record as Markdown: a summary, the worst gaps and growth, and a table for each size."""
 
 from itertools import pairwise
+from statistics import median
 
 from harness import header, row
 
-WORST = 15
+WORST = 8
 
 
 def seconds(value):
@@ -46,12 +47,28 @@ def show_size(jobs, rows, shapes, cells):
         print(f"\n{len(jobs) - len(reached)} of {len(jobs)} jobs have no cell at {rows:,} rows.")
 
 
+def gain(cell):
+    """How many times as fast sqlmine is. If one side was stopped, the limit stands for its time; if both were, None."""
+    ours, theirs = cell["ours"], cell.get("theirs", "none")
+    if least(ours) and least(theirs) and not (isinstance(ours, str) and isinstance(theirs, str)):
+        return least(theirs) / least(ours)
+
+
+def show_summary(cells):
+    header("Rows", "Cells", "sqlmine finished", "Compared", "sqlmine is faster", "At least 2x", "Median speed")
+    for rows in sorted({cell["rows"] for cell in cells}):
+        own = [cell for cell in cells if cell["rows"] == rows]
+        finished, gains = sum(isinstance(cell["ours"], float) for cell in own), list(filter(None, map(gain, own)))
+        counts = len(own), finished, len(gains), sum(each > 1 for each in gains), sum(each >= 2 for each in gains)
+        row(f"{rows:,}", *map(str, counts), f"{median(gains):.2f}x" if gains else "")
+
+
 def show_gaps(cells):
     """For each size, since a fixed cost would fill the list from the smallest. A job is listed once."""
     header("Worst gaps", "Shape", "Rows", "sqlmine / peer, s", "Times as slow")
     for rows in sorted({cell["rows"] for cell in cells}):
-        timed = [c for c in cells if c["rows"] == rows and least(c["ours"]) and isinstance(c.get("theirs"), float)]
-        gaps = sorted(((least(cell["ours"]) / cell["theirs"], cell) for cell in timed), key=lambda gap: gap[0])
+        timed = [cell for cell in cells if cell["rows"] == rows and gain(cell)]
+        gaps = sorted(((1 / gain(cell), cell) for cell in timed), key=lambda gap: gap[0])
         worst = sorted({cell["job"]: (gap, cell) for gap, cell in gaps}.values(), key=lambda gap: -gap[0])
         for gap, cell in worst[:WORST]:
             if gap > 1:
@@ -79,11 +96,12 @@ def show_growth(cells, sizes):
 
 
 def show(jobs, sizes, shapes, cells):
-    for rows in sizes:
-        show_size(jobs, rows, shapes, cells)
     names = {job.name for job in jobs}
     wanted = [
         cell for (name, shape, rows), cell in cells.items() if name in names and shape in shapes and rows in sizes
     ]
+    show_summary(wanted)
     show_gaps(wanted)
     show_growth(wanted, sizes)
+    for rows in sizes:
+        show_size(jobs, rows, shapes, cells)
