@@ -132,6 +132,25 @@ def test_the_defaults_find_plain_groups(con, method):
     assert sizes == list(zip(*np.unique(found, return_counts=True), strict=True))
 
 
+def test_dbscan_parts_groups_in_many_dimensions(con):
+    truth = np.arange(900) % 6
+    create(
+        con, 5 * np.eye(6, 10)[truth] + np.random.default_rng(0).standard_normal((900, 10)) * np.repeat([1, 0], [6, 4])
+    )
+    fit(con, "dbscan")
+    assert adjusted_rand_score(truth, scored(con, "predict")) > 0.7
+
+
+@pytest.mark.parametrize("method", ["dbscan", "grid"])
+@pytest.mark.parametrize("columns", [2, 3])
+def test_shapeless_rows_stay_together(con, method, columns):
+    random = np.random.default_rng(0)
+    for x in (random.random((800, columns)), random.standard_normal((800, columns))):
+        create(con, x)
+        fit(con, method)
+        assert np.mean(scored(con, "predict") == 1) > 0.9
+
+
 @pytest.mark.parametrize("method", ["dbscan", "grid"])
 def test_whole_numbers_do_not_cut_a_group_in_stripes(con, method):
     create(
