@@ -18,14 +18,14 @@ def silhouette(space: Space, points: np.ndarray, clusters: np.ndarray, executor:
     order, sizes = np.argsort(clusters, kind="stable"), np.bincount(clusters)
     if len(sizes) < 2:
         return math.nan
-    points, clusters, ends = filled(space, points.take(order, axis=1)), clusters[order], np.cumsum(sizes)
-    cloud = cloud_of(space, points)
+    points = filled(space, points.astype(np.float32).take(order, axis=1))
+    cloud, clusters, ends = cloud_of(space, points), clusters[order], np.cumsum(sizes)
 
     def widths(first: int) -> np.ndarray:
         rows = slice(first, first + _PIECE_ROWS)
         own = np.arange(len(clusters[rows])), clusters[rows]
-        sums = np.zeros((len(clusters[rows]), len(sizes)))
-        _sum_distances(space, np.ascontiguousarray(points[:, rows].T), cloud, ends, np.empty(STRETCH), sums)
+        sums, room = np.zeros((len(clusters[rows]), len(sizes))), np.empty(STRETCH, np.float32)
+        _sum_distances(space, np.ascontiguousarray(points[:, rows].T), cloud, ends, room, sums)
         inside = sums[own] / np.maximum(sizes[own[1]] - 1, 1)
         sums[own] = np.inf
         outside = (sums / sizes).min(axis=1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from sqlmine.data.arrow import UNKNOWN
 from sqlmine.data.dataset import Cases, Dataset, weights_of
+from sqlmine.data.encoding import Encoding
 from sqlmine.data.kernels import kernel
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms.space import FARTHEST, Space, level_of
@@ -18,11 +19,18 @@ _NARROWEST, _WIDEST = 1e-300, 1e300  # scales that can be inverted, and multipli
 
 
 def learn_space(
-    data: Dataset, notes: list[str], standardize: bool = True, rarity: bool = False, pooled: bool = True
+    data: Dataset,
+    notes: list[str],
+    standardize: bool = True,
+    rarity: bool = False,
+    pooled: bool = True,
+    sample: Cases | None = None,
 ) -> Space:
-    """With `rarity`, a rarer value stands farther from all others. With `pooled`, the rarest share one level."""
-    vocabularies, summary = data.encoding.vocabularies, data.summary
-    most = max(_FEWEST_LEVELS, min(_MOST_LEVELS, _ALL_LEVELS // max(1, len(vocabularies))))
+    """With `rarity`, a rarer value stands farther from all others. With `pooled`, the rarest share one level.
+
+    A `sample` spares the pass over the rows.
+    """
+    vocabularies, summary, most = data.encoding.vocabularies, data.summary, _most_levels(data.encoding)
     levels = [min(len(vocabulary), most) if pooled else len(vocabulary) for vocabulary in vocabularies]
     if pooled and (many := [f.name for f in data.encoding.features if f.vocabulary and len(f.vocabulary) > most]):
         notes.append(f"Only the {most} commonest values of {listed(many)} are told apart. The others count as one.")
@@ -36,7 +44,8 @@ def learn_space(
     if not standardize:
         _refuse_wide(data, spans, FARTHEST / 100, "Rescale it, or use standardize := true.")
 
-    moments, counts = np.split(data.reduce(partial(_sums, origins, spans, starts), iadd), [4 * len(origins)])
+    sums = partial(_sums, origins, spans, starts)
+    moments, counts = np.split(sums(sample) if sample else data.reduce(sums, iadd), [4 * len(origins)])
     known, weight, first, second = moments.reshape(-1, 4).T
     means, deviations = mean_and_deviation(known, weight, first, second)
     scales = usable_scales(deviations * spans * standardize, np.ones(len(origins)))
@@ -46,6 +55,15 @@ def learn_space(
         heights = np.concatenate([_heights(own, len(values), least) for own, values in by_category])
     totals = np.repeat(np.add.reduceat(counts, starts[:-1]), np.diff(starts))
     return Space(origins, scales, means * (spans / scales), starts, heights, counts / np.maximum(totals, 1e-300))
+
+
+def axes_of(encoding: Encoding) -> int:
+    """Of its pooled space."""
+    return encoding.numbers + sum(1 + min(len(values), _most_levels(encoding)) for values in encoding.vocabularies)
+
+
+def _most_levels(encoding: Encoding) -> int:
+    return max(_FEWEST_LEVELS, min(_MOST_LEVELS, _ALL_LEVELS // max(1, len(encoding.vocabularies))))
 
 
 def usable_scales(spreads: np.ndarray, otherwise: np.ndarray) -> np.ndarray:

@@ -83,7 +83,7 @@ class Search:
     def _choose_k(self, table: Table) -> int:
         points = table.take(some_rows(table.size, _SAMPLE_ROWS, self.random))
         judged = self.random.permutation(points.size)[:JUDGED_ROWS]
-        located = points.rows(judged).T.astype(np.float64)
+        located = points.rows(judged).T
 
         def width(k: int) -> float:
             lloyd = self.best_start(points, k, min(self.starts, _TRIAL_STARTS))

@@ -12,7 +12,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.forms.axes import placed
 from sqlmine.forms.base import Link
 from sqlmine.forms.space import Space
-from sqlmine.learners.clusters.scaling import learn_space
+from sqlmine.learners.clusters.scaling import axes_of, learn_space
 from sqlmine.learners.clusters.taming import Wild, rescaled, tamed
 
 _FEWEST_KEPT = 2000
@@ -29,8 +29,9 @@ class Examples:
     @classmethod
     def of(cls, data: Dataset, limit: Callable[[int], int], notes: list[str], standardize: bool = True) -> "Examples":
         """`limit` gives the most rows for a number of axes."""
-        space = learn_space(data, notes, standardize)
-        cases = data.sample(most := max(_FEWEST_KEPT, limit(space.axes)))
+        cases = data.sample(most := max(_FEWEST_KEPT, limit(axes_of(data.encoding))))
+        # Clusters are described against the mean of all rows.
+        space = learn_space(data, notes, standardize, sample=cases if len(cases.target) else None)
         wild = Wild.all_of(data, space) if standardize else []
         wild = [each for each in wild if data.classes or not _moves_target(each, cases)]
         space = rescaled(space, wild, data, notes, "count as the nearest usual one")

@@ -6,7 +6,9 @@ import numpy as np
 
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.executor import Executor
+from sqlmine.data.kernels import kernel
 from sqlmine.errors import SqlmineError
+from sqlmine.forms.axes import placed
 from sqlmine.forms.knn.form import Knn
 from sqlmine.forms.knn.index import leaf_order
 from sqlmine.learners.base import Fit
@@ -26,8 +28,10 @@ def fit(data: Dataset, options: Options) -> Fit:
     if k is not None and k > len(rows):
         raise SqlmineError(f"k is {k}, but there are only {len(rows)} training rows. Use k := {len(rows)} or less.")
     # Of equally near rows the first win, and a source may be sorted by class.
-    order = leaf_order(rows.places, random.permutation(len(rows)))
-    kept = rows.places.take(order, axis=0), rows.target[order].astype(np.float64), rows.weights[order]
+    places = placed(rows.space, rows.inputs)
+    order = leaf_order(places, random.permutation(len(rows)))
+    _reorder(places, order.copy())
+    kept = places, rows.target[order].astype(np.float64), rows.weights[order]
     form = Knn(rows.space, *kept, data.classes or 1, k or 1, options["weighting"])
     errors = {} if k else _errors(form, rows, order, random, data.executor)
     if errors:
@@ -35,6 +39,19 @@ def fit(data: Dataset, options: Options) -> Fit:
         notes.append(f"It chose k := {form.k}, by leaving rows out in turn. training_log has the others.")
     log = [(k, "left_out_error", error) for k, error in errors.items()]
     return Fit(form, "probability" if data.classes else "identity", notes, log, {"k": form.k})
+
+
+@kernel
+def _reorder(places: np.ndarray, order: np.ndarray) -> None:
+    """In place, since a second matrix of this size takes longer to allocate than to fill. It overwrites `order`."""
+    for start in range(len(order)):
+        at = start
+        while order[at] != start:
+            one, other = places[at], places[order[at]]
+            for axis in range(len(one)):
+                one[axis], other[axis] = other[axis], one[axis]
+            order[at], at = at, order[at]
+        order[at] = at
 
 
 def _errors(
