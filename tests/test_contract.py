@@ -64,9 +64,15 @@ class Case:
         con.execute(f"CREATE TABLE people AS {PEOPLE}; CREATE TABLE source AS {self.recipe[0]}")
         return con
 
+    def brief(self, **lengths):
+        """Those of some options that apply."""
+        declared = {option.name for option in self.algorithm.options}
+        foreign = self.algorithm.name == "outlier" and self.method != "iforest"
+        return {name: value for name, value in lengths.items() if name in declared and not foreign}
+
     def train(self, con, source="source", name="m", **options):
-        brief = {option.name: 8 for option in self.algorithm.options if option.name in ("epochs", "trees")}
-        options = brief | self.columns | ({"method": self.method} if self.method else {}) | options
+        options = self.brief(epochs=8, trees=8) | options
+        options = self.columns | ({"method": self.method} if self.method else {}) | options
         if self.algorithm.reads:  # age and income are the image's pixels, or the sequence's steps
             options = {"shape": [2]} | options
         return train(con, source, name, self.algorithm.name, **options)
@@ -220,11 +226,9 @@ def test_the_same_seed_gives_the_same_model_at_any_thread_count(con, monkeypatch
         INSERT INTO people SELECT people.* REPLACE (id + 600 * copy AS id, income + copy AS income)
         FROM people, range(1, {130 if walks else 2}) AS copies(copy) ORDER BY 1""")
     con.execute(f"CREATE TABLE large AS {case.recipe[0]}")
-    declared = {option.name for option in case.algorithm.options}
-    brief = {name: value for name, value in {"epochs": 2, "trees": 5}.items() if name in declared}
     for threads in (1, 2):
         con.execute(f"SET threads = {threads}")
-        case.train(con, "large", f"m{threads}", **brief)
+        case.train(con, "large", f"m{threads}", **case.brief(epochs=2, trees=5))
     con.execute("RESET threads")
     assert case.behaviour(con, "m1") == case.behaviour(con, "m2")
 

@@ -10,19 +10,32 @@ from sklearn.mixture import GaussianMixture
 from support import column, one, refused, said, train
 
 from sqlmine.forms.mixture.density import Components, log_densities
-from sqlmine.learners.clusters import mixture
 
 
 def gmm(con, **options):
     return train(con, "t", algorithm="cluster", method="gmm", **options)
 
 
-def test_wide_rows_choose_k_on_more_rows_than_the_starts_take(con, monkeypatch):
-    monkeypatch.setattr(mixture, "_START_ROWS", 300)
-    create(con, np.tile(8 * np.eye(4, 16), (800, 1)) + np.random.default_rng(0).standard_normal((3200, 16)))
-    assert said(gmm(con), "k := 4", "BIC")
-    monkeypatch.setattr(mixture, "_JUDGED_ROWS_EACH", 0)
-    assert not said(gmm(con), "k := 4", "BIC")
+@pytest.mark.parametrize(("kind", "theirs"), [("diagonal", "diag"), ("shared", "tied")])
+def test_few_wide_rows_get_a_simpler_covariance_and_the_right_k(con, kind, theirs):
+    random = np.random.default_rng(0)
+    x = np.tile(9 * np.eye(5, 16), (60, 1)) + random.standard_normal((300, 16))
+    x += random.normal(0, 2, (300, 1)) * (kind == "shared")
+    create(con, x)
+    row, z = gmm(con), standardized(x)
+    assert said(row, "k := 5") and said(row, f"covariance := '{kind}'")
+    means = z.reshape(60, 5, 16).mean(axis=0)
+    peer = GaussianMixture(5, covariance_type=theirs, means_init=means, random_state=0).fit(z)
+    assert row["metrics"]["bic"] == pytest.approx(peer.bic(z), abs=0.5)
+    assert gmm(con, k=5, covariance="full")["metrics"]["bic"] > row["metrics"]["bic"]
+
+
+def test_rare_values_neither_hide_groups_nor_make_them(con):
+    random = np.random.default_rng(0)
+    codes = np.where(random.random((5, 400)) < 0.7, np.arange(400) % 4, random.integers(40, size=(5, 400)))
+    for values, k in ((codes, 4), (random.permuted(codes, axis=1), 1)):
+        create(con, **{f"c{i}": np.char.add("v", row.astype(str)) for i, row in enumerate(values)})
+        assert gmm(con)["metrics"]["k"] == k
 
 
 def test_it_agrees_with_scikit_learn(con):
@@ -84,7 +97,7 @@ def test_a_table_past_the_sample_is_fitted_on_every_row(con, monkeypatch):
     monkeypatch.setattr("sqlmine.learners.clusters.mixture._HELD_ROWS", 500)
     x, truth = blobs([9000, 3000], columns=6)
     create(con, x)
-    gmm(con, k=2)
+    gmm(con, k=2, covariance="full")
     found = column(con, "SELECT covariances FROM mining.mixture_covariances WHERE cluster = 2 ORDER BY number")
     assert np.array(found) == pytest.approx(np.cov(standardized(x)[truth == 2].T, ddof=0), abs=3e-6)
 

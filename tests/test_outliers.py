@@ -51,8 +51,7 @@ def test_the_isolation_forest_ranks_as_well_as_scikit_learns(con, name):
     assert np.mean(ours) == pytest.approx(np.mean(theirs), abs=0.01)
 
 
-@pytest.mark.filterwarnings("ignore:Duplicate values")
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", sorted(set(SETS) - {"breastw", "mammography"}))  # those have piles of duplicates
 @pytest.mark.one_in(2)
 def test_lof_matches_scikit_learn(con, name):
     """Of equally near rows, any may be the last neighbour, so scikit-learn's scores change with order and units."""
@@ -72,6 +71,23 @@ def test_lof_is_exact_without_ties_for_old_and_new_rows(con, count, columns, k, 
     detect(con, "lof", k=k)
     create(con, np.vstack([x, new]))
     assert -scored(con, "outlier_score") == pytest.approx([*theirs.negative_outlier_factor_, *expected])
+
+
+@pytest.mark.parametrize("kinds", [np.array(["no", "yes"]), np.array([False, True])], ids=["categories", "flags"])
+def test_lof_finds_many_odd_values_stranger_than_one(con, kinds):
+    random = np.random.default_rng(0)
+    odd = random.random((8, 3000)) < 0.06
+    odd[:, 0] = True
+    create(con, random.standard_normal((3000, 1)), **{f"c{i}": kinds[row * 1] for i, row in enumerate(odd)})
+    detect(con, "lof")
+    scores = scored(con, "outlier_score")
+    assert np.mean(scores > scores[0]) < 0.01
+
+
+def test_rows_beside_a_pile_of_duplicates_are_not_strange_to_lof(con):
+    create(con, np.vstack([[[6, 6]], np.zeros((100, 2)), np.random.default_rng(0).standard_normal((500, 2))]))
+    detect(con, "lof")
+    assert scored(con, "outlier_score").argmax() == 0
 
 
 @given(st.integers(1, 8), st.integers(0, 99))
@@ -306,7 +322,8 @@ def test_evaluate_against_a_label(con):
 
 def test_options_are_checked(con):
     create(con, np.random.default_rng(0).random((10, 2)))
-    assert said(detect(con, "zscore", trees=5), "trees does not apply")
+    with refused("trees does not apply"):
+        detect(con, "zscore", trees=5)
     assert said(detect(con, "lof", contamination=0), "k is 5") and not scored(con, "predict").any()
     with refused("k is 10", "at most 9"):
         detect(con, "lof", k=10)

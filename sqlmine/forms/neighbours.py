@@ -1,7 +1,7 @@
 """Training rows that a model keeps, and the search for a row's nearest among them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -61,14 +61,16 @@ class Neighbours:
 
     def blame(self, inputs: Inputs, k: int) -> np.ndarray:
         """[numbers + categories, rows]: each input's part in the mean squared distance to a row's neighbours."""
-        points, numbers = self.space.located(inputs), self.space.numbers
-        own = np.append(self.space.heights**2, 0)
-        blame, levels = np.zeros_like(points), levels_of(points[numbers:])
-        for neighbours in self.nearest(points, k)[0].T:
-            others = self.points[:, neighbours]
-            blame[:numbers] += (points[:numbers] - others[:numbers]) ** 2
-            blame[numbers:] += (points[numbers:] != others[numbers:]) * (own[levels] + own[levels_of(others[numbers:])])
-        return np.where(np.isnan(points), 0.0, blame / k)
+        points = self.space.located(inputs)
+        return reduce(np.add, (self.squares(points, kept) for kept in self.nearest(points, k)[0].T)) / k
+
+    def squares(self, points: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        """[numbers + categories, rows]: each input's part in the squared distance from each point to a kept row."""
+        others, numbers, own = self.points[:, kept], self.space.numbers, np.append(self.space.heights**2, 0)
+        squares = (points - others) ** 2
+        steps = own[levels_of(points[numbers:])] + own[levels_of(others[numbers:])]
+        squares[numbers:] = (squares[numbers:] != 0) * steps
+        return np.where(np.isnan(points), 0.0, squares)
 
     def to_tables(self) -> Tables:
         coordinates = lists_of(np.nan_to_num(self.points.T, nan=-1))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
 from sqlmine.forms.base import Form, Link
 from sqlmine.options import Option, Options
 
@@ -39,6 +41,7 @@ class Fit:
     log: list[tuple[int, str, float]] = field(default_factory=list)  # step, metric, value
     metrics: dict[str, float] = field(default_factory=dict)  # the learner's own, for the training row
     features: list[str] | None = None  # those that the form reads, if others only guided the fit or were dropped
+    scores: np.ndarray | None = None  # a detector's, of a random sample of the rows, if the fit gave them anyway
 
     def reading_only(self, features: list[str], note: str) -> "Fit":
         """For a fit of `data.keeping(features)`. The note says why the others were left out."""

@@ -61,10 +61,12 @@ def judge_clusters(model: Model, data: Dataset, trial: Trial, notes: list[str]) 
 
 
 def judge_outliers(
-    model: Model, data: Dataset, trial: Trial, contamination: float, notes: list[str]
+    model: Model, data: Dataset, trial: Trial, contamination: float, scores: np.ndarray | None, notes: list[str]
 ) -> tuple[Model, Judgement]:
     """Also sets the threshold, at the highest score of the training rows that are not to be outliers."""
-    scores = np.sort(_scores(model, _sampled(data)[0])[0])
+    if scores is None or len(scores) < min(len(data), MAX_ASSESSED_TRAINING_ROWS):
+        scores = _scores(model, _sampled(data)[0])[0]
+    scores = np.sort(scores)
     threshold = float(scores[max(0, len(scores) - 1 - math.ceil(round(contamination * len(scores), 6)))])
     model = replace(model, head=replace(model.head, threshold=threshold))
     metrics = outlier_metrics(scores, threshold)

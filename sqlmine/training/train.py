@@ -64,7 +64,7 @@ def train_divided(
         model = replace(model, head=model.head.with_clusters(model.segments.numbers, model.segments.census.size))
         metrics, kept = judge_clusters(model, data, trial, notes)
     elif head.task == "outliers":
-        model, (metrics, kept) = judge_outliers(model, data, trial, options["contamination"], notes)
+        model, (metrics, kept) = judge_outliers(model, data, trial, options["contamination"], fit.scores, notes)
     elif head.task == "reduction":  # its learner says how much it keeps
         metrics, kept = {}, {}
     else:

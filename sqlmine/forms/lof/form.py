@@ -25,8 +25,10 @@ class Lof(Form):
     densities: np.ndarray
 
     def score(self, inputs: Inputs) -> np.ndarray:
-        found, distances = self.neighbours.nearest(self.neighbours.space.located(inputs), self.k)
-        return (self.densities[found].mean(axis=1) / reach_densities(self.k_distances, found, distances))[None]
+        return self.factors(*self.neighbours.nearest(self.neighbours.space.located(inputs), self.k))[None]
+
+    def factors(self, found: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        return self.densities[found].mean(axis=1) / reach_densities(self.k_distances, found, distances)
 
     def contributions(self, inputs: Inputs, classes: np.ndarray) -> np.ndarray:
         """The score, shared out as the squared distances to the neighbours are."""

@@ -125,7 +125,7 @@ def _log_densities(components: Components, points: np.ndarray, room: Room, logs:
                 root, fours = components.roots[k, i], min((i + 4) // 4, numbers // 4) * 4
                 for j in range(0, fours, 4):  # four at a time spare three quarters of the writing
                     p, q, s, t = root[j], root[j + 1], root[j + 2], root[j + 3]
-                    for r in range(rows):
+                    for r in range(rows if p or q or s or t else 0):  # a diagonal covariance has mostly zeros
                         sums[r] += (p * gaps[j, r] + q * gaps[j + 1, r]) + (s * gaps[j + 2, r] + t * gaps[j + 3, r])
                 for j in range(fours, i + 1):
                     gap, entry = gaps[j], root[j]

@@ -8,6 +8,10 @@ from sqlmine.options import FLAG, SHARE, Option, number, one_of, whole
 K = Option("k", whole(1, 10**9), "How many clusters. By default it is chosen, and training_log holds the evidence.")
 _STARTS = Option("starts", whole(1, 1000), "How many starts to try. On a large table they run on a sample.", 10)
 _ROUNDS = Option("max_iterations", whole(1, 1_000_000), "The most rounds from each start.", 300)
+COVARIANCES = ("full", "shared", "diagonal")
+COVARIANCE = Option(
+    "covariance", one_of(*COVARIANCES), "gmm: a matrix for each cluster, one for all, or variances. By default by BIC."
+)
 
 KMEANS = Algorithm(
     name="kmeans",
@@ -49,6 +53,7 @@ CLUSTER = Algorithm(
         replace(K, help=f"{K.help} Not for dbscan or grid."),
         Option("starts", _STARTS.accepts, "gmm, kmodes and spectral: how many starts to try. By default 10."),
         Option("max_iterations", _ROUNDS.accepts, "gmm, kmodes and affinity: the most rounds. By default 300."),
+        COVARIANCE,
         Option(
             "eps",
             number("a number from 1e-12 to 1e15", lambda x: 1e-12 <= x <= 1e15),

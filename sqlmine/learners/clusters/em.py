@@ -1,12 +1,13 @@
 """Expectation-maximization for a mixture."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaln
 
 from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.executor import Executor
@@ -53,9 +54,14 @@ class Walk(NamedTuple):
 
 
 class Em:
-    def __init__(self, space: Space, sizes: tuple[int, ...], floors: np.ndarray, walk: Walk) -> None:
-        """`floors` are added to the variances, and `sizes` are the categories' numbers of values."""
-        self._space, self._sizes, self._floors = space, sizes, floors
+    def __init__(
+        self, space: Space, sizes: tuple[int, ...], floors: np.ndarray, walk: Walk, allowed: Sequence[str]
+    ) -> None:
+        """`floors` are added to the variances, and `sizes` are the categories' numbers of values.
+
+        Each round takes the kind of covariance whose BIC is lowest, among those `allowed`.
+        """
+        self._space, self._sizes, self._floors, self.allowed = space, sizes, floors, allowed
         self.use(walk)
 
     def use(self, walk: Walk) -> None:
@@ -81,8 +87,19 @@ class Em:
         return self.history[-1] - self.history[-2] if len(self.history) > 1 else math.inf
 
     def bic(self) -> float:
-        each, rows = parameters_of(self._space), self.walk.rows
-        return float((len(self.weights) * each - 1) * math.log(rows) - 2 * rows * self.history[-1])
+        parameters, rows = len(self.weights) + self.means.size + self._spread_parameters - 1, self.walk.rows
+        return float(parameters * math.log(rows) + 2 * self._cost_of_shares() - 2 * rows * self.history[-1])
+
+    def _cost_of_shares(self) -> float:
+        """What the log-likelihood loses when the shares are integrated out, under Jeffreys' prior.
+
+        BIC's usual charge is the limit of this, and far too high where most values are rare in a component.
+        """
+        space, seen = self._space, self._space.shares > 0
+        counts, priors = self._level_masses[:, seen], np.maximum(space.by_category(seen / 2), 0.5)
+        marginal = (gammaln(counts + 0.5) - gammaln(0.5)).sum()
+        marginal -= (gammaln(space.by_category(self._level_masses) + priors) - gammaln(priors)).sum()
+        return float((counts * np.log(self.shares[:, seen])).sum() - marginal)
 
     def _components(self) -> Components:
         shares = value_shares(self._space, self._sizes, self.shares)
@@ -93,14 +110,26 @@ class Em:
         shifts, second = sums.first / masses[:, None], sums.second + np.tril(sums.second, -1).mT
         self.weights, self.means = masses / masses.sum(), self.means + shifts
         covariances = second / masses[:, None, None] - shifts[:, :, None] * shifts[:, None, :]
-        self.covariances = covariances + np.diag(self._floors) + 1e-9 * covariances * np.eye(len(self._floors))
-        levels = sums.levels + _PRIOR_ROWS / np.repeat(counts, counts)
+        self._simplify(covariances + np.diag(self._floors) + 1e-9 * covariances * np.eye(len(self._floors)), masses)
+        self._level_masses, levels = sums.levels, sums.levels + _PRIOR_ROWS / np.repeat(counts, counts)
         self.shares = levels / np.repeat(self._space.by_category(levels), counts, axis=1)
 
+    def _simplify(self, full: np.ndarray, masses: np.ndarray) -> None:
+        k, numbers, pairs = *self.means.shape, math.comb(self._space.numbers + 1, 2)
+        kinds = {
+            "full": (full, k * pairs),
+            "shared": (np.tile(np.average(full, axis=0, weights=masses), (k, 1, 1)), pairs),
+            "diagonal": (full * np.eye(numbers), k * numbers),
+        }
 
-def parameters_of(space: Space) -> int:
-    """Of one component."""
-    return 1 + space.numbers * (space.numbers + 3) // 2 + int(np.count_nonzero(space.shares)) - space.categories
+        def cost(kind: str) -> float:
+            covariances, parameters = kinds[kind]
+            if kind == "full" and masses.min() <= numbers:  # it would fit those rows exactly
+                return math.inf
+            return masses @ np.linalg.slogdet(covariances)[1] + parameters * math.log(self.walk.rows)
+
+        self.kind = min(self.allowed, key=cost)
+        self.covariances, self._spread_parameters = kinds[self.kind]
 
 
 def _of_cases(space: Space, components: Components, cases: Cases) -> _Sums:

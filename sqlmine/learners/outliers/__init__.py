@@ -1,17 +1,18 @@
 """Outlier detectors."""
 
 from sqlmine.learners.base import Algorithm
+from sqlmine.learners.clusters import COVARIANCE
 from sqlmine.learners.kernels import MODERATE
 from sqlmine.options import FLAG, Option, number, one_of, whole
 
-# For each method: its module and function in this package, and the options that it reads.
+# Each method's function in this package.
 METHODS = {
-    "iforest": ("isolation.fit", ("trees", "sample_size")),
-    "lof": ("neighbours.fit_lof", ("k", "standardize")),
-    "zscore": ("zscores.fit", ("robust",)),
-    "gmm": ("clusters.fit_mixture", ("k",)),
-    "cluster": ("clusters.fit_centroids", ("k", "standardize")),
-    "parzen": ("neighbours.fit_parzen", ("bandwidth",)),
+    "iforest": "isolation.fit",
+    "lof": "neighbours.fit_lof",
+    "zscore": "zscores.fit",
+    "gmm": "clusters.fit_mixture",
+    "cluster": "clusters.fit_centroids",
+    "parzen": "neighbours.fit_parzen",
 }
 
 OUTLIER = Algorithm(
@@ -29,6 +30,7 @@ OUTLIER = Algorithm(
         ),
         Option("k", whole(1, 10**9), "lof: neighbours, by default 20. cluster and gmm: clusters, by default chosen."),
         Option("standardize", FLAG, "lof and cluster: divides each number by its standard deviation. By default true."),
+        COVARIANCE,
         Option("trees", whole(1, 10_000), "iforest: how many trees. By default 100."),
         Option("sample_size", whole(2, 65_536), "iforest: the rows that each tree is grown on. By default 256."),
         Option("robust", FLAG, "zscore: uses the median and its absolute deviation. By default false."),

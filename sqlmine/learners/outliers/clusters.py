@@ -37,8 +37,8 @@ def fit_centroids(data: Dataset, k: int | None = None, standardize: bool = True)
     return Fit(form, "identity", notes + search.notes + _tiny_notes(len(data) - points.size), search.log)
 
 
-def fit_mixture(data: Dataset, k: int | None = None) -> Fit:
-    fitting = MixtureFit(data)
+def fit_mixture(data: Dataset, k: int | None = None, covariance: str | None = None) -> Fit:
+    fitting = MixtureFit(data, covariance)
     found = fitting.run(k, detector=True)
     sizes = found.weights * len(data)
     large = _large(sizes, found.ruler.places[:-1])

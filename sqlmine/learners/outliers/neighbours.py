@@ -16,6 +16,7 @@ MAX_LOF_ROWS, MAX_PARZEN_ROWS, MAX_NEIGHBOURS = 50_000, 10_000, 1000
 
 _FULL_WIDTH = 40  # numbers and categories; wider rows have a lower limit, in proportion
 _FEWEST_KEPT = 2000
+_COMMON = 0.05  # share of rows: if fewer lack neighbours of their own kind, the grain fades, since they are outliers
 _NEIGHBOURS, _PIECE_ROWS = 20, 512
 
 
@@ -38,13 +39,24 @@ def fit_lof(data: Dataset, k: int | None = None, standardize: bool = True) -> Fi
     found, distances = map(
         np.vstack, zip(*data.executor.map(nearest, range(0, len(neighbours), _PIECE_ROWS)), strict=True)
     )
-    k_distances = distances[:, -1].copy()
-    if piled := np.count_nonzero(k_distances == 0):
-        notes.append(
-            f"{piled:,} rows have {count} or more duplicates, so rows next to them get huge scores. "
-            "Raise k, or train on SELECT DISTINCT."
-        )
-    return Fit(Lof(neighbours, count, k_distances, reach_densities(k_distances, found, distances)), "identity", notes)
+    k_distances = np.hypot(distances[:, -1], _grain(neighbours, found[:, -1]))
+    k_distances[distances[:, -1] == 0] = k_distances.mean()  # or a pile of duplicates would be infinitely dense
+    form = Lof(neighbours, count, k_distances, reach_densities(k_distances, found, distances))
+    whole = not data.summary.has_unknown.any()  # else the kept rows were filled in
+    return Fit(form, "identity", notes, scores=form.factors(found, distances) if whole else None)
+
+
+def _grain(neighbours: Neighbours, last: np.ndarray) -> float:
+    """The usual part of categories and flags in the distance to a row's last neighbour, where they have one.
+
+    They differ in whole steps. Without this, rows that agree in all of them would seem so dense that a row one step
+    away looked stranger than a row many steps from any other.
+    """
+    points, numbers = neighbours.points, neighbours.space.numbers
+    flags = [number for number in range(numbers) if len(np.unique(points[number])) <= 2]
+    squares = neighbours.squares(points, last)
+    steps = squares[flags].sum(axis=0) + squares[numbers:].sum(axis=0)
+    return float(np.sqrt(steps.sum() / max(np.count_nonzero(steps), _COMMON * len(steps))))
 
 
 def fit_parzen(data: Dataset, bandwidth: float | None = None) -> Fit:
