@@ -174,7 +174,7 @@ def test_the_defaults_unroll_a_swiss_roll(con, method):
 )
 def test_a_table_past_the_limit_is_sampled(con, method, limit, monkeypatch):
     monkeypatch.setattr(f"sqlmine.learners.reducers.{limit}", 300)
-    monkeypatch.setattr("sqlmine.learners.kernels.examples._FEWEST_KEPT", 2)
+    monkeypatch.setattr("sqlmine.learners.examples._FEWEST_KEPT", 2)
     create(con, mixed(20_000))
     assert said(fit(con, method), "row limit is 300", "20,000 rows")
 

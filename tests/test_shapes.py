@@ -187,7 +187,7 @@ def test_a_table_past_the_limit_is_sampled_and_every_row_counted(con, method, mo
         monkeypatch.setattr(module, name, 250)
     for module in (affinity, density, hierarchy, spectral):
         monkeypatch.setattr(module, "MAX_ROWS", 250)
-    monkeypatch.setattr("sqlmine.learners.kernels.examples._FEWEST_KEPT", 2)
+    monkeypatch.setattr("sqlmine.learners.examples._FEWEST_KEPT", 2)
     x, truth = blobs([20_000, 10_000], columns=2)
     create(con, x)
     assert said(fit(con, method), "row limit is 250", "30,000 rows")

@@ -14,11 +14,11 @@ from sqlmine.forms.linear.names import input_names
 from sqlmine.forms.linear.vectors import TILE_ROWS, new_tile
 from sqlmine.learners.base import Fit
 from sqlmine.learners.bayes.nodes import MAX_CELLS
-from sqlmine.learners.clusters.scaling import least_weight
 from sqlmine.learners.linear.passes import added
 from sqlmine.learners.linear.products import SPARE, add_rows
 from sqlmine.learners.linear.sums import load_weights
 from sqlmine.learners.linear.terms import centers_and_scales
+from sqlmine.learners.scaling import least_weight
 
 _FLAT = 1e-12  # a variance that is so small a share of the mean square is rounding
 _FLAT_VARIANCE = 0.01  # the share of a number's variance over all classes that takes its place

@@ -16,7 +16,7 @@ from sqlmine.data.kernels import kernel, scramble
 from sqlmine.data.teamwork import BATON
 from sqlmine.forms.segments import Census, Segments
 from sqlmine.forms.space import Space, coordinate, level_of
-from sqlmine.learners.clusters.scaling import mean_and_deviation
+from sqlmine.learners.scaling import mean_and_deviation
 
 Form = TypeVar("Form", bound=Segments)
 

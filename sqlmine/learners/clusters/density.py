@@ -12,7 +12,7 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.cuts import COVERED, Cut, clearest, crowd_of
 from sqlmine.learners.clusters.graphs import Graph, chained, distinct, nearest, pieces_of
 from sqlmine.learners.clusters.sampled import Sampled
-from sqlmine.learners.kernels.examples import within_cells
+from sqlmine.learners.examples import within_cells
 
 MAX_ROWS, MAX_GRID_ROWS, _FULL_WIDTH = 100_000, 200_000, 16
 

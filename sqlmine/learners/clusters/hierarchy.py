@@ -10,7 +10,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.graphs import distinct, nearest
 from sqlmine.learners.clusters.sampled import Sampled
-from sqlmine.learners.kernels.examples import within_cells
+from sqlmine.learners.examples import within_cells
 
 MAX_ROWS, MAX_BIRCH_ROWS, _FULL_WIDTH = 10_000, 100_000, 64
 

@@ -10,10 +10,10 @@ from sqlmine.forms.centroids.form import Centroids
 from sqlmine.forms.segments import Centres
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_census
-from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import Search
 from sqlmine.learners.clusters.table import Table
 from sqlmine.learners.clusters.taming import Wild, rescaled
+from sqlmine.learners.scaling import learn_space
 from sqlmine.options import Options
 
 

@@ -12,11 +12,11 @@ from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_censu
 from sqlmine.learners.clusters.em import Em, Walk
 from sqlmine.learners.clusters.lloyd import Lloyd
 from sqlmine.learners.clusters.points import Points, sampled_inputs
-from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import checked_k, try_each_k
 from sqlmine.learners.clusters.seeding import Seeder
 from sqlmine.learners.clusters.table import Table
 from sqlmine.learners.library import one_blas_thread
+from sqlmine.learners.scaling import learn_space
 
 MAX_NUMBERS, MAX_COVARIANCES = 256, 1 << 23
 

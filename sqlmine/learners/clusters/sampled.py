@@ -18,7 +18,7 @@ from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, census_of
 from sqlmine.learners.clusters.graphs import nearest
 from sqlmine.learners.clusters.points import Points
 from sqlmine.learners.clusters.search import JUDGED_ROWS, MAX_CLUSTERS, checked_k, clearest_k
-from sqlmine.learners.kernels.examples import Examples
+from sqlmine.learners.examples import Examples
 
 _MOST_COMPARED = 2 * 10**12  # coordinates, when all the table's rows meet all the kept ones
 

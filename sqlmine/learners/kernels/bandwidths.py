@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlmine.learners.kernels.examples import Examples
+from sqlmine.learners.examples import Examples
 
 Log = list[tuple[int, str, float]]
 

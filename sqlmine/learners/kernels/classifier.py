@@ -12,8 +12,8 @@ import numpy as np
 from sqlmine.data.dataset import Dataset
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.kernel.form import Kernel, lines_of
+from sqlmine.learners.examples import Examples
 from sqlmine.learners.kernels.calibration import calibrated
-from sqlmine.learners.kernels.examples import Examples
 from sqlmine.learners.kernels.margins import HARD, Solution, Solver
 
 _MOST_ROWS, _MOST_DECISIONS = 20_000, 1 << 24

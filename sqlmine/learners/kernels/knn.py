@@ -12,7 +12,7 @@ from sqlmine.forms.axes import placed
 from sqlmine.forms.knn.form import Knn
 from sqlmine.forms.knn.index import leaf_order
 from sqlmine.learners.base import Fit
-from sqlmine.learners.kernels.examples import Examples, within_cells
+from sqlmine.learners.examples import Examples, within_cells
 from sqlmine.options import Options
 
 MAX_ROWS, _FULL_WIDTH = 100_000, 80

@@ -10,7 +10,7 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.axes import Sparse
 from sqlmine.forms.kernel.form import Function, Kernel, lines_of
-from sqlmine.learners.kernels.examples import Examples
+from sqlmine.learners.examples import Examples
 from sqlmine.learners.library import quiet
 
 HARD = 1e10  # a cost that no margin worth having would pay

@@ -7,8 +7,8 @@ from sqlmine.data.executor import Executor
 from sqlmine.forms.axes import Sparse
 from sqlmine.forms.kernel.form import Function, Kernel, lines_of
 from sqlmine.learners.base import Fit
+from sqlmine.learners.examples import Examples, within_cells
 from sqlmine.learners.kernels.bandwidths import Log, bandwidths, best_bandwidth
-from sqlmine.learners.kernels.examples import Examples, within_cells
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.options import Options
 

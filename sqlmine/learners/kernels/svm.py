@@ -7,8 +7,8 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.kernel.form import Function, lines_of
 from sqlmine.learners.base import Fit
+from sqlmine.learners.examples import Examples, refuse_classes, within_cells
 from sqlmine.learners.kernels.classifier import calibrated_classifier, plain_classifier
-from sqlmine.learners.kernels.examples import Examples, refuse_classes, within_cells
 from sqlmine.learners.kernels.margins import HARD, Solution, Solver
 from sqlmine.options import Options
 

@@ -13,7 +13,6 @@ from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.estimates import Estimates
 from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
-from sqlmine.learners.clusters.scaling import least_weight
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear.factoring import reflected
 from sqlmine.learners.linear.levels import pivoted_root
@@ -25,6 +24,7 @@ from sqlmine.learners.linear.rank import candidate_terms, collinear, collinear_n
 from sqlmine.learners.linear.sums import UNMIXED
 from sqlmine.learners.linear.terms import learn_design
 from sqlmine.learners.linear.units import classifier, estimates_of, to_user
+from sqlmine.learners.scaling import least_weight
 from sqlmine.options import Options
 
 MAX_EXACT_WEIGHTS, MAX_EXACT_CLASSES = 1500, 32  # a row's curvature costs the square of each

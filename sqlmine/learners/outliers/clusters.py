@@ -8,10 +8,10 @@ from sqlmine.forms.segments import Centres
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.census import NO_CENSUS, with_census
 from sqlmine.learners.clusters.mixture import MixtureFit
-from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.search import Search
 from sqlmine.learners.clusters.table import Table
 from sqlmine.learners.clusters.taming import Wild, rescaled
+from sqlmine.learners.scaling import learn_space
 
 _TINY_SHARE, _TINY_ROWS = 0.04, 5
 _FAR = 2  # times as far from the middle of the other clusters as the farthest of them

@@ -9,8 +9,8 @@ from sqlmine.forms.lof.form import Lof, reach_densities
 from sqlmine.forms.neighbours import Neighbours
 from sqlmine.forms.parzen.form import Parzen
 from sqlmine.learners.base import Fit
-from sqlmine.learners.clusters.scaling import learn_space
 from sqlmine.learners.clusters.taming import Wild, rescaled
+from sqlmine.learners.scaling import learn_space
 
 MAX_LOF_ROWS, MAX_PARZEN_ROWS, MAX_NEIGHBOURS = 50_000, 10_000, 1000
 

@@ -10,7 +10,7 @@ from sqlmine.data.dataset import Cases, Dataset
 from sqlmine.forms.space import Space
 from sqlmine.forms.zscores.form import Pairs, Zscores
 from sqlmine.learners.base import Fit
-from sqlmine.learners.clusters.scaling import learn_space, least_weight, usable_scales
+from sqlmine.learners.scaling import learn_space, least_weight, usable_scales
 
 _MEDIAN_CELLS, _FEWEST_MEDIAN_ROWS = 1 << 24, 10_000
 # What turns the median, and the mean, absolute deviation of a bell curve into its standard deviation.

@@ -8,7 +8,7 @@ from sqlmine.forms.fuzzy.form import Fuzzy, premise_axes
 from sqlmine.forms.fuzzy.premises import rule_count
 from sqlmine.forms.fuzzy.tables import SET_NAMES
 from sqlmine.learners.base import Fit
-from sqlmine.learners.kernels.examples import Examples, refuse_classes, within_cells
+from sqlmine.learners.examples import Examples, refuse_classes, within_cells
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.shallow.responses import most_related, readout, responses_of
 from sqlmine.learners.shallow.ridge import ridge

@@ -15,7 +15,7 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.forms.gmdh.form import Gmdh, Neurons, Outputs
 from sqlmine.forms.gmdh.tables import POWERS
 from sqlmine.learners.base import Fit
-from sqlmine.learners.kernels.examples import Examples, refuse_classes, within_cells
+from sqlmine.learners.examples import Examples, refuse_classes, within_cells
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.shallow.responses import most_related, readout, responses_of
 from sqlmine.options import Options

@@ -11,8 +11,8 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.points import Points
 from sqlmine.learners.clusters.search import Search
 from sqlmine.learners.clusters.table import Table
+from sqlmine.learners.examples import Examples, refuse_classes, within_cells
 from sqlmine.learners.kernels.bandwidths import Log, bandwidths, best_bandwidth
-from sqlmine.learners.kernels.examples import Examples, refuse_classes, within_cells
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.shallow.responses import readout, responses_of
 from sqlmine.learners.shallow.ridge import CAUTION, Ridge, ridge

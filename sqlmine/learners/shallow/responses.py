@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlmine.learners.examples import Examples
 from sqlmine.learners.kernels.calibration import calibrated
-from sqlmine.learners.kernels.examples import Examples
 
 
 class Readout(NamedTuple):

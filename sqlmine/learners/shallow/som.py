@@ -12,7 +12,7 @@ from sqlmine.forms.segments import Centres
 from sqlmine.forms.som.form import Som, grid_of
 from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.census import NO_CENSUS, census_of
-from sqlmine.learners.kernels.examples import Examples, within_cells
+from sqlmine.learners.examples import Examples, within_cells
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.options import Options
 

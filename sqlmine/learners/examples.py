@@ -12,8 +12,8 @@ from sqlmine.errors import SqlmineError
 from sqlmine.forms.axes import placed
 from sqlmine.forms.base import Link
 from sqlmine.forms.space import Space
-from sqlmine.learners.clusters.scaling import axes_of, learn_space
 from sqlmine.learners.clusters.taming import Wild, rescaled, tamed
+from sqlmine.learners.scaling import axes_of, learn_space
 
 _FEWEST_KEPT = 2000
 
