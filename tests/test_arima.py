@@ -9,7 +9,7 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 from statsmodels.tsa.stattools import adfuller
 from support import one, records, refused, rows, said, shared
 
-from sqlmine.assess.diagnostics import _adf
+from sqlmine.assess.stationarity import adf
 from sqlmine.forms.arima.filter import GAP_BUDGET, Filter, reach_of
 from sqlmine.forms.arima.form import _predict
 
@@ -72,7 +72,7 @@ def test_the_textbook(con):
 def test_adf_chooses_the_lags_that_statsmodels_does(steps, memory, seed):
     noise = np.random.default_rng(seed).standard_normal(steps)
     y = 1000 + np.convolve(noise, memory ** np.arange(steps))[:steps] + np.sin(np.arange(steps))
-    assert _adf(y) == pytest.approx(adfuller(y, result_object=False)[:3])
+    assert np.ravel(adf(y[None] - y.mean())) == pytest.approx(adfuller(y, result_object=False)[:3])
 
 
 @given(st.tuples(*[st.integers(0, 2)] * 5, st.integers(0, 1), st.integers(2, 5)), st.integers(0, 999), st.booleans())

@@ -6,8 +6,9 @@ from arch import arch_model
 from series_support import estimates, fit, forecasts, put, seasonal, summary
 from statsmodels.stats.diagnostic import acorr_ljungbox
 from statsmodels.tsa.exponential_smoothing.ets import ETSModel
-from statsmodels.tsa.stattools import acf, kpss, pacf
-from support import column, one, records, refused, rows
+from statsmodels.tsa.seasonal import STL, seasonal_decompose
+from statsmodels.tsa.stattools import acf, adfuller, kpss, pacf
+from support import column, one, refused, rows
 
 OWN = "'s', time := 't', value := 'y'"
 
@@ -78,19 +79,46 @@ def test_trends_with_seasons_are_recovered(con, method, seasonality):
     assert forecasts(con, 8)[0] == pytest.approx(truth[42:], rel=1e-6)
 
 
-@pytest.mark.parametrize(("method", "q"), [("garch", 1), ("arch", 0)])
-def test_garch_agrees_with_arch(con, method, q):
+@pytest.mark.parametrize(("method", "p", "q"), [("garch", 1, 1), ("arch", 1, 0), ("arch", 3, 0)])
+def test_garch_agrees_with_arch(con, method, p, q):
     y, variance = np.random.default_rng(0).standard_normal(1500), 1.0
     for t in range(len(y)):
         y[t] *= np.sqrt(variance)
         variance = 0.1 + 0.15 * y[t] ** 2 + 0.75 * variance
     put(con, y / 100)
-    fit(con, algorithm="garch", method=method)
-    twin = arch_model(y, p=1, q=q).fit(disp="off")
+    fit(con, algorithm="garch", method=method, p=p)
+    twin = arch_model(y, p=p, q=q).fit(disp="off")
     assert list(estimates(con).values())[2:] == pytest.approx(twin.params.to_numpy()[2:], abs=1e-3)
+    errors = np.array(list(estimates(con, "std_error").values())) * [100, 100**2, *[1] * (p + q)]
+    assert errors == pytest.approx(twin.std_err.to_numpy(), rel=0.01)
+    assert summary(con)["log_likelihood"] - len(y) * np.log(100) == pytest.approx(twin.loglikelihood, abs=0.01)
     assert (100 * forecasts(con, 6)[1]) ** 2 == pytest.approx(
         twin.forecast(horizon=6).variance.to_numpy()[-1], rel=1e-3
     )
+
+
+def test_garch_keeps_its_weights_within_bounds(con):
+    y = np.random.default_rng(0).standard_normal(400) * 1.02 ** np.arange(400)
+    put(con, y)
+    fit(con, algorithm="garch", p=2, q=2)
+    weights = list(estimates(con).values())[2:]
+    assert min(weights) >= 0 and sum(weights) == pytest.approx(1)
+    twin = arch_model(y / y.std(), p=2, q=2).fit(disp="off", show_warning=False)
+    assert summary(con)["log_likelihood"] + 400 * np.log(y.std()) > twin.loglikelihood - 0.01
+
+
+def test_a_long_series_is_not_smoothed_as_its_start_would_be(con):
+    noise = np.random.default_rng(0).standard_normal((2, 12_000))
+    y = 500 + noise[0] + np.where(np.arange(12_000) > 4000, noise[1], 0).cumsum()
+    put(con, y)
+    fit(con, algorithm="smoothing", method="simple", period=1)
+    assert summary(con)["log_likelihood"] == pytest.approx(ETSModel(y).fit(disp=False).llf, abs=0.05)
+
+
+def test_a_moving_average_forgets_a_huge_value(con):
+    put(con, np.array([1, 2, 1e30, *range(10)]))
+    fit(con, algorithm="smoothing", span=3)
+    assert forecasts(con, 1)[0] == [8]
 
 
 def test_the_holdout_is_the_last_steps_and_the_fit_never_sees_it(con):
@@ -133,16 +161,51 @@ def test_anomalies_and_the_whiteness_of_residuals(con):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_exploring(con):
-    y = seasonal(96, 12)
-    put(con, y)
-    found = np.array(rows(con, f"SELECT acf, pacf FROM series_acf({OWN}, lags := 15)")).T
-    assert found == pytest.approx(np.array([acf(y, nlags=15), pacf(y, 15, "ldb")])[:, 1:])
-    assert one(con, f"SELECT statistic FROM series_tests({OWN}) WHERE test = 'kpss'") == pytest.approx(kpss(y)[0])
-    for method in ("stl", "classical"):
-        parts = records(con, f"FROM series_decompose({OWN}, method := '{method}') WHERE t BETWEEN 6 AND 89")
-        assert [part["trend"] + part["season"] + part["remainder"] for part in parts] == pytest.approx(y[6:90])
-        assert np.std([part["remainder"] for part in parts]) < 1.2
+@pytest.mark.parametrize(("period", "lags", "scale"), [(2, 5, 1), (7, 15, 1e200), (12, 45, 1), (52, 45, 1)])
+def test_exploring_agrees_with_statsmodels(con, period, lags, scale):
+    lengths = [2 * period + 91, 30 * period + 3, 2 * period + 91, max(2 * period, 2 * lags + 2)]
+    series = [seasonal(steps, period, seed) for seed, steps in enumerate(lengths)]
+    steps = np.concatenate([np.arange(length) for length in lengths])
+    put(con, np.concatenate(series) * scale, t=steps, k=np.repeat(range(4), lengths))
+
+    def found(function, columns, options):
+        table = np.array(rows(con, f"SELECT k, {columns} FROM series_{function}({OWN}, per := 'k', {options})"), float)
+        return [table[table[:, 0] == k, 1:].T for k in range(4)]
+
+    for y, ours in zip(series, found("acf", "acf, pacf", f"lags := {lags}"), strict=True):
+        assert ours == pytest.approx(np.array([acf(y, nlags=lags), pacf(y, lags, "ldb")])[:, 1:])
+    for y, ours in zip(series, found("tests", "statistic, p_value, lags", "lags := 3"), strict=True):
+        theirs = [tuple(adfuller(y))[:3], tuple(kpss(y))[:3], [*acorr_ljungbox(y, [3]).iloc[0], 3]]
+        assert ours == pytest.approx(np.transpose(theirs))
+    jump = 1 + period // 25
+    for method, seasonality, twin in (
+        ("stl", "additive", lambda y: STL(y, period, trend_jump=jump, low_pass_jump=jump).fit()),
+        ("classical", "additive", lambda y: seasonal_decompose(y, period=period)),
+        ("classical", "multiplicative", lambda y: seasonal_decompose(y, "multiplicative", period=period)),
+    ):
+        options = f"period := {period}, method := '{method}', seasonality := '{seasonality}'"
+        for y, ours in zip(series, found("decompose", "trend, season, remainder", options), strict=True):
+            parts = twin(y * scale)
+            theirs = np.array([parts.trend, parts.seasonal, parts.resid])
+            np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-9 * np.nanmax(theirs))
+
+
+def test_exploring_series_with_nothing_to_find(con):
+    put(con, np.arange(20.0))
+    assert one(con, f"SELECT conclusion FROM series_tests({OWN}) WHERE test = 'adf'") == "undefined"
+    odd = "$$FROM s, (VALUES (0), (1), (2)) v(k) SELECT k, t, if(k, y, NULL) AS y WHERE k < 2 OR t < 2$$"
+    odd += ", time := 't', value := 'y', per := 'k'"
+    assert column(con, f"SELECT conclusion FROM series_tests({odd}, diff := 2) WHERE test = 'kpss'") == [
+        "too short",
+        "constant",
+        "too short",
+    ]
+    assert rows(con, f"SELECT DISTINCT k, acf FROM series_acf({odd}, diff := 2)") == [(1, None)]
+    assert column(con, f"SELECT count(trend) FROM series_decompose({odd}, period := 4) GROUP BY k ORDER BY k") == [
+        0,
+        20,
+        0,
+    ]
     put(con, np.ones(20))
     assert column(con, f"SELECT conclusion FROM series_tests({OWN})") == ["constant"] * 3
     with refused("two whole cycles", "period"):

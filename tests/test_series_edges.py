@@ -132,3 +132,36 @@ def test_huge_values_raise_no_warning(con, algorithm, recwarn):
     for call in ("forecast('m', 2)", "evaluate('m')", "series_summary('m')", "series_anomalies('m')"):
         rows(con, f"FROM {call}")
     assert not [str(each) for each in recwarn if each.category is RuntimeWarning]
+
+
+MANY = "SELECT k, t, hash(k, t) % 9 * (k % 3) + 1 AS y FROM range(400) a(k), range(9) b(t) WHERE t <> k % 7 + 1"
+
+
+def test_functions_answer_the_same_on_a_few_series_at_a_time(con, monkeypatch):
+    con.execute(f"CREATE TABLE s AS FROM ({MANY}) WHERE k < 12")
+    fit(con, algorithm="trend", per="k", holdout=2)
+    newer, own = source("SELECT k, t + 3 AS t, y FROM s"), "'s', time := 't', value := 'y', per := 'k'"
+    calls = [
+        f"forecast('m', 2 {newer})",
+        f"evaluate('m' {newer})",
+        "evaluate('m')",
+        "series_anomalies('m', level := 0.5)",
+    ]
+    calls += ["series_summary('m')", f"series_tests({own})", f"series_decompose({own}, period := 2)"]
+    whole = [rows(con, f"FROM {call}") for call in calls]
+    for module in ("model.series.model", "functions.series.exploring"):
+        monkeypatch.setattr(f"sqlmine.{module}._CHUNK", 15)
+    assert all(whole) and [rows(con, f"FROM {call}") for call in calls] == whole
+
+
+def test_too_many_steps_and_rows_are_refused(con, monkeypatch):
+    fit(con, MANY, "trend", per="k")
+    with refused("40,000,000 rows", "horizon"):
+        rows(con, "FROM forecast('m', 100000)")
+    with refused("steps after"):
+        forecasts(con, 1, source("SELECT 1 AS k, 21000000 AS t, 1 AS y"))
+    with refused("steps together"):
+        forecasts(con, 1, source("SELECT k, 1000000 AS t, 1 AS y FROM range(400) a(k)"))
+    monkeypatch.setattr("sqlmine.data.series.panel.MAX_STEPS", 8)
+    with refused("more than 8 steps"):
+        fit(con, MANY, "trend", per="k")

@@ -1,31 +1,42 @@
 """One training on series, from their grid to a model and what the user should know of it; and backtests."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.assess.forecasts import Scores, judge
 from sqlmine.data.executor import Executor, Result
-from sqlmine.data.series.panel import HAND_POINTS, Panel
+from sqlmine.data.series.panel import HAND_POINTS, Panel, in_runs, runs_of
 from sqlmine.data.series.patterns import with_periods
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms import form_class
 from sqlmine.learners.base import Algorithm
-from sqlmine.model.series.grid import Counts, Grid, said
+from sqlmine.model.series.grid import Grid
 from sqlmine.model.series.model import SeriesModel
-from sqlmine.model.series.reports import Report
+from sqlmine.model.series.placing import Counts, said
+from sqlmine.model.series.reports import Report, joined
 from sqlmine.model.series.storage import FAULTS
 from sqlmine.options import Options
 from sqlmine.training.outcome import Outcome
 
-_SMALLEST_CHUNK, _CHUNKS, _LARGEST_CHUNK = 2000, 64, 20_000  # points, chunks to aim for, and points
+_CHUNKS, _LARGEST_CHUNK = 64, 4  # to aim for; and as a multiple of the points that a learner asks for
 
-_Part = tuple[Grid, np.ndarray, np.ndarray]  # some series, which of them are uneven, and their holdouts
+
+class _Part(NamedTuple):
+    """Some series."""
+
+    grid: Grid
+    uneven: np.ndarray
+    holdouts: np.ndarray
+
+    def part(self, series: slice) -> "_Part":
+        return _Part(self.grid.part(series), self.uneven[series], self.holdouts[series])
 
 
 def train_on_series(
@@ -39,45 +50,52 @@ def train_on_series(
         raise SqlmineError(f"holdout := {holdout} leaves nothing to train on: no series has more steps. Lower it.")
     if whole.any():
         notes.append(f"{whole.sum()} series are no longer than the holdout, and have none.")
-    parts = _in_parts(partial(_train, algorithm, options), grid, uneven, np.where(whole, 0, holdouts), executor)
+    parts = _in_parts(_train, algorithm, options, _Part(grid, uneven, np.where(whole, 0, holdouts)), executor)
     models, scores, counts, trained, held = zip(*parts, strict=True)
     model = SeriesModel.joined(grid.groups, models)
     notes += _notes(model) + said(sum(counts, Counter()))
-    metrics = Scores._make(map(np.concatenate, zip(*scores, strict=True))).overall() | {"series": len(lengths)}
+    metrics = Scores.joined(scores).overall() | {"series": len(lengths)}
     return Outcome(model, sum(trained), sum(held), metrics, notes, [])
 
 
 def _in_parts(
-    work: Callable[[Executor, _Part], Result], grid: Grid, uneven: np.ndarray, holdouts: np.ndarray, executor: Executor
-) -> Iterator[Result]:
-    """Runs of series in turn, which bounds the memory; or on a cluster, all at once."""
-    cluster, points = executor.cluster, len(grid.panel.values)
-    runs = grid.panel.runs(min(HAND_POINTS, max(_SMALLEST_CHUNK, points // _CHUNKS)) if cluster else HAND_POINTS)
-    parts = ((grid.part(run), uneven[run], holdouts[run]) for run in runs)
-    if cluster:
-        results = cluster.results(cluster.map(work, [(cluster.send(part),) for part in parts]), executor)
-        for run, result in zip(runs, results, strict=True):
-            executor.report(run.stop / len(uneven), f"{run.stop:,} series")
-            yield result
-    else:
-        yield from (work(executor, part) for part in parts)
+    work: Callable[[Algorithm, Options, _Part, np.ndarray], Result],
+    algorithm: Algorithm,
+    options: Options,
+    whole: _Part,
+    executor: Executor,
+) -> list[Result]:
+    """A few series at a time, which bounds the memory, on the threads or on a cluster. `work` also gets a stop flag."""
+    lengths, least = whole.grid.panel.lengths, import_module(algorithm.module).chunk_points(options)
+    most = HAND_POINTS if executor.cluster else min(HAND_POINTS, _LARGEST_CHUNK * least)
+    runs = runs_of(lengths, min(max(lengths.sum() // _CHUNKS, least), most))
+    if not (cluster := executor.cluster):
+        return in_runs(executor, runs, lambda run, stop: work(algorithm, options, whole.part(run), stop))
+    tasks = cluster.map(partial(_on_worker, work, algorithm, options), [(cluster.send(whole.part(r)),) for r in runs])
+    results: list[Result] = []
+    for run, found in zip(runs, cluster.results(tasks, executor), strict=True):
+        executor.report(run.stop / len(lengths), f"{run.stop:,} series")
+        results += found
+    return results
+
+
+def _on_worker(work: Callable, algorithm: Algorithm, options: Options, executor: Executor, part: _Part) -> list:
+    return _in_parts(work, algorithm, options, part, executor)
 
 
 def _train(
-    algorithm: Algorithm, options: Options, executor: Executor, part: _Part
+    algorithm: Algorithm, options: Options, part: _Part, stop: np.ndarray
 ) -> tuple[SeriesModel, Scores, Counts, int, int]:
     """Also the values that were trained on, and those held out."""
-    model = _fit(algorithm, *part, options, executor)
-    panel, counts = model.grid.panel, Counts()
-    seen = panel.resized(panel.lengths - model.holdouts)
-    lacking = (panel.known & np.isnan(panel.regressors).any(axis=1)).sum()
-    counts["", f" values lack one of {listed(model.grid.layout.regressors)}, and count as missing."] = lacking
+    model = _fit(algorithm, options, part, stop)
+    panel, counts, trained = model.grid.panel, Counts(), int(model.trained_values.sum())
+    origins = panel.lengths - model.holdouts
+    if regressors := model.grid.layout.regressors:
+        lacking = (panel.known & np.isnan(panel.regressors).any(axis=1)).sum()
+        counts["", f" values lack one of {listed(regressors)}, and count as missing."] = lacking
     if (own_notes := getattr(import_module(algorithm.module), "notes", None)) and model.fitted.any():
-        counts.update(own_notes(model.form, seen.where(model.fitted)))
-    scores, trained = (
-        judge(model, panel, seen.lengths if options["holdout"] else None, executor),
-        int(seen.counts.sum()),
-    )
+        counts.update(own_notes(model.form, panel.resized(origins).where(model.fitted)))
+    scores = judge(model, panel, origins if options["holdout"] else None)
     lean = replace(model, grid=replace(model.grid, panel=replace(panel)))  # without what the panel has cached
     return lean, scores, counts, trained, int(panel.counts.sum()) - trained
 
@@ -88,43 +106,44 @@ def backtest(
     """The last fold forecasts each series' last steps, and each earlier one the steps before those."""
     if (longest := grid.panel.lengths.max()) <= folds * horizon:
         raise SqlmineError(f"{folds} folds of {horizon} steps need a series of more than {longest}. Lower either.")
-    reports = []
+    reports: list[Report] = []
     for fold in range(1, folds + 1):
         ends = grid.panel.lengths - (folds - fold) * horizon
         panel, holdouts = grid.panel.resized(np.where(ends > horizon, ends, 1)), np.where(ends > horizon, horizon, 0)
-        model = _fit(algorithm, replace(grid, panel=panel), uneven, holdouts, options, executor)
-        report = judge(model, model.grid.panel, panel.lengths - holdouts, executor).report()
-        reports.append(report | {"fold": np.full(len(report["series"]), fold)})
-    order = np.argsort(np.concatenate([report["series"] for report in reports]), kind="stable")
-    return {name: np.concatenate([report[name] for report in reports])[order] for name in reports[0]}
+        scores = _in_parts(_try, algorithm, options, _Part(replace(grid, panel=panel), uneven, holdouts), executor)
+        report = Scores.joined(scores).report()
+        reports.append({**report, "fold": np.full(len(report["series"]), fold)})
+    whole = joined(reports)
+    order = np.argsort(whole["series"], kind="stable")
+    return {name: np.asarray(column)[order] for name, column in whole.items()}
 
 
-def _fit(
-    algorithm: Algorithm, grid: Grid, uneven: np.ndarray, holdouts: np.ndarray, options: Options, executor: Executor
-) -> SeriesModel:
-    learner, kind = import_module(algorithm.module), form_class(algorithm.name)
+def _try(algorithm: Algorithm, options: Options, part: _Part, stop: np.ndarray) -> Scores:
+    model = _fit(algorithm, options, part, stop)
+    return judge(model, model.grid.panel, model.grid.panel.lengths - part.holdouts)
+
+
+def _fit(algorithm: Algorithm, options: Options, part: _Part, stop: np.ndarray) -> SeriesModel:
+    learner, kind, (grid, uneven, holdouts) = import_module(algorithm.module), form_class(algorithm.name), part
     logged = options.get("log") or (hasattr(learner, "takes_logs") and learner.takes_logs(options))
-    grid = replace(grid, panel=grid.filled(grid.panel, grid.panel.lengths - holdouts))
-    seen = with_periods(grid.panel.resized(grid.panel.lengths - holdouts), options["period"])
+    filled = grid.filled(grid.panel, origins := grid.panel.lengths - holdouts)
+    seen = with_periods(filled.resized(origins), options["period"])
     statuses = _statuses(grid, seen, uneven, logged)
-    tried = np.flatnonzero(statuses == "ok")
-    panel = seen.where(statuses == "ok")
-    panel = panel.having(np.log(panel.values)) if logged else panel
-    criteria, schema = np.full((len(seen), 3), np.nan), kind.table.schema
-
-    def work(run: slice, stop: np.ndarray) -> pa.Table:
+    criteria, rows = np.full((len(seen), 3), np.nan), kind.table.schema.empty_table()
+    if len(series := np.flatnonzero(tried := statuses == "ok")):
+        panel = seen.where(tried)
         with np.errstate(all="ignore"):
-            columns, likelihood, n, k = learner.fit(panel.part(run), options, stop)
-            series, done = tried[run], (n > 0) & np.isfinite(likelihood) & np.isfinite(columns.get("variance", 0))
-            criteria[series[done]] = np.column_stack(
-                [likelihood, 2 * (k - likelihood), k * np.log(n) - 2 * likelihood]
-            )[done]
-        statuses[series[~done]] = np.where(n > 0, "failed", "too_short")[~done].tolist()
-        return pa.table(columns | {"series": series}, schema).filter(done)
-
-    points = min(max(len(panel.values) // _CHUNKS, _SMALLEST_CHUNK), _LARGEST_CHUNK)
-    rows = pa.concat_tables([schema.empty_table(), *panel.in_chunks(executor, points, work)]).combine_chunks()
-    grid = replace(grid, panel=replace(grid.panel, periods=seen.periods))
+            columns, likelihood, n, k = learner.fit(
+                panel.having(np.log(panel.values)) if logged else panel, options, stop
+            )
+            found = np.column_stack([likelihood, 2 * (k - likelihood), k * np.log(n) - 2 * likelihood])
+        done = (n > 0) & np.isfinite(likelihood) & np.isfinite(columns.get("variance", 0))
+        criteria[series[done]], statuses[series[~done]] = (
+            found[done],
+            np.where(n[~done], "failed", "too_short").tolist(),
+        )
+        rows = pa.table(columns | {"series": series}, rows.schema).filter(done)
+    grid = replace(grid, panel=replace(filled, periods=seen.periods))
     return SeriesModel(grid, statuses, holdouts, logged, criteria, kind(rows))
 
 

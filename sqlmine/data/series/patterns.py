@@ -6,6 +6,7 @@ import numpy as np
 
 from sqlmine.data.kernels import helper, kernel
 from sqlmine.data.series.panel import Panel
+from sqlmine.data.series.sums import centre, inner
 
 _LONGEST, _WINDOW = 400, 4000  # the periods looked for, and in how many of the last steps
 
@@ -29,26 +30,9 @@ def ljung_box(panel: Panel, lags: np.ndarray) -> np.ndarray:
 def _ljung_box(centred: np.ndarray, starts: np.ndarray, counts: np.ndarray, lags: np.ndarray, out: np.ndarray) -> None:
     for s in range(len(out)):
         x, n = centred[starts[s] : starts[s + 1]], counts[s]
-        total = lagged_product(x, 0)
+        total = inner(x, x)
         for lag in range(1, lags[s] + 1):
-            out[s] += n * (n + 2) * (lagged_product(x, lag) / total) ** 2 / (n - lag)
-
-
-@helper
-def lagged_product(x: np.ndarray, lag: int) -> float:
-    total, later = 0.0, x[lag:]
-    for t in range(len(later)):
-        total += x[t] * later[t]
-    return total
-
-
-@helper
-def centre(x: np.ndarray) -> None:
-    mean = 0.0
-    for value in x:
-        mean += value / len(x)
-    for t in range(len(x)):
-        x[t] -= mean
+            out[s] += n * (n + 2) * (inner(x[lag:], x) / total) ** 2 / (n - lag)
 
 
 @helper
@@ -76,7 +60,7 @@ def decompose(y: np.ndarray, period: int, ratios: bool, detrended: np.ndarray, s
             remainder += (value - mean) ** 2
         seasons[t % period] = mean
     centre(seasons[:period])
-    total, n = lagged_product(detrended[first:last], np.int64(0)), last - first
+    total, n = inner(detrended[first:last], detrended[first:last]), last - first
     return 1 - remainder / (n - period) / (total / (n - 1)) if n > period and total > 1e-20 * n else 0.0
 
 
@@ -104,9 +88,9 @@ def _find_periods(values: np.ndarray, starts: np.ndarray, periods: np.ndarray, w
 def _peak(x: np.ndarray, correlations: np.ndarray) -> int:
     """The lag at which autocorrelation peaks clearly after a trough, or 0. A multiple must do much better to win."""
     most, peak, height, trough = min((len(x) + 1) // 3, _LONGEST), 0, max(0.3, 2.5 / np.sqrt(len(x))), 1.0
-    total = lagged_product(x, np.int64(0))
+    total = inner(x, x)
     for lag in range(most + 2):
-        correlations[lag] = lagged_product(x, lag) / total
+        correlations[lag] = inner(x[lag:], x) / total
     for lag in range(2, most + 1):
         here, trough = correlations[lag], min(trough, correlations[lag - 1])
         needed = height + 0.1 * (peak > 0 and lag > 1.5 * peak)

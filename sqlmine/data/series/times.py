@@ -12,6 +12,7 @@ from sqlmine.errors import SqlmineError, shown
 
 Notation = Literal["integer", "yyyymm", "yyyymmdd", "date", "timestamp"]
 
+_TEXT = pa.large_string()  # a forecast's times may pass 2 GB
 _YEARS = 1800, 2200  # within which an integer may be a month or a day
 _LAST_TICK = 253_402_300_800 * 10**6  # the year 10000
 _SERIAL_EPOCH, _FEWEST_MONTHS = -25_569, 4  # 1899-12-30, in days from 1970
@@ -45,7 +46,7 @@ class Timeline(NamedTuple):
 
     def texts(self, ticks: np.ndarray, local: np.ndarray) -> pa.Array:
         if self.notation == "integer":
-            return pa.array(ticks).cast(pa.string())
+            return pa.array(ticks).cast(_TEXT)
         if (np.abs(ticks) >= _LAST_TICK).any():
             raise SqlmineError(f"{shown(self.name)} would pass the year 9999. Use a shorter horizon.")
         distinct = pa.array(ticks).dictionary_encode()
@@ -56,15 +57,18 @@ class Timeline(NamedTuple):
             typed = pa.array(
                 (ticks // DAY).astype("M8[D]") if self.notation == "date" else _digits(ticks, self.notation)
             )
-        texts = typed.cast(pa.string()).take(distinct.indices)
-        return pc.binary_join_element_wise(texts, pc.if_else(local, f" {self.zone}", "+00"), "") if self.zone else texts
+        texts = typed.cast(_TEXT).take(distinct.indices)
+        if not self.zone:
+            return texts
+        zones = pc.if_else(local, f" {self.zone}", "+00").cast(_TEXT)
+        return pc.binary_join_element_wise(texts, zones, pa.scalar("", _TEXT))
 
 
 def notation_of(numbers: np.ndarray) -> Notation:
     """Integers are months or days if every one of them can be."""
     notation: Notation = "yyyymm" if numbers.max() < 10**6 else "yyyymmdd"
-    years = numbers // (100 if notation == "yyyymm" else 10_000)
-    if years.min() < _YEARS[0] or years.max() > _YEARS[1]:
+    year = 100 if notation == "yyyymm" else 10_000
+    if numbers.min() // year < _YEARS[0] or numbers.max() // year > _YEARS[1]:
         return "integer"
     return notation if np.array_equal(_digits(_from_digits(numbers, notation), notation), numbers) else "integer"
 
@@ -74,14 +78,14 @@ def are_serial_days(name: str, numbers: np.ndarray) -> bool:
     if _DATE_NAME.search(name) and numbers.min() >= _RECENT[0] and numbers.max() <= _RECENT[1]:
         return True
 
-    def bound_months(days: np.ndarray) -> bool:
+    def bound_months(serials: np.ndarray) -> bool:
+        days = serials.clip(-(10**6), 10**6) + _SERIAL_EPOCH
         return any(
             ((days + shift).astype("M8[D]").astype("M8[M]").astype("M8[D]").view(np.int64) == days + shift).all()
             for shift in (0, 1)
         )
 
-    days = numbers.clip(-(10**6), 10**6) + _SERIAL_EPOCH
-    return bound_months(days[:16]) and bound_months(days) and len(np.unique(days)) >= _FEWEST_MONTHS
+    return bound_months(numbers[:16]) and bound_months(numbers) and len(np.unique(numbers)) >= _FEWEST_MONTHS
 
 
 def _from_digits(numbers: np.ndarray, notation: str) -> np.ndarray:

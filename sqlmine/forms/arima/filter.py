@@ -120,17 +120,8 @@ def run_filter(y: np.ndarray, order: np.ndarray, coefficients: np.ndarray, budge
     p, q = order[AR] + order[SEASONAL_AR] * period, order[MA] + order[SEASONAL_MA] * period
     size, r = max(p + given, q + 1), max(p, q + 1)
     v[:, : size + 2] = 0.0
-    ar, ma, differences, whole, state, column, change, total, spare = (
-        v[0],
-        v[1],
-        v[2],
-        v[3],
-        v[4],
-        v[5],
-        v[6],
-        v[7],
-        v[8],
-    )
+    ar, ma, differences, whole = v[0], v[1], v[2], v[3]
+    state, column, change, total, spare = v[4], v[5], v[6], v[7], v[8]
     ar[0] = ma[0] = differences[0] = spare[0] = 1.0
     for row, polynomial, sign in ((AR, ar, -1.0), (MA, ma, 1.0)):
         degree = _multiply(polynomial, one - 1, coefficients[row][: order[row]], sign, one)

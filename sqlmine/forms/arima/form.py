@@ -20,13 +20,13 @@ class Arima(Forecaster):
         return np.column_stack([*map(self.sizes, POLYNOMIALS), self.column("d"), self.column("seasonal_d"), periods])
 
     def predict(self, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
-        orders, owners = self.orders(panel.periods), panel.owners
+        orders = self.orders(panel.periods)
         coefficients = np.stack([self.matrix(name, width=orders[:, :4].max()) for name in POLYNOMIALS], axis=1)
-        line = self.column("intercept")[owners] + self.column("drift")[owners] * panel.positions
-        line += (self.matrix("slopes")[owners] * panel.regressors).sum(axis=1)
+        line = panel.spread(self.column("intercept")) + panel.spread(self.column("drift")) * panel.positions
+        line += (panel.spread(self.matrix("slopes")) * panel.regressors).sum(axis=1)
         room = Filter.sized(reach_of(orders).max(), len(line))
         _predict(panel.values - line, panel.starts, orders, coefficients, GAP_BUDGET, room)
-        return room.means + line, room.variances * self.column("variance")[owners]
+        return room.means + line, room.variances * panel.spread(self.column("variance"))
 
     def terms(self, regressors: list[str]) -> Terms:
         lagged = {term: self.matrix(name, np.nan) for name, term in POLYNOMIALS.items()}

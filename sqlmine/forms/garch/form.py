@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlmine.data.kernels import kernel
+from sqlmine.data.kernels import helper, kernel
 from sqlmine.data.series.panel import Panel
 from sqlmine.forms.forecaster import Forecaster, Terms, numbered
 from sqlmine.forms.garch.tables import GARCH_SERIES, MAX_LAGS
@@ -14,9 +14,9 @@ class Garch(Forecaster):
 
     def predict(self, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
         # Gaps are closed up, as in the fit. Only the steps after the last value are forecast.
-        kept = panel.known | (np.arange(len(panel.values)) >= panel.latest[panel.starts[1:] - 1][panel.owners])
+        kept = panel.known | ~panel.before(panel.ends)
         places = np.append(0, np.cumsum(kept))
-        means, variances = self.column("mean")[panel.owners], np.empty(places[-1])
+        means, variances = panel.spread(self.column("mean")), np.empty(places[-1])
         weights = self.column("omega"), self.matrix("alpha"), self.matrix("beta"), self.column("first_variance")
         _variances((panel.values - means)[kept] ** 2, places[panel.starts], *weights, variances)
         return means, variances[places[:-1]]
@@ -45,13 +45,26 @@ def _variances(
     first: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """A missing square is replaced by its expectation."""
     for s in range(len(omega)):
-        for t in range(starts[s], starts[s + 1]):
-            out[t] = omega[s]
-            for lag in range(alpha.shape[1]):
-                out[t] += alpha[s, lag] * (squares[t - 1 - lag] if t - lag > starts[s] else first[s])
-            for lag in range(beta.shape[1]):
-                out[t] += beta[s, lag] * (out[t - 1 - lag] if t - lag > starts[s] else first[s])
-            if np.isnan(squares[t]):
-                squares[t] = out[t]
+        points = slice(starts[s], starts[s + 1])
+        follow_shocks(squares[points], omega[s], alpha[s], beta[s], first[s], out[points])
+
+
+@helper
+def follow_shocks(
+    squares: np.ndarray, omega: float, alpha: np.ndarray, beta: np.ndarray, first: float, out: np.ndarray
+) -> None:
+    """Each step's variance. A missing square is replaced by its expectation."""
+    # Most models have one lag of each kind, which is quicker to carry than to read back.
+    last_alpha, last_beta = alpha[0] if len(alpha) else 0.0, beta[0] if len(beta) else 0.0
+    square, variance, longer = first, first, max(len(alpha), len(beta)) > 1
+    for t in range(len(squares)):
+        variance = omega + last_alpha * square + last_beta * variance
+        if longer:
+            for lag in range(1, len(alpha)):
+                variance += alpha[lag] * (squares[t - 1 - lag] if lag < t else first)
+            for lag in range(1, len(beta)):
+                variance += beta[lag] * (out[t - 1 - lag] if lag < t else first)
+        if np.isnan(squares[t]):
+            squares[t] = variance
+        out[t], square = variance, squares[t]

@@ -19,7 +19,7 @@ class Smoothing(Forecaster):
         seasons, periods = self.matrix("seasons", width=1), np.maximum(self.sizes("seasons"), 1)
         ratios, recent = self.column("multiplicative"), np.empty(windows.max())
         _predict(panel.values, panel.starts, x, seasons, periods, ratios, windows, recent, out[0], out[1])
-        return out[0], out[1] * self.column("variance")[panel.owners]
+        return out[0], out[1] * panel.spread(self.column("variance"))
 
     def terms(self, regressors: list[str]) -> Terms:
         x, windows = self._parameters(), self.column("window_size")
@@ -49,31 +49,32 @@ class Smoothing(Forecaster):
 @helper
 def smooth(y: np.ndarray, x: np.ndarray, seasons: np.ndarray, ratios: bool, means: np.ndarray) -> None:
     """Each step's prediction. A missing value counts as no error. Overwrites `seasons`."""
-    level, slope, phase = x[LEVEL], x[SLOPE], 0
+    # Each step waits for the one before, so whatever can be is multiplied beforehand.
+    alpha, phi, level, slope, phase = x[ALPHA], x[PHI], x[LEVEL], x[PHI] * x[SLOPE], 0
+    for_slope, for_season = phi * alpha * x[BETA], x[GAMMA] * (1 - alpha)
     for t in range(len(y)):
-        slope *= x[PHI]
-        level += slope
-        means[t] = level * (1 + seasons[phase]) if ratios else level + seasons[phase]
+        level, slope, season = level + slope, phi * slope, seasons[phase]
+        means[t] = level * (1 + season) if ratios else level + season
         if not np.isnan(y[t]):
-            error = y[t] - means[t]
-            move = x[ALPHA] * (error / (1 + seasons[phase]) if ratios else error)
-            seasons[phase] += x[GAMMA] * (1 - x[ALPHA]) * (error / level if ratios else error)
-            level += move
-            slope += x[BETA] * move
+            error = (y[t] / (1 + season) if ratios else y[t] - season) - level
+            if for_season:
+                seasons[phase] += for_season * (error * (1 + season) / level if ratios else error)
+            level, slope = level + alpha * error, slope + for_slope * error
         phase = phase + 1 if phase + 1 < len(seasons) else 0
 
 
 @helper
 def _average(y: np.ndarray, recent: np.ndarray, means: np.ndarray) -> None:
     """The mean of the last known values, once there are enough to fill `recent`."""
-    seen, total = 0, 0.0
+    slot, full, total, fresh = 0, False, 0.0, 0.0
     recent[:] = 0.0
     for t in range(len(y)):
-        means[t] = total / len(recent) if seen >= len(recent) else np.nan
+        means[t] = total / len(recent) if full else np.nan
         if not np.isnan(y[t]):
-            total += y[t] - recent[seen % len(recent)]
-            recent[seen % len(recent)] = y[t]
-            seen += 1
+            total, fresh = total + (y[t] - recent[slot]), fresh + y[t]
+            recent[slot], slot = y[t], slot + 1
+            if slot == len(recent):  # start anew, or the rounding from one huge value would stay for ever
+                slot, full, total, fresh = 0, True, fresh, 0.0
 
 
 @kernel

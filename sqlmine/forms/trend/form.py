@@ -4,6 +4,7 @@ from math import comb
 
 import numpy as np
 
+from sqlmine.data.kernels import helper, kernel
 from sqlmine.data.series.panel import Panel
 from sqlmine.forms.forecaster import Forecaster, Terms, numbered
 from sqlmine.forms.stored import StoredRows
@@ -14,19 +15,14 @@ class Trend(Forecaster):
     table = TREND_SERIES
 
     def predict(self, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
-        owners, polynomial, covariance = panel.owners, self.matrix("polynomial"), self.matrix("covariance")
-        u, size = panel.positions / self.column("half_span")[owners] - 1, polynomial.shape[1]
-        trend = sum(polynomial[owners, i] * u**i for i in range(size))
-        doubt = sum(covariance[owners, i] * u ** sum(divmod(i, size)) for i in range(size * size))
-        exponential, multiplicative = self.column("exponential")[owners], self.column("multiplicative")[owners]
-        trend = np.where(exponential, np.exp(trend * exponential), trend)
-        season = self.matrix("seasons", width=1)[owners, panel.positions % np.maximum(self.sizes("seasons"), 1)[owners]]
-        doubt *= (np.where(exponential, trend, 1) * (1 + season * multiplicative)) ** 2
+        half_spans, periods = self.column("half_span"), np.maximum(self.sizes("seasons"), 1)
         # Each season is a mean over the cycles, and so is itself uncertain.
-        noise = self.column("variance") * (
-            1 + np.maximum(self.sizes("seasons") - 1, 0) / (2 * self.column("half_span"))
-        )
-        return trend + season * np.where(multiplicative, trend, 1), noise[owners] + doubt
+        noise = self.column("variance") * (1 + (periods - 1) / (2 * half_spans))
+        shapes = self.column("exponential"), self.column("multiplicative"), half_spans, periods, noise
+        matrices = self.matrix("polynomial"), self.matrix("covariance"), self.matrix("seasons", width=1)
+        means, variances = np.empty((2, len(panel.values)))
+        _predict(panel.starts, *shapes, *matrices, means, variances)
+        return means, variances
 
     def terms(self, regressors: list[str]) -> Terms:
         polynomial, seasons = self.matrix("polynomial"), self.matrix("seasons", np.nan)
@@ -60,3 +56,41 @@ def to_steps(half_spans: np.ndarray, size: int) -> np.ndarray:
     """For each series, the matrix that rewrites a stored polynomial in powers of the step."""
     binomials = np.array([[comb(j, i) * (-1) ** (i + j) for j in range(size)] for i in range(size)])
     return binomials / (half_spans[:, None] ** np.arange(size))[:, :, None]
+
+
+@helper
+def value_at(polynomial: np.ndarray, u: float) -> float:
+    value = 0.0
+    for coefficient in polynomial[::-1]:
+        value = value * u + coefficient
+    return value
+
+
+@kernel
+def _predict(
+    starts: np.ndarray,
+    exponential: np.ndarray,
+    ratios: np.ndarray,
+    half_spans: np.ndarray,
+    periods: np.ndarray,
+    noise: np.ndarray,
+    polynomials: np.ndarray,
+    covariances: np.ndarray,
+    seasons: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+) -> None:
+    size = polynomials.shape[1]
+    for s in range(len(periods)):
+        phase = 0
+        for t in range(starts[s], starts[s + 1]):
+            u, season, doubt = (t - starts[s]) / half_spans[s] - 1, seasons[s, phase], 0.0
+            for row in range(size - 1, -1, -1):
+                doubt = doubt * u + value_at(covariances[s][row * size : (row + 1) * size], u)
+            trend = value_at(polynomials[s], u)
+            if exponential[s]:
+                trend = np.exp(trend)
+                doubt *= trend * trend
+            means[t] = trend * (1 + season) if ratios[s] else trend + season
+            variances[t] = noise[s] + (doubt * (1 + season) ** 2 if ratios[s] else doubt)
+            phase = phase + 1 if phase + 1 < periods[s] else 0

@@ -4,20 +4,25 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from sqlmine.assess import diagnostics
 from sqlmine.data.executor import Executor
-from sqlmine.data.series.patterns import with_periods
+from sqlmine.data.series.panel import in_runs, runs_of
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.series import ACF, DECOMPOSE, TESTS
 from sqlmine.functions.series.listing import Fields, doubles, of_source
 from sqlmine.functions.series.reading import NewSeries
 from sqlmine.functions.session import Statement
-from sqlmine.learners.series import PERIOD, READING
+from sqlmine.learners.library import one_blas_thread
+from sqlmine.learners.series import READING
 from sqlmine.model.groups import Groups
-from sqlmine.model.series.reports import Report
+from sqlmine.model.series.grid import of_series
+from sqlmine.model.series.reports import Report, joined, require_rows
 from sqlmine.options import Option, Options, checked, with_defaults
+
+_CHUNK = 50_000  # points that one thread looks at together
 
 
 def series_tests(statement: Statement, source: object, **given: Any) -> str:
@@ -48,17 +53,24 @@ def _exploring(
     report: Callable[..., Report],
 ) -> str:
     options = with_defaults(declared, checked(declared, given))
-    own = {option.name: options[option.name] for option in declared if option not in (*READING, PERIOD)}
+    own = {option.name: options[option.name] for option in declared if option not in READING}
     reader = NewSeries(function, source, options)
 
     def work(executor: Executor) -> tuple[Groups, Report]:
         grid, uneven, _ = reader.grid(executor)
         if uneven.any() and "time" in fields:
             raise SqlmineError(
-                f"{shown(grid.layout.time.name)} keeps no even step{grid.of_series(int(uneven.argmax()))}. "
+                f"{shown(grid.layout.time.name)} keeps no even step{of_series(grid.groups, int(uneven.argmax()))}. "
                 "Round it with date_trunc or time_bucket, and aggregate."
             )
-        grid = replace(grid, panel=with_periods(grid.filled(grid.panel), options.get("period")))
-        return grid.groups, report(grid, executor, **own)
+        require_rows(grid.panel.lengths.sum() * ("time" in fields), "Decompose fewer or shorter series.")
+
+        def rows(run: slice, _: np.ndarray) -> Report:
+            part = grid.part(run)
+            found = report(replace(part, panel=part.filled(part.panel)), **own)
+            return found | {"series": run.start + np.asarray(found["series"])}
+
+        with one_blas_thread():
+            return grid.groups, joined(in_runs(executor, runs_of(grid.panel.lengths, _CHUNK), rows))
 
     return of_source(statement, options, fields, work, reader)

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.assess.forecasts import judge
+from sqlmine.assess.forecasts import Scores, judge
 from sqlmine.assess.tables import EVALUATION
 from sqlmine.data.columns import Columns
 from sqlmine.data.executor import Executor
@@ -17,6 +17,7 @@ from sqlmine.functions.sources import key_columns, key_names, relation, required
 from sqlmine.functions.types import NO_COLUMN
 from sqlmine.learners.base import Algorithm
 from sqlmine.model.series.model import SeriesModel
+from sqlmine.model.series.placing import updated
 from sqlmine.model.series.reports import Report
 from sqlmine.options import Options
 from sqlmine.training.outcome import Outcome
@@ -50,23 +51,27 @@ def evaluate(statement: Statement, model: object, source: object, label: object)
 
     def work(executor: Executor) -> Report:
         panel, data = loaded.grid.panel, "source" if newer else "holdout" if loaded.holdouts.any() else "training"
-        origins = panel.lengths - loaded.holdouts if loaded.holdouts.any() else None
+        origins, ends = panel.lengths - loaded.holdouts if loaded.holdouts.any() else None, panel.lengths
         if newer:
             if np.isnan((rows := newer.rows(executor)).numbers[:, 0]).all():
                 raise SqlmineError(
                     f"the source has no value of {shown(loaded.grid.layout.value)}. Give rows that have one."
                 )
-            panel, ends = loaded.grid.updated(rows)
+            panel, ends = updated(loaded.grid, rows)
             # A source with nothing new is judged as the model's own rows are.
             origins = loaded.grid.panel.lengths if (ends > loaded.grid.panel.lengths).any() else origins
-            panel = loaded.grid.filled(panel, origins).hidden_from(ends)
-        report = judge(loaded, panel, origins, executor).report()
+
+        def scores(part: SeriesModel, run: slice) -> Scores:
+            own, first = panel.part(run), None if origins is None else origins[run]
+            return judge(part, part.grid.filled(own, first).hidden_from(ends[run]) if newer else own, first)
+
+        report = Scores.joined(loaded.in_parts(panel.lengths, executor, scores)).report()
         if newer and not len(report["series"]):
             raise SqlmineError(
                 "the model predicts none of the source's values. Give rows that follow those of training, "
                 "with their regressors."
             )
-        return {**report, "data": np.full(len(report["series"]), data, object)}
+        return {**report, "data": pa.repeat(data, len(report["series"]))}
 
     fields = dict(zip(EVALUATION.names, EVALUATION.types, strict=True))
     return of_model(statement, loaded.grid, fields, work, newer)

@@ -71,7 +71,8 @@ def _listing(
         groups, report = work(executor)
         arrays = [report[name] for name in fields]
         arrays = [pa.array(each, from_pandas=True) if isinstance(each, np.ndarray | list) else each for each in arrays]
-        return pa.table([*groups.values(np.asarray(report["series"])), *arrays], schema.names).cast(schema)
+        series, texts = pa.array(report["series"]), groups.values(np.arange(len(groups)))
+        return pa.table([*(pa.DictionaryArray.from_arrays(series, each) for each in texts), *arrays], schema.names)
 
     feed = reader.feed(job.executor) if reader else None
     columns = [f"{own[n][1](quoted(n))} AS {quoted(own[n][0])}" if n in own else quoted(n) for n in schema.names]

@@ -19,6 +19,10 @@ from sqlmine.options import Options
 _BOUND = 0.9999  # on partial autocorrelations
 
 
+def chunk_points(options: Options) -> int:
+    return 8000 if options["pdq"] else 2000
+
+
 def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
     panel = panel.having(np.where(np.isnan(panel.regressors).any(axis=1), np.nan, panel.values))
     values, level, scale = panel.standardized(panel.values)
@@ -94,7 +98,7 @@ def _try_other_starts(batch: Batch, untouched: Results, best: Results, room: Roo
 def notes(form: Arima, panel: Panel) -> dict[tuple[str, str], Any]:
     """Counts, by the words before and after them."""
     followed = GAP_BUDGET // reach_of(form.orders(panel.periods)) ** 2
-    bridged = np.count_nonzero(~panel.known & (panel.positions < (panel.lengths - followed)[panel.owners]))
+    bridged = np.count_nonzero(~panel.known & panel.before(panel.lengths - followed))
     return {
         ("", " early gaps in long series were bridged by their predictions, so the likelihood is approximate."): bridged
     }

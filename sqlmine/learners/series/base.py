@@ -1,7 +1,8 @@
 """What a learner of series returns.
 
-Its module defines `fit(panel, options, stop) -> Fitted`, which gets a few series at a time. It may also define
-`takes_logs(options)` and `notes(form, panel)`.
+Its module defines `fit(panel, options, stop) -> Fitted`, which gets a few series at a time, and
+`chunk_points(options)`: about how many points are worth a call. It may also define `takes_logs(options)` and
+`notes(form, panel)`.
 """
 
 from typing import Any, NamedTuple

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.kernels import helper
+from sqlmine.data.series.sums import inner, mean_log
 from sqlmine.forms.arima.filter import Filter, run_filter, step_up
-from sqlmine.learners.series.marquardt import minimiser
+from sqlmine.learners.series.curvature import curvature_of
+from sqlmine.learners.series.marquardt import Solver, minimiser
 
 
 class Problem(NamedTuple):
@@ -46,29 +48,27 @@ def regression_errors(x: np.ndarray, y: np.ndarray, design: np.ndarray, out: np.
 
 
 @helper
-def innovations(x: np.ndarray, problem: Problem, out: np.ndarray) -> tuple[int, float]:
+def _innovations(x: np.ndarray, problem: Problem, out: np.ndarray) -> tuple[int, float]:
     """Standardised one-step errors under the problem's coefficients: their number, and their mean log variance."""
     errors, room = problem.errors[: len(problem.y)], problem.filter
     regression_errors(x, problem.y, problem.design, errors)
     if not run_filter(errors, problem.order, problem.coefficients, problem.budget, room):
         return 0, 0.0
-    n, logs, product = 0, 0.0, 1.0
+    n = 0
     for t in range(len(errors)):
         error, variance = errors[t] - room.means[t], room.variances[t]
         if not np.isnan(error):
             if not variance > 0.5:  # it is at least 1, unless rounding has ruined the filter
                 return 0, 0.0
-            out[n] = error / np.sqrt(variance)
-            n, product = n + 1, product * variance
-            if product > 1e100:
-                logs, product = logs + np.log(product), 1.0
-    return n, (logs + np.log(product)) / n
+            out[n], room.variances[n] = error / np.sqrt(variance), variance
+            n += 1
+    return n, mean_log(room.variances[:n])
 
 
 @helper
 def _residuals(x: np.ndarray, problem: Problem, out: np.ndarray) -> int:
     set_coefficients(x, problem)
-    n, log_variance = innovations(x, problem, out)
+    n, log_variance = _innovations(x, problem, out)
     scale = np.exp(log_variance / 2)
     for t in range(n):
         out[t] *= scale
@@ -79,38 +79,27 @@ maximise_likelihood = minimiser(_residuals)
 
 
 @helper
-def deviance(x: np.ndarray, problem: Problem, work: np.ndarray) -> tuple[float, float]:
-    """Minus the log-likelihood, less a constant, where x holds the coefficients themselves; and a shock's variance."""
+def _cost(x: np.ndarray, problem: Problem, work: np.ndarray) -> float:
+    """Minus the log-likelihood, less a constant, where x holds the coefficients themselves."""
     width = problem.coefficients.shape[1]
     for slot in range(4 * width):
         problem.coefficients[slot // width, slot % width] = x[slot]
-    n, log_variance = innovations(x, problem, work)
-    squares = 0.0
-    for t in range(n):
-        squares += work[t] * work[t]
-    return n / 2 * (np.log(squares / n) + log_variance), squares / n
+    n, log_variance = _innovations(x, problem, work)
+    return n / 2 * (np.log(inner(work[:n], work) / n) + log_variance)
+
+
+_curvature = curvature_of(_cost)
 
 
 @helper
-def measure_information(x: np.ndarray, free: np.ndarray, problem: Problem, work: np.ndarray, out: np.ndarray) -> float:
-    """Turn x into coefficients, and fill `out` with the deviance's second derivatives. Returns a shock's variance."""
+def measure_information(x: np.ndarray, free: np.ndarray, problem: Problem, room: Solver, out: np.ndarray) -> float:
+    """Turn x into coefficients, and fill `out` with the cost's second derivatives. Returns a shock's variance."""
     set_coefficients(x, problem)
-    width = problem.coefficients.shape[1]
+    work, nudges, width = room.residuals[0], room.step, problem.coefficients.shape[1]
+    n = _innovations(x, problem, work)[0]
+    variance = inner(work[:n], work) / n
+    nudges[:] = 1e-4 * np.sqrt(variance)
     for slot in range(4 * width):
-        x[slot] = problem.coefficients[slot // width, slot % width]
-    centre, variance = deviance(x, problem, work)
-    linear_nudge = 1e-4 * np.sqrt(variance)
-    for a in range(len(free)):
-        for b in range(a, -1, -1):
-            i, j = free[a], free[b]
-            h, g = 2e-5 if i < 4 * width else linear_nudge, 2e-5 if j < 4 * width else linear_nudge
-            first, second, bend = x[i], x[j], -2 * centre
-            for sign in (1.0, -1.0):
-                x[j] = second + sign * g
-                x[i] = first + sign * h
-                bend += deviance(x, problem, work)[0]
-            x[i], x[j] = first, second
-            out[i, j] = out[j, i] = (
-                bend / h**2 if a == b else (bend - out[i, i] * h**2 - out[j, j] * g**2) / (2 * h * g)
-            )
+        x[slot], nudges[slot] = problem.coefficients[slot // width, slot % width], 2e-5
+    _curvature(x, free, nudges, problem, work, out)
     return variance

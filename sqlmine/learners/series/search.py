@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.kernels import helper, kernel
-from sqlmine.data.series.patterns import centre, decompose, lagged_product
+from sqlmine.data.series.patterns import decompose
+from sqlmine.data.series.sums import centre, inner
 from sqlmine.forms.arima.filter import AR, GAP_BUDGET, MA, PERIOD, SEASONAL_D, SEASONAL_MA, D, Filter, step_down
 from sqlmine.learners.series.likelihood import (
     Problem,
@@ -89,9 +90,7 @@ def fit_batch(batch: Batch, results: Results, room: Room) -> None:
         results.mean_squares[s], n = maximise_likelihood(x, free, problem, max(_FINE, 1e-8 * len(y)), room.solver)
         if n > len(free) + 1 and not room.solver.stop[0]:
             results.observations[s] = n
-            results.variances[s] = measure_information(
-                x, free, problem, room.solver.residuals[0], results.information[s]
-            )
+            results.variances[s] = measure_information(x, free, problem, room.solver, results.information[s])
 
 
 @helper
@@ -144,7 +143,7 @@ def _kpss(y: np.ndarray) -> float:
         running += value
         squares += running * running
     for lag in range(lags + 1):
-        variance += (2 if lag else 1) * (1 - lag / (lags + 1)) * lagged_product(y, lag)
+        variance += (2 if lag else 1) * (1 - lag / (lags + 1)) * inner(y[lag:], y)
     return squares / (n * variance) if variance > 1e-24 * n else 0.0
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 from sqlmine.data.kernels import helper, kernel
 from sqlmine.data.series.panel import Panel
 from sqlmine.data.series.patterns import decompose
+from sqlmine.data.series.sums import mean_log
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.forecaster import ragged
 from sqlmine.forms.smoothing.form import ALPHA, BETA, GAMMA, LEVEL, PHI, SLOPE, Smoothing, smooth
@@ -36,6 +37,7 @@ _UNUSED = {
 }
 # Of alpha and beta, since there may be several optima. In the last, the slope follows a cycle that the model lacks.
 _STARTS = ((0.15, 0.1), (0.7, 0.1), (0.95, 0.9))
+_GLIMPSE = 3000  # the first steps of a long series, on which each start is tried first
 _FIRST_CYCLES = 8  # from which the first seasons are taken
 _LONGEST_FITTED, _MOST_FITTED_STEPS = 24, 10_000  # the period and length up to which the first seasons are then fitted
 _SEASONS = len(PARAMETERS)  # where they stand among the parameters
@@ -58,29 +60,22 @@ class _Results(NamedTuple):
     parameters: np.ndarray
 
 
+def chunk_points(options: Options) -> int:
+    return {"moving_average": 50_000, "simple": 25_000, "auto": 3000}.get(_method(options), 10_000)
+
+
+def _method(options: Options) -> str:
+    return "moving_average" if options["span"] and options["method"] == "auto" else options["method"]
+
+
 def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
-    method, seasonality = options["method"], options["seasonality"]
-    if options["span"] and method == "auto":
-        method = "moving_average"
+    method = _method(options)
     for name in _UNUSED[method]:
         if options[name] is not None and options[name] != "none":
             raise SqlmineError(f"{name} does not apply to method := '{method}'. Leave out one of them.")
     if method == "moving_average":
         return _moving_average(panel, options["span"])
-    kinds = {"auto": [_NONE, _ADDITIVE, _MULTIPLICATIVE], "holt_winters": [_ADDITIVE, _MULTIPLICATIVE]}.get(
-        method, [_NONE]
-    )
-    if seasonality:
-        kinds = [_SEASONALITIES.index(seasonality)]
-    if options["gamma"] is not None:
-        kinds = [kind for kind in kinds if kind != _NONE]
-        if not kinds:
-            raise SqlmineError("gamma does not apply without seasons. Leave it out, or add seasonality := 'additive'.")
-    if _NONE not in kinds:
-        require_period(panel, options)
-    trends = [_DAMPED] if options["phi"] and method in ("auto", "holt_winters") else _TRENDS[method]
-    trends = [trend for trend in trends if trend != _FLAT or options["beta"] is None]
-    candidates = np.array([(trend, kind) for kind in kinds for trend in trends])
+    candidates = _candidates(panel, method, options)
     fixed = np.array([options.get(name) for name in PARAMETERS], np.float64)
 
     # Values are scaled but not centred: ratios need their origin.
@@ -91,7 +86,7 @@ def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
     size = _SEASONS + min(longest, _LONGEST_FITTED)
     solver = Solver.sized(size, steps, stop)
     solver.low[:LEVEL], solver.high[:LEVEL] = [1e-4, 1e-4, 1e-4, 0.8], [0.9999, 0.9999, 0.9999, 0.98]
-    work, free = np.empty((4, max(steps, longest, size))), np.zeros(size, np.int64)
+    work, free = np.empty((5, max(steps, longest, size))), np.zeros(size, np.int64)
     filled, positive = panel.having(values).interpolated(), panel.reduced(np.fmin, values) > 0
     _fit(values, filled, panel.starts, panel.periods, positive, candidates, fixed, results, work, free, solver)
 
@@ -102,12 +97,30 @@ def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
         x, np.zeros(count, np.int64), trend != _FLAT, kind, ragged(seasons, panel.periods * (kind != _NONE))
     )
     means = Smoothing(pa.table(columns)).predict(panel)[0]
-    sizes = np.where((kind == _MULTIPLICATIVE)[panel.owners], means, 1)
+    sizes = np.where(panel.spread(kind == _MULTIPLICATIVE), means, 1)
     columns["variance"] = (
         panel.means(((panel.values - means) / sizes) ** 2) * panel.counts / np.maximum(panel.counts - counts + 1, 1)
     )
     observations = panel.counts * (counts > 0)
     return Fitted(columns, log_likelihood(results.mean_squares, scale, observations), observations, counts)
+
+
+def _candidates(panel: Panel, method: str, options: Options) -> np.ndarray:
+    """The pairs of a trend and a seasonality that the options leave open."""
+    kinds = {"auto": [_NONE, _ADDITIVE, _MULTIPLICATIVE], "holt_winters": [_ADDITIVE, _MULTIPLICATIVE]}.get(
+        method, [_NONE]
+    )
+    if seasonality := options["seasonality"]:
+        kinds = [_SEASONALITIES.index(seasonality)]
+    if options["gamma"] is not None:
+        kinds = [kind for kind in kinds if kind != _NONE]
+        if not kinds:
+            raise SqlmineError("gamma does not apply without seasons. Leave it out, or add seasonality := 'additive'.")
+    if _NONE not in kinds:
+        require_period(panel, options)
+    trends = [_DAMPED] if options["phi"] and method in ("auto", "holt_winters") else _TRENDS[method]
+    trends = [trend for trend in trends if trend != _FLAT or options["beta"] is None]
+    return np.array([(trend, kind) for kind in kinds for trend in trends])
 
 
 def _columns(x: np.ndarray, windows: np.ndarray, sloped: np.ndarray, kind: np.ndarray, seasons: pa.Array) -> dict:
@@ -124,7 +137,8 @@ def _moving_average(panel: Panel, window: int | None) -> Fitted:
     x[:, ALPHA], x[:, PHI] = 2 / (windows + 1), 1  # intervals widen as those of smoothing with the same mean age
     columns = _columns(x, windows, none > 0, none, ragged(x, none))
     squares = panel.means((panel.values - Smoothing(pa.table(columns)).predict(panel)[0]) ** 2)
-    columns["variance"], observations = np.fmax(squares, EXACT), np.maximum(panel.counts - windows, 0)
+    columns["variance"] = np.fmax(squares, EXACT * panel.reduced(np.fmax, np.abs(panel.values)) ** 2)
+    observations = np.maximum(panel.counts - windows, 0)
     return Fitted(columns, log_likelihood(columns["variance"], none + 1, observations), observations, none + 1)
 
 
@@ -142,19 +156,18 @@ def _set_seasons(x: np.ndarray, problem: _Problem) -> None:
 @helper
 def _residuals(x: np.ndarray, problem: _Problem, out: np.ndarray) -> int:
     """Under multiplicative seasons errors are relative, and scaled so that their squares still give the likelihood."""
-    y, means, n, logs = problem.y, problem.means, 0, 0.0
+    y, means, n = problem.y, problem.means, 0
     _set_seasons(x, problem)
     smooth(y, x, problem.seasons, problem.ratios, means)
     for t in range(len(y)):
         if not np.isnan(y[t]):
-            out[n] = y[t] - means[t]
-            if problem.ratios:
-                out[n] /= means[t]
-                logs += np.log(means[t])
+            out[n], means[n] = y[t] - means[t], means[t]
             n += 1
-    scale = np.exp(logs / n)
+    if not problem.ratios:
+        return n
+    scale = np.exp(mean_log(means[:n]))
     for t in range(n):
-        out[t] *= scale
+        out[t] *= scale / means[t]
     return n if np.isfinite(scale) else 0
 
 
@@ -191,7 +204,7 @@ def _fit(
     free: np.ndarray,
     solver: Solver,
 ) -> None:
-    first, x = work[0], work[1][: len(free)]
+    first, x, earlier = work[0], work[1][: len(free)], (np.inf, np.inf)
     for s in range(len(periods)):
         y, whole, lowest = values[starts[s] : starts[s + 1]], filled[starts[s] : starts[s + 1]], np.inf
         for attempt in range(len(_STARTS) * len(candidates)):
@@ -212,6 +225,12 @@ def _fit(
             x[PHI] = _given(fixed[PHI], 0.95) if trend == _DAMPED else 1.0
             count = _choose_free(trend, period, fixed, free)
             problem = _Problem(y, first, np.bool_(False), ratios, work[2][:period], work[3])
+            if attempt % len(_STARTS) == 0:
+                earlier = np.inf, np.inf
+            if len(y) > 3 * _GLIMPSE and _improve_start(x, free[:count], problem, work[4][: len(x)], solver):
+                if abs(x[ALPHA] - earlier[0]) + abs(x[ALPHA] * x[BETA] - earlier[1]) < 0.02:
+                    continue  # an earlier start led here too
+                earlier = x[ALPHA], x[ALPHA] * x[BETA]
             mean_square, n = _minimise(x, free[:count], problem, max(1e-4, 1e-8 * len(y)), solver)
             score = corrected_aic(mean_square, n, count + period)
             if score < lowest:
@@ -225,6 +244,20 @@ def _fit(
             ratios = results.kinds[s, 1] == _MULTIPLICATIVE
             problem = _Problem(y, first, np.bool_(True), ratios, work[2][: periods[s]], work[3])
             _fit_seasons(problem, s, fixed, results, x, free, solver)
+
+
+@helper
+def _improve_start(x: np.ndarray, free: np.ndarray, problem: _Problem, trial: np.ndarray, solver: Solver) -> bool:
+    """Moves x to the optimum of the first steps, if that suits the whole series better."""
+    for i in range(len(x)):
+        trial[i] = x[i]
+    y, first_seasons, fits_seasons, ratios, seasons, means = problem
+    _minimise(trial, free, _Problem(y[:_GLIMPSE], first_seasons, fits_seasons, ratios, seasons, means), 1e-2, solver)
+    if not _minimise(trial, free[:0], problem, 0.0, solver)[0] < _minimise(x, free[:0], problem, 0.0, solver)[0]:
+        return False
+    for i in free:
+        x[i] = trial[i]
+    return True
 
 
 @helper

@@ -6,10 +6,10 @@ import numpy as np
 
 from sqlmine.data.kernels import helper, kernel
 from sqlmine.data.series.panel import Panel
-from sqlmine.data.series.patterns import centre
+from sqlmine.data.series.sums import centre
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.forecaster import ragged
-from sqlmine.forms.trend.form import to_steps
+from sqlmine.forms.trend.form import to_steps, value_at
 from sqlmine.learners.series.base import Fitted, covariances, log_likelihood, require_period
 from sqlmine.learners.series.marquardt import Solver, minimiser
 from sqlmine.options import Options
@@ -29,6 +29,10 @@ def takes_logs(options: Options) -> bool:
     return options["method"] == "exponential" and options["seasonality"] != "additive"
 
 
+def chunk_points(_: Options) -> int:
+    return 50_000
+
+
 def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
     method, seasonality = options["method"], options["seasonality"] or ("additive" if options["period"] else "none")
     if method == "exponential" and options["degree"]:
@@ -44,7 +48,8 @@ def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
     x, normals, squares = np.zeros((count, size)), np.zeros((count, size, size)), np.ones(count)
     x[:, 0] = panel.means(values) * (not exponential)
     seasons, steps = np.zeros((count, periods.max())), max(panel.lengths.max(), periods.max())
-    solver, work = Solver.sized(size, steps, stop), np.empty((2, steps))
+    damping = 1e-3 if exponential or ratios else 1e-12  # a linear problem takes one undamped step
+    solver, work = Solver.sized(size, steps, stop, damping), np.empty((2, steps))
     _fit(
         values, panel.starts, periods, exponential, ratios, x, seasons, normals, squares, np.arange(size), work, solver
     )
@@ -71,27 +76,35 @@ def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
 
 
 @helper
-def _residuals(x: np.ndarray, problem: _Problem, out: np.ndarray) -> int:
-    """Given the trend, the best seasons have a closed form, so only the trend is searched for."""
-    y, trend, seasons, weights, n = problem.y, problem.trend, problem.seasons, problem.weights, 0
+def _set_seasons(problem: _Problem) -> None:
+    y, trend, seasons, weights, phase = problem.y, problem.trend, problem.seasons, problem.weights, 0
     seasons[:] = 0.0
     weights[:] = 1e-300
     for t in range(len(y)):
-        value = 0.0
-        for i in range(len(x) - 1, -1, -1):
-            value = value * (2 * t / len(y) - 1) + x[i]
-        trend[t] = np.exp(value) if problem.exponential else value
         if not np.isnan(y[t]):
             size = trend[t] if problem.ratios else 1.0
-            seasons[t % len(seasons)] += size * (y[t] - trend[t])
-            weights[t % len(seasons)] += size * size
+            seasons[phase] += size * (y[t] - trend[t])
+            weights[phase] += size * size
+        phase = phase + 1 if phase + 1 < len(seasons) else 0
     for phase in range(len(seasons)):
         seasons[phase] /= weights[phase]
     centre(seasons)
+
+
+@helper
+def _residuals(x: np.ndarray, problem: _Problem, out: np.ndarray) -> int:
+    """Given the trend, the best seasons have a closed form, so only the trend is searched for."""
+    y, trend, seasons, stride, n, phase = problem.y, problem.trend, problem.seasons, 2 / len(problem.y), 0, 0
+    for t in range(len(y)):
+        value = value_at(x, t * stride - 1)
+        trend[t] = np.exp(value) if problem.exponential else value
+    if len(seasons) > 1:
+        _set_seasons(problem)
     for t in range(len(y)):
         if not np.isnan(y[t]):
-            out[n] = y[t] - trend[t] - seasons[t % len(seasons)] * (trend[t] if problem.ratios else 1.0)
+            out[n] = y[t] - trend[t] - seasons[phase] * (trend[t] if problem.ratios else 1.0)
             n += 1
+        phase = phase + 1 if phase + 1 < len(seasons) else 0
     return n
 
 
@@ -117,7 +130,7 @@ def _fit(
         y, period = values[starts[s] : starts[s + 1]], periods[s]
         problem = _Problem(y, exponential, ratios, seasons[s][:period], work[0][:period], work[1])
         solver.normal[:] = 0.0
-        squares[s] = _minimise(x[s], free, problem, 1e-12, solver)[0]
+        squares[s] = _minimise(x[s], free, problem, max(1e-12, 1e-13 * len(y)), solver)[0]
         _residuals(x[s], problem, solver.residuals[0])  # leaves the seasons of the best trend
         for i in free:
             for j in free:

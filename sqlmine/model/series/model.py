@@ -1,6 +1,6 @@
 """A model of many series: their values, a form for those that could be fitted, and a fallback for the others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,17 +9,23 @@ import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from sqlmine.data.executor import Executor
-from sqlmine.data.series.panel import Panel
+from sqlmine.data.executor import Executor, Result
+from sqlmine.data.series.panel import Panel, in_runs, runs_of, starts_of
 from sqlmine.forms.content import CONTENT
 from sqlmine.forms.forecaster import Forecaster
 from sqlmine.forms.stored import Tables
 from sqlmine.model.base import StoredModel
-from sqlmine.model.groups import Groups
+from sqlmine.model.groups import Groups, described
 from sqlmine.model.series import storage
 from sqlmine.model.series.grid import Grid
 
-_CHUNK = 100_000  # points that one thread predicts at a time
+_CHUNK = 50_000  # points that one thread predicts at a time
+
+
+def critical_values(degrees: np.ndarray, level: float) -> np.ndarray:
+    """How many standard deviations an interval reaches to either side."""
+    distinct = pa.array(degrees).dictionary_encode()  # the quantile is slow, and there are few
+    return -special.stdtrit(distinct.dictionary.to_numpy(), (1 - level) / 2)[distinct.indices.to_numpy()]
 
 
 class Prediction(NamedTuple):
@@ -40,8 +46,7 @@ class Prediction(NamedTuple):
             return np.exp(quantiles, out=quantiles, where=self.logged)
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
-        distinct = pa.array(self.degrees).dictionary_encode()  # the quantile is slow, and there are few
-        z = -special.stdtrit(distinct.dictionary.to_numpy(), (1 - level) / 2)[distinct.indices.to_numpy()]
+        z = critical_values(self.degrees, level)
         return self.quantile(-z), self.quantile(z)
 
     def std_errors(self) -> np.ndarray:
@@ -51,10 +56,15 @@ class Prediction(NamedTuple):
                 self.logged, np.exp(self.means + variances / 2) * np.sqrt(np.expm1(variances)), self.deviations
             )
 
+    def errors(self, values: np.ndarray) -> np.ndarray:
+        """How far each value, or its logarithm, lies from its prediction."""
+        with np.errstate(all="ignore"):
+            return (np.where(self.logged, np.log(values), values) if self.logged.any() else values) - self.means
+
     def scores(self, values: np.ndarray) -> np.ndarray:
         """How many standard deviations each value lies from its prediction."""
         with np.errstate(all="ignore"):
-            return (np.where(self.logged, np.log(values), values) - self.means) / self.deviations
+            return self.errors(values) / self.deviations
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,16 @@ class SeriesModel(StoredModel):
             Grid.joined(groups, [part.grid for part in parts]), statuses, holdouts, parts[0].logged, criteria, form
         )
 
+    def part(self, series: slice) -> Self:
+        """The form's rows keep their series' old numbers, which only storage reads."""
+        rows = self.form.rows[self._fitted_before[series.start] : self._fitted_before[series.stop]]
+        statuses, holdouts, criteria = self.statuses[series], self.holdouts[series], self.criteria[series]
+        return type(self)(self.grid.part(series), statuses, holdouts, self.logged, criteria, type(self.form)(rows))
+
+    def in_parts(self, lengths: np.ndarray, executor: Executor, work: Callable[[Self, slice], Result]) -> list[Result]:
+        """Call `work` on a few series at a time, which bounds its memory. It will make them so long."""
+        return in_runs(executor, runs_of(lengths, _CHUNK), lambda run, _: work(self.part(run), run))
+
     @property
     def form_name(self) -> str:
         return type(self.form).__name__.lower()
@@ -95,36 +115,48 @@ class SeriesModel(StoredModel):
     def typed_values(self) -> list[tuple[str, pa.Array]]:
         time, clocks = self.grid.layout.time, self.grid.clocks
         tick = clocks.start.min(keepdims=True) * (time.notation == "integer")  # any date will do
-        return [(time.type, time.texts(tick, np.array([clocks.local.any()]))), *self.grid.groups.typed_values]
+        example = time.texts(tick, np.array([clocks.local.any()]))
+        return [(time.type, example.cast(pa.string())), *self.grid.groups.typed_values]
 
     @cached_property
     def fitted(self) -> np.ndarray:
         return self.statuses == "ok"
 
     @cached_property
+    def _fitted_before(self) -> np.ndarray:
+        return starts_of(self.fitted)
+
+    @cached_property
+    def trained_values(self) -> np.ndarray:
+        """How many known values of each series came before its holdout."""
+        panel = self.grid.panel
+        return panel.tallied(panel.known & panel.before(panel.lengths - self.holdouts))
+
+    @cached_property
     def degrees(self) -> np.ndarray:
         """Each series' degrees of freedom."""
-        panel, degrees = self.grid.panel, np.full(len(self.fitted), np.inf)
+        degrees = np.full(len(self.fitted), np.inf)
         if self.fitted.any():
-            degrees[self.fitted] = self.form.degrees(panel.resized(panel.lengths - self.holdouts).counts[self.fitted])
+            degrees[self.fitted] = self.form.degrees(self.trained_values[self.fitted])
         return degrees
 
-    def predict(self, panel: Panel, executor: Executor) -> Prediction:
+    def predict(self, panel: Panel) -> Prediction:
         """Each point of the model's series, given the known values before it."""
-        means, variances = np.empty((2, len(panel.values)))
-        fitted, part = self.fitted[panel.owners], panel.where(self.fitted)
+        fitted = panel.spread(self.fitted)
+        if self.fitted.all():
+            means, variances = self._by_form(panel)
+        else:
+            means, variances = _random_walk(panel)
+            if self.fitted.any():
+                means[fitted], variances[fitted] = self._by_form(panel.where(self.fitted))
+        deviations = np.sqrt(np.maximum(variances, 0, out=variances), out=variances)
+        return Prediction(means, deviations, fitted & self.logged, panel.spread(self.degrees))
+
+    def _by_form(self, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
         if self.logged:
-            part = part.having(np.log(np.where(part.values > 0, part.values, np.nan)))
-
-        def run(series: slice, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            with np.errstate(all="ignore"):
-                return type(self.form)(self.form.rows[series]).predict(part.part(series))
-
-        if len(part):
-            means[fitted], variances[fitted] = np.hstack(part.in_chunks(executor, _CHUNK, run))
-        if not self.fitted.all():
-            means[~fitted], variances[~fitted] = _random_walk(panel.where(~self.fitted))
-        return Prediction(means, np.sqrt(np.maximum(variances, 0)), fitted & self.logged, self.degrees[panel.owners])
+            panel = panel.having(np.log(np.where(panel.values > 0, panel.values, np.nan)))
+        with np.errstate(all="ignore"):
+            return self.form.predict(panel)
 
     def methods(self) -> np.ndarray:
         methods = np.full(len(self.fitted), "last value", object)
@@ -146,7 +178,8 @@ class SeriesModel(StoredModel):
         """The root, then a node for each series, with its coefficients and its AIC."""
         groups, counts, count = self.grid.groups, self.grid.panel.counts, len(self.fitted)
         series, terms, estimates, _ = self.coefficients()
-        labels = [f"{groups.label(s)}: " if groups.types else "" for s in range(count)]
+        keys = zip(*(texts.to_pylist() for texts in groups.values(np.arange(count))), strict=True)
+        labels = [f"{described(groups.types, each)}: " for each in keys] or [""]
         columns = {
             "node": np.arange(count + 1),
             "parent": [None] + [0] * count,
@@ -177,4 +210,4 @@ def _random_walk(panel: Panel) -> tuple[np.ndarray, np.ndarray]:
     means = np.where(panel.positions > 0, panel.values[before], np.nan)
     ages = np.maximum(np.arange(len(means)) - before, 1)
     with np.errstate(over="ignore"):
-        return means, ages * panel.means((panel.values - means) ** 2 / ages)[panel.owners]
+        return means, ages * panel.spread(panel.means((panel.values - means) ** 2 / ages))

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from sqlmine.data.executor import Executor
-from sqlmine.model.series.model import Prediction, SeriesModel
+from sqlmine.model.series.model import SeriesModel
 from sqlmine.viewer import cards
 from sqlmine.viewer.cards import BLUE, GREY, ORANGE, Card, Trace, axis, card, chart, cut, figure, line
 from sqlmine.viewer.reading import Subject
@@ -23,10 +21,8 @@ class _Series:
     def __init__(self, subject: Subject) -> None:
         model = subject.reader.stored
         assert isinstance(model, SeriesModel)
-        self.model, self._number, panel = model, subject.group, model.grid.panel
-        points = np.arange(*panel.starts[subject.group : subject.group + 2])
-        self.values, self.held = panel.values[points], int(model.holdouts[subject.group])
-        self.expected: Prediction = subject.reader.remembered("steps", partial(_predicted, model)).at(points)
+        self.model, self._number, own = model, subject.group, model.part(slice(subject.group, subject.group + 1))
+        self.values, self.held, self.expected = own.grid.panel.values, int(own.holdouts[0]), own.predict(own.grid.panel)
         [self.summary] = subject.rows("series_summary", columns="status, method, frequency, period, ljung_box_p")
 
     def times(self, positions: np.ndarray) -> list[str]:
@@ -36,11 +32,6 @@ class _Series:
         """Integers such as 202401 are not evenly spaced."""
         dated = "-" in (self.times(np.zeros(1, np.int64))[0] or "")[1:]
         return axis(type="date") if dated else axis(self.model.grid.layout.time.name, type="category", nticks=8)
-
-
-def _predicted(model: SeriesModel) -> Prediction:
-    unwatched: Any = SimpleNamespace(check=lambda: None, report=lambda *_: None)
-    return model.predict(model.grid.panel, Executor(1, unwatched))
 
 
 def forecast(subject: Subject) -> Iterator[Card]:
