@@ -13,9 +13,11 @@ from sqlmine.data.arrow import UNKNOWN, UNSEEN
 from sqlmine.data.bands import Bands
 from sqlmine.data.blocks import Values
 from sqlmine.errors import shown
+from sqlmine.sql import literal, quoted
 
 _MOST_SPELLINGS, _PART_COST = 1_200_000, 1000
 _COMPARED = 1000
+_SLIP = 30  # a spelling is one if it has under one in so many of its rows
 
 _Counts = tuple[pa.Array, np.ndarray]
 
@@ -90,7 +92,11 @@ class Vocabulary:
             first = shown(pc.min(merged))  # not by place, which threads may have decided
             notes.append(f"{shown(name)} has {len(merged):,} spellings such as {first} that are merged with others.")
         if twins := self._twins():
-            notes.append(f"{shown(name)} holds {twins[0]!a} and {twins[1]!a}, which look alike and are kept apart.")
+            merging = f"if({quoted(name)} = {literal(twins[1])}, {literal(twins[0])}, {quoted(name)})"
+            notes.append(
+                f"{shown(name)} holds {twins[0]!a} and {twins[1]!a}, which look alike and are kept apart. "
+                f"If they are one, replace the column in the source by {merging}."
+            )
         return notes
 
     def _twins(self) -> list[str]:
@@ -141,14 +147,14 @@ def learn_vocabulary(spellings: pa.Array, counts: np.ndarray) -> Vocabulary:
     """Merge the spellings that name one category, under the commonest of them. The commonest category comes first."""
     written = pc.not_equal(text.trimmed(spellings), "").to_numpy(zero_copy_only=False)
     spellings, counts = _by_falling_count(spellings.filter(written), counts[written])
-    matching = "bands" if Bands.labelled(spellings) else _matching(pc.unique(text.trimmed(spellings)))
+    matching = "bands" if Bands.labelled(spellings) else _matching(text.trimmed(spellings), counts)
     keys = text.category_keys(spellings, matching).dictionary_encode()
     commonest = np.unique(keys.indices.to_numpy(), return_index=True)[1]
     values, counts = _by_falling_count(spellings.take(commonest), _totals(keys, counts))
     return Vocabulary(values.cast(pa.string()), counts, matching)
 
 
-def _matching(spellings: pa.Array) -> text.Matching:
+def _matching(spellings: pa.Array, counts: np.ndarray) -> text.Matching:
     """The loosest matching that does not merge values which may well differ: 1.1 and 1.10, or genotypes Aa and AA."""
     lowered = pc.unique(text.lowered(spellings))
     truth = text.is_truth_word(lowered)
@@ -157,7 +163,16 @@ def _matching(spellings: pa.Array) -> text.Matching:
         if len(pc.unique(text.category_keys(numbers, "number"))) == len(numbers):
             return "number"
     short_codes = len(spellings) and pc.max(pc.utf8_length(spellings)).as_py() <= 2
-    return "exact" if short_codes and len(lowered) < len(spellings) else "text"
+    return "exact" if short_codes and _case_matters(spellings, counts) else "text"
+
+
+def _case_matters(codes: pa.Array, counts: np.ndarray) -> bool:
+    """A rare 'm' among many 'M' is a slip, and 'Aa' never is. The commonest codes come first."""
+    keys = text.lowered(codes).dictionary_encode()
+    groups = keys.indices.to_numpy()
+    twins = pc.not_equal(codes, codes.take(np.unique(groups, return_index=True)[1][groups])).to_numpy(False)
+    rare = (_SLIP * counts < _totals(keys, counts)[groups])[twins].all()
+    return bool(twins.any() and (not rare or text.matches(codes, "[a-z][A-Z]|[A-Z][a-z]").any()))
 
 
 def _totals(groups: pa.DictionaryArray, counts: np.ndarray) -> np.ndarray:
