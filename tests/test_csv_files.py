@@ -4,7 +4,9 @@ import csv
 import datetime as dt
 import io
 import os
+import random
 import re
+import statistics
 import threading
 
 import duckdb
@@ -12,8 +14,10 @@ import pytest
 from support import column, one, refused, rows, said, shared, train
 
 import sqlmine
+from sqlmine.functions.csv_files import guess
 from sqlmine.functions.sources import relation
 from sqlmine.functions.types import NO_COLUMN
+from sqlmine.sql import literal
 
 HEADER = ["shop", "day", "region", "visits", "price", "sales"]
 ROWS = [
@@ -29,11 +33,12 @@ ROWS = [
 ]
 
 
-def sums(label, lines):
-    return [label, "", "", *(sum(line[i] for line in lines) for i in (3, 4, 5))]
+def sums(label, lines, statistic=sum):
+    return [label, "", "", *(statistic(line[i] for line in lines) for i in (3, 4, 5))]
 
 
 TOTALS, EMPTY = sums("Total", ROWS), [""] * 6
+AVERAGES, LARGEST, SMALLEST = sums("Average", ROWS, statistics.mean), sums("Max", ROWS, max), sums("Min", ROWS, min)
 
 
 def table(lines=(HEADER, *ROWS), separator=",", **spellings):
@@ -106,6 +111,13 @@ SAME = {
     "dashes for units": table([HEADER, ["", "", "", "-", "-", "-"], *ROWS]),
     "totals": table([HEADER, *ROWS, TOTALS]),
     "totals on top": table([HEADER, TOTALS, *ROWS]),
+    "formatted totals": table([HEADER, *ROWS, [*TOTALS[:3], *map("${:,.2f}".format, TOTALS[3:])]]),
+    "totals of hidden rows too": table([HEADER, *ROWS, ["Total", "", "", 99999, "", 88888]]),
+    "statistics": table([HEADER, *ROWS, TOTALS, AVERAGES, LARGEST, SMALLEST, sums("Spread", ROWS, statistics.stdev)]),
+    "statistics above the totals": table([HEADER, *ROWS, SMALLEST, LARGEST, TOTALS]),
+    "joined files with totals": table(
+        [line for part in (ROWS[:9], ROWS[9:]) for line in (HEADER, *part, sums("Sum", part), sums("Max", part, max))]
+    ),
     "a count of rows": table([HEADER, *ROWS, ["(30 rows affected)", *EMPTY[1:]]]),
     "totals without a label": table([HEADER, *ROWS, ["", *TOTALS[1:]]]),
     "totals in another language": table([HEADER, *ROWS, ["Итого", *TOTALS[1:]]]),
@@ -122,7 +134,28 @@ SAME = {
 
 @pytest.mark.parametrize("name", SAME)
 def test_the_same_rows(con, save, name):
-    assert read(con, save(SAME[name])) == [tuple(row) for row in ROWS]
+    assert repr(read(con, save(SAME[name]))) == repr([tuple(row) for row in ROWS])  # of the same types too
+
+
+@pytest.mark.parametrize(
+    "footer",
+    ['Total,"4,080",$78', "Total,4080,78\nAverage,1360,26\nMax,2000,40\nMin,1000,8", "Min,1000,8\nMax,2000,40"],
+)
+def test_a_footer_without_gaps(con, save, footer):
+    source = save(f"name,x,y\nAda,1000,30\nBob,2000,8\nMo,1080,40\n{footer}\n")
+    assert read(con, source) == [("Ada", 1000, 30), ("Bob", 2000, 8), ("Mo", 1080, 40)]
+
+
+def test_a_pupil_called_max_stays_above_the_totals(con, save):
+    assert read(con, save("name,x\nAda,1\nBob,5\nMax,5\nTotal,11\n")) == [("Ada", 1), ("Bob", 5), ("Max", 5)]
+
+
+def test_sound_tables_lose_no_row(con, save):
+    for seed in range(20):
+        draw = random.Random(seed)
+        names = draw.sample(["Max", "Total", "Count", *map("n{}".format, range(draw.randint(8, 20)))], 11)
+        lines = [(name, draw.randint(1, 5), int(draw.paretovariate(1) * 100)) for name in names]
+        assert read(con, save(table([["name", "x", "y"], *lines]))) == lines
 
 
 UNITS = ["", "", "", "people", "EUR", "EUR"]
@@ -230,6 +263,9 @@ def test_no_value_is_lost(con, save, content, choice, expected):
         "code,item\nC0,tea\n" + "".join(f"{'C' * (i % 4 == 0)}{i},jam\n" for i in range(1, 90)),
         "x,y\n1,2,\n3,4,\n",
         ",x,y\n0,1,a\n1,2,b\n",
+        "name,score\nAda,3\nBob,5\nMax,5\n",
+        "name,x,y\nAda,3,1\nBob,5,2\nMax,4,\n",
+        "milk,eggs\nmilk,\nmilk,eggs\n,eggs\n",
         "x,milk,eggs\n1,milk,\n2,,eggs\n3,milk,eggs\n",
     ],
 )
@@ -278,15 +314,34 @@ def test_rows_past_the_sample(con, save):
     source = long("half,0.5,1.25\n")  # which DuckDB would round
     fit(con, advised(message_of(fit, con, source), source, "whole numbers"))
     assert one(con, "SELECT estimate FROM coefficients('m') WHERE term = 'x'") == pytest.approx(2.5, 1e-12)
-    with refused("totals", "'name'"):
-        fit(con, long("Total,83988,209970\n"))
+    assert fit(con, long("Total,5000,12500\n")) == 21_001  # a brand, however large
+    assert len(read(con, long(",,\n"))) == 21_000
+    for last in ("Total,83991,209977.5\nMax,8,20\n", "Итого,83991,209977.5\n", "Average,4,10\n"):
+        source = long(last)
+        assert fit(con, advised(message_of(fit, con, source), source, "to be skipped")) == 21_000
+    with pytest.raises(duckdb.Error, match=r"(?s)Line: 21002.*sample_size=-1"):
+        fit(con, source := long("name,x,y\n"))
+    assert fit(con, f"read_csv({literal(source)}, sample_size := -1)") == 21_000
 
 
-def test_late_totals_are_told_from_a_brand_by_their_size(con, save, tmp_path):
+def test_a_late_header_among_text(con, save):
+    source = save("basket,item\n" + "".join(f"b{i // 2},i{i % 7}\n" for i in range(21_000)) + "basket,item\nb,i\n")
+    assert len(read(con, advised(message_of(read, con, source), source, "to be skipped"))) == 21_001
+
+
+def test_totals_in_a_file_that_is_too_long_to_check(con, save, monkeypatch):
+    monkeypatch.setattr(guess, "_SAMPLE_CELLS", 40)
+    source = save("name,x\n" + "a,1\nb,2\n" * 20 + "Total,60\n")
+    assert len(read(con, advised(message_of(read, con, source), source, "too long"))) == 40
+
+
+def test_totals_in_later_files_are_told_from_a_brand(con, save, tmp_path, monkeypatch):
     save("id,brand,x\n1,BP,5\n2,Esso,7\n3,BP,6\n", "a.csv"), save("id,brand,x\n4,Total,8\n5,Total,6\n", "b.csv")
     assert len(read(con, source := f"{tmp_path}/*.csv")) == 5
-    save("id,brand,x\n4,BP,8\n5,BP,6\n,,14\n", "b.csv")
-    assert len(read(con, re.search(r"\$\$(.*)\$\$", message_of(read, con, source))[1])) == 5
+    save("id,brand,x\n4,BP,8\n5,BP,6\n6,BP,9\n,,23\n", "b.csv")
+    assert len(read(con, source)) == 6
+    monkeypatch.setattr(guess, "_SAMPLE_FILES", 1)
+    assert len(read(con, advised(message_of(read, con, source), source, "to be skipped"))) == 6
 
 
 def test_a_first_row_of_codes_can_be_kept(con, save):
@@ -304,14 +359,58 @@ def test_the_first_rows_where_order_is_not_preserved(save):
 def test_a_glob(con, save, clean, tmp_path):
     save(table([HEADER, *ROWS[:14], EMPTY]), "a.csv"), save(table([HEADER, *ROWS[14:]]), "b.csv")
     assert fitted(con, f"{tmp_path}/*.csv") == clean
-    save(table([HEADER, *ROWS[14:], TOTALS]), "b.csv")
-    with refused("totals"):
-        fitted(con, f"{tmp_path}/*.csv")
+    save(table([HEADER, *ROWS[:14], sums("Total", ROWS[:14])]), "a.csv")
+    later = [HEADER, *ROWS[14:20], HEADER, *ROWS[20:], sums("Total", ROWS[20:]), sums("Max", ROWS[20:], max)]
+    save(table(later, ";"), "b.csv")
+    assert fitted(con, f"{tmp_path}/*.csv") == clean
+
+
+def test_the_files_of_a_glob_share_one_order_of_dates(con, save, tmp_path):
+    save("day,x\n01/13/2024,1\n", "a.csv"), save("day,x\n01/02/2024,2\n", "b.csv")
+    assert read(con, source := f"{tmp_path}/*.csv")[1] == (dt.date(2024, 1, 2), 2)
+    save("day,x\n01/02/2024,1\n", "a.csv"), save("day,x\n01/13/2024,2\n", "b.csv")
+    assert read(con, advised(message_of(read, con, source), source, "'day'"))[0] == (dt.date(2024, 1, 2), 1)
+
+
+def test_the_files_of_a_glob_share_their_types_by_name(con, save, tmp_path):
+    save("x,y,z\n1,2,\n", "a.csv"), save("y,x,z\n3,0.5,4\n", "b.csv"), save("x,y,z\n", "c.csv")
+    save("", "0.csv"), save("x,y,z\n", "[a].csv")
+    assert repr(read(con, f"{tmp_path}/*.csv")) == "[(1.0, 2, None), (0.5, 3, 4)]"
+
+
+@pytest.mark.parametrize(
+    "value", ["'<' || i * 1.5", "i * 1.5 || ['k', 'M'][1 + i % 2]", "'Rs. ' || i", "i || ',5 kr.'"]
+)
+def test_numbers_among_other_text_are_no_identifiers(con, value):
+    with refused("'x'", "numbers", "categorical"):
+        train(con, f"SELECT {value} AS x, i AS y, i % 3 AS z FROM range(40) t(i)", algorithm="linear", target="y")
+
+
+def test_codes_with_digits_are_no_amounts(con):
+    codes = "'E' || i / 4 AS a, 'iOS ' || i / 4 AS b, i // 2 || ['A', 'B'][1 + i % 2] AS c, '#' || i AS d"
+    row = train(con, f"SELECT {codes}, i AS y, i % 3 AS z FROM range(40) t(i)", algorithm="linear", target="y")
+    assert said(row, "near-unique", "'a', 'b', 'c', 'd'")
 
 
 def test_a_folder_that_gives_a_column(con, save, tmp_path):
     (tmp_path / "year=2020").mkdir()
     assert read(con, save("a,b\n1,2\n,\n3,4\n", "year=2020/a.csv")) == [(1, 2, 2020), (3, 4, 2020)]
+
+
+def test_one_slip_of_case_leaves_labels_free_of_case(con, save):
+    def written(codes):
+        return save("sex,y\n" + "".join(f"{code},{1.5 + (code.strip() in 'Mm')}\n" for code in codes))
+
+    train(con, written(["m", *"MF" * 40]), algorithm="linear", target="y")
+    scores = column(con, "SELECT prediction FROM predict('m', ?, strict := true)", written([" f", "m ", "F"]))
+    assert scores == pytest.approx([1.5, 2.5, 1.5])
+
+
+def test_a_file_is_checked_where_its_folder_is_barred(save):
+    path = save(SAME["totals"])
+    with sqlmine.connect() as con:
+        con.execute(f"SET allowed_paths = [{literal(path)}]; SET enable_external_access = false")
+        assert len(read(con, path)) == 30
 
 
 def test_a_pipe_is_read_once(con, tmp_path):

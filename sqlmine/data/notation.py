@@ -5,6 +5,7 @@ No reading of 1,234 or 01/02/2024 is safe. So these are recognized and never rea
 
 import re
 import unicodedata
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -23,8 +24,11 @@ _MINUS = "\u2212\u2013-"
 _MONEY = r"([a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|cny|rmb|jpy|inr)"
 # A minus that trails needs more than one digit, since '2-' is a grade.
 NUMBER = rf"^(\(?[+{_MINUS}]?({_MONEY} ?)?[({_MINUS}]?{_AMOUNT}\)?( ?({_MONEY}|[%元]))?\)?|\d[\d.,]*\d-)$"
-UNIT = r"(?P<unit>[\p{L}°/²³]{1,8})$"
+UNIT = r"(?P<unit>(?:[a-z/]|[^\x00-\x7f]){1,8})$"  # Arrow compiles a pattern at each call, and \p{L} takes 3 ms
 WITH_UNIT = rf"^[+{_MINUS}]?{_AMOUNT} ?{UNIT}"
+# Any letters before a number make a code, as in 'E11.9' or 'iOS 14.2', unless they name a currency.
+CURRENCY = r"^((rs|kr|fr)\.?|rp|aud|brl|cad|czk|dkk|hkd|krw|mxn|nok|nzd|pln|rub|sek|sgd|zar) "
+AMONG_TEXT = rf"({CURRENCY}|^[<>≤≥~≈±='\" ]*)[+{_MINUS}]?{_AMOUNT}\D{{0,9}}$"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"(?:[ t,]+\d\d?:\d\d.*)?$"
@@ -50,9 +54,32 @@ def is_local(texts: pa.Array, kind: str) -> np.ndarray:
     return text.matches(_plain(texts), local) & ~text.matches(texts, standard)
 
 
+def have_digits(texts: pa.Array) -> bool:
+    """A quick test, which spares most text the long patterns."""
+    return bool(text.matches(texts, "[0-9\uff10-\uff19]").any())
+
+
 def is_quantity(texts: pa.Array) -> np.ndarray:
     """Which lowered texts are numbers or dates in any notation."""
     return text.matches(_plain(texts), f"{NUMBER}|{text.TIMESTAMP}|{DATE}")
+
+
+def likely_mark(texts: pa.Array) -> str:
+    commas = pc.any(pc.match_substring(texts, ",")).as_py()
+    return "," if commas and shows_decimal_mark(texts, ",") and not shows_decimal_mark(texts, ".") else "."
+
+
+def amounts(texts: pa.Array, mark: str) -> np.ndarray:
+    """What numbers in any notation seem to be, else NaN. That is enough to see whether some add up to another."""
+    with suppress(pa.ArrowInvalid):
+        if mark == ".":
+            return np.nan_to_num(texts.cast(pa.float64()).to_numpy(zero_copy_only=False), True, np.nan, np.nan, np.nan)
+    texts = _plain(text.lowered(texts))
+    digits = pc.replace_substring(pc.replace_substring_regex(texts, rf"[^\d{mark}]", ""), mark, ".")
+    values = text.parse(digits, "number")[0] * np.where(text.matches(texts, f"[({_MINUS}]"), -1, 1)
+    plain = text.parse(texts, "number")[0]
+    local = np.isnan(plain) | ((mark == ",") & ~text.matches(texts, "e"))
+    return np.where(local & text.matches(texts, NUMBER), values, plain)
 
 
 def refuse_local(name: str, spellings: pa.Array, kind: str, otherwise: str = "") -> None:
@@ -69,6 +96,8 @@ def unreadable(name: str, spellings: pa.Array, local: np.ndarray, kind: str, oth
     else:
         advice = _date_advice(name, lowered.filter(local), null_option(spellings.filter(~local)))
     what, example = "numbers" if kind == "number" else "dates", spellings[int(local.argmax())]
+    if "ive read_csv" not in advice and "in the source" in advice:  # a query gets none of a file's checks
+        advice += " If the source is a file with totals, leave those out too."
     return SqlmineError(f"{shown(name)} holds {what} written like {shown(example)}. {advice}{otherwise}")
 
 

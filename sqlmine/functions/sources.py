@@ -41,8 +41,10 @@ class CsvCall(NamedTuple):
     def adding(self, options: dict[str, str]) -> "CsvCall":
         return CsvCall(self.path, self.options | options)
 
-    def sql(self, function: str = "read_csv") -> str:
-        return f"{function}({literal(self.path)}{''.join(f', {n} := {value}' for n, value in self.options.items())})"
+    def sql(self, function: str = "read_csv", files: Sequence[str] = ()) -> str:
+        """`files` stand in for the path."""
+        path = f"[{', '.join(map(literal, files))}]" if files else literal(self.path)
+        return f"{function}({path}{''.join(f', {n} := {value}' for n, value in self.options.items())})"
 
 
 def csv_call(source: object) -> CsvCall | None:

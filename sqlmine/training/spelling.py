@@ -6,11 +6,14 @@ import pyarrow.compute as pc
 
 from sqlmine.data import notation, text
 from sqlmine.data.encoding import FeatureKind
-from sqlmine.errors import listed, shown
+from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.sql import quoted
 
 _SAMPLE = 2000
 _NEARLY_ALL = 0.85  # of the distinct values: '0', '1', '2', '3+' are categories, and prices with a 'TBD' are numbers
 _FEW_AMOUNTS = 20  # '36 months' and '60 months' do well as categories
+_FEW_ENDINGS = 5  # more are names, as in addresses
+_START = "^([a-z]{0,3}[^a-z]|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"  # of any number or date
 _LIST = r"^\d\d?(,\d\d?){2,}$"  # beside '1,2,3', '1,2' is two answers
 
 
@@ -18,7 +21,7 @@ def kind_of_text(name: str, spellings: pa.Array, otherwise: str, dates: bool = T
     """Number, timestamp or category, from a column's distinct texts. `otherwise` says how to get categories instead."""
     texts = text.lowered(spellings.take(np.arange(0, len(spellings), 1 + len(spellings) // _SAMPLE)))
     texts, otherwise = texts.filter(~text.means_unknown(texts)), f" If they are labels, use {otherwise}."
-    if not text.matches(texts, r"\p{Nd}").any():
+    if not notation.have_digits(texts) or np.mean(text.matches(texts, _START)) < _NEARLY_ALL:
         return "category"
     readings: list[tuple[FeatureKind, str]] = [("number", text.NUMBER), ("timestamp", text.TIMESTAMP)]
     for kind, standard in readings[: 1 + dates]:
@@ -29,6 +32,13 @@ def kind_of_text(name: str, spellings: pa.Array, otherwise: str, dates: bool = T
     if _have_one_unit(texts):
         amounts = text.matches(text.lowered(spellings), notation.WITH_UNIT)
         raise notation.unreadable(name, spellings, amounts, "number", otherwise)
+    if _are_amounts(texts):
+        examples = listed(spellings.filter(text.parse(spellings, "number")[1])[:2], 2)
+        raise SqlmineError(
+            f"{shown(name)} holds numbers among other text, as in {examples}. "
+            "If they have one unit, replace the column in the source by "
+            f"regexp_extract({quoted(name)}, '-?\\d([\\d.,]*\\d)?').{otherwise}"
+        )
     return "category"
 
 
@@ -47,3 +57,12 @@ def _have_one_unit(texts: pa.Array) -> bool:
         return False
     units = pc.unique(pc.extract_regex(texts.filter(amounts), notation.UNIT).field(0))
     return len(units) == 1 and (len(texts) > _FEW_AMOUNTS or bool(text.matches(texts, "[.,]").any()))
+
+
+def _are_amounts(texts: pa.Array) -> bool:
+    """As '<0.5', '1.5k' and '12 kg' beside '300 g' are. Seats such as '12a' have no fractions and no spaces."""
+    if len(texts) <= _FEW_AMOUNTS or np.mean(text.matches(texts, notation.AMONG_TEXT)) < _NEARLY_ALL:
+        return False
+    endings = pc.unique(pc.replace_substring_regex(texts, r"^.*\d", ""))
+    measured = text.matches(texts, rf"\d[.,]\d|\d \D|{notation.CURRENCY}")
+    return len(endings) <= _FEW_ENDINGS and bool(np.mean(measured) > 0.25)

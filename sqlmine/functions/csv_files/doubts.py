@@ -52,7 +52,7 @@ def doubts_of_file(guess: Guess) -> Iterator[Doubt]:
     if len(guess.sheet.columns[0]):
         for doubts in (_of_separator, _of_skipped_lines, _of_header):
             yield from doubts(guess)
-    elif not (guess.sniffed.has_header or guess.many or "header" in guess.given):
+    elif guess.is_empty:
         yield Doubt("is empty. Check what wrote it", {})
 
 
@@ -160,6 +160,6 @@ def _of_dates(guess: Guess, typed: Sniffed) -> Iterator[tuple[int, Doubt]]:
             continue
         formats = notation.date_formats(text.lowered(pa.concat_arrays([pc.unique(columns[i]) for i in dated])))
         choices = {f"the {part} comes first": notation.format_option(each) for each, part in formats.items()}
-        if len(choices) > 1:
+        if len(choices) > 1 or (guess.many and choices and typed.dialect[option] not in formats):  # the first misleads
             for column in dated:
                 yield column, Doubt(f"holds dates written like {shown(columns[column].drop_null()[0])}", choices)
