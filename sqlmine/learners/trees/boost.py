@@ -24,6 +24,7 @@ from sqlmine.learners.trees.workspace import STRIPE
 from sqlmine.options import Options
 
 _ENOUGH_TO_VALIDATE, _ENOUGH_TO_SPARE = 100, 2000  # rows
+_ENOUGH_COUNTS_TO_VALIDATE = 500  # a weighted row may be all the cases of its kind, which the others cannot foretell
 _REHEARSALS = 3
 _ROUNDS, _STOPPED_ROUNDS = 100, 1000
 _SMOOTHING = 10.0
@@ -46,7 +47,8 @@ def fit(data: Dataset, options: Options) -> Fit:
     """A small table cannot spare rows, so early stopping only rehearses there, and then all the rows are fitted."""
     check_scores(data)
     stopping, trees = options["early_stopping"], options["trees"]
-    if stopping is None and trees is None and len(data) >= max(_ENOUGH_TO_VALIDATE, 2 * data.classes):
+    fewest = _ENOUGH_TO_VALIDATE if data.labels.weight is None else _ENOUGH_COUNTS_TO_VALIDATE
+    if stopping is None and trees is None and len(data) >= max(fewest, 2 * data.classes):
         if len(data) < _ENOUGH_TO_SPARE:
             trees = round(np.median([_rehearsed(data, options, seed) for seed in range(_REHEARSALS)]))
             found = _fitted(data, options, Rounds(data, early_stopping=False), trees)
@@ -57,9 +59,9 @@ def fit(data: Dataset, options: Options) -> Fit:
 
 
 def _rehearsed(data: Dataset, options: Options, trial: int) -> int:
-    """The rounds that early stopping keeps."""
+    """The rounds that early stopping keeps, of at most one for each row."""
     data = replace(data, blocks=data.blocks.again(), seed=data.seed + trial)
-    _fitted(data, options, rounds := Rounds(data, early_stopping=True), _STOPPED_ROUNDS)
+    _fitted(data, options, rounds := Rounds(data, early_stopping=True), min(len(data), _STOPPED_ROUNDS))
     return rounds.kept
 
 
