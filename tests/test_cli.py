@@ -142,3 +142,10 @@ def test_a_join_over_another_is_explained_and_the_advice_works(capsys):
     assert main(["run", ":memory:", "-c", script]) == 1
     printed = capsys.readouterr()
     assert "source_prediction" in printed.out and "WITH earlier AS" in printed.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no /dev/stdin")
+def test_a_query_reads_all_of_a_pipe():
+    query = "SELECT sum(b) AS total FROM read_csv('/dev/stdin');"
+    command = [sys.executable, "-m", "sqlmine", "run", ":memory:", "--csv", "-c", query]
+    assert subprocess.run(command, input="a,b\n1,2\n3,4\n", capture_output=True, text=True).stdout == "total\n6\n"

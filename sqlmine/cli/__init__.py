@@ -44,8 +44,9 @@ def _run(given: argparse.Namespace) -> None:
 def _read(file: str) -> str:
     try:
         return sys.stdin.read().removeprefix("\ufeff") if file == "-" else Path(file).read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise SqlmineError(f"{shown(file)} is not text in UTF-8. Give the database first, then the script.") from None
+    except (UnicodeDecodeError, FileNotFoundError) as error:
+        fault = "does not exist" if isinstance(error, FileNotFoundError) else "is not text in UTF-8"
+        raise SqlmineError(f"the script {shown(file)} {fault}. Give the database first, then the script.") from None
 
 
 def _parser() -> argparse.ArgumentParser:

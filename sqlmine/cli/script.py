@@ -10,6 +10,7 @@ import duckdb
 from sqlmine.cli.hints import hint_on
 from sqlmine.cli.loading import loaded_after_all
 from sqlmine.errors import SqlmineError
+from sqlmine.sql import literal
 
 _UNLIMITED = 2**31 - 1
 
@@ -43,6 +44,8 @@ def _without_heading(query: str) -> str:
 
 
 def _run(connection: duckdb.DuckDBPyConnection, statement: duckdb.Statement, code: str, style: str) -> None:
+    if statement.type == duckdb.StatementType.SELECT and "'/dev/" in code:
+        code = f"CALL query({literal(code)})"  # a SELECT would bind twice, and the first time use up the pipe
     try:
         result = connection.sql(code)  # a SELECT runs when it is printed, and anything else here, once
     except duckdb.Error as error:
