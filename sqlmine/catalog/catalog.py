@@ -16,7 +16,7 @@ from sqlmine.catalog.transactions import OpenCursor, Transaction, reading, writi
 from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Table, Tables
 from sqlmine.model.base import StoredModel
-from sqlmine.sql import literal
+from sqlmine.sql import is_named, literal
 
 
 class Catalog:
@@ -81,7 +81,7 @@ class Catalog:
         """
         model_id, models = str(uuid.uuid4()), path(database, MODELS)
         with self.writing(database) as transaction, publications.following(transaction, name) as notes:
-            named = f"lower(name) = lower({literal(name)})"
+            named = is_named("name", name)
             earlier = transaction.run(f"SELECT name, greatest(version, last_version) FROM {models} WHERE {named}")
             name, number = earlier[0][0] if earlier else name, max((last or 0 for _, last in earlier), default=0) + 1
             if earlier:
@@ -153,10 +153,10 @@ class Snapshot:
 def _delete(transaction: Transaction, name: str, number: int | None, ids: list[str]) -> None:
     """A version whose id was lost goes by its name, and rows that name no version stay."""
     database, numbered = transaction.database, "" if number is None else f" AND try_cast(version AS INTEGER) = {number}"
-    transaction.run(f"DELETE FROM {path(database, MODELS)} WHERE lower(name) = lower({literal(name)}){numbered}")
+    transaction.run(f"DELETE FROM {path(database, MODELS)} WHERE {is_named('name', name)}{numbered}")
     owned = transaction.run(
-        f"SELECT table_name FROM duckdb_columns() WHERE database_name = {literal(database)} "
-        "AND schema_name = 'mining' AND column_name = 'model_id'"
+        f"SELECT lower(table_name) FROM duckdb_columns() WHERE database_name = {literal(database)} "
+        "AND schema_name ILIKE 'mining' AND lower(column_name) = 'model_id'"
     )
     for table in MODEL_TABLES:
         if (table.name,) in owned:
@@ -166,5 +166,5 @@ def _delete(transaction: Transaction, name: str, number: int | None, ids: list[s
 def _activate(transaction: Transaction, version: Version) -> None:
     models = path(transaction.database, MODELS)
     transaction.run(
-        f"UPDATE {models} SET active = (model_id = ?) WHERE lower(name) = lower(?)", version.id, version.name
+        f"UPDATE {models} SET active = (model_id = ?) WHERE lower(name) COLLATE C = lower(?)", version.id, version.name
     )

@@ -7,7 +7,7 @@ from sqlmine.catalog.structures import Structure
 from sqlmine.data.columns import Columns
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.functions.jobs import as_id, wired
-from sqlmine.functions.phrases import bind_checked
+from sqlmine.functions.phrases import bind_checked, without_default_collation
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import checked_reader, is_name, key_columns, key_names, located, reader, row_of
 from sqlmine.functions.types import NO_COLUMN
@@ -72,7 +72,7 @@ def split_sql(statement: Statement, structure: Structure) -> str:
 def drawn_sql(rows: str, key: Sequence[str], seed: int) -> str:
     """Adds each row's draw. A key's is an MD5, which no release of DuckDB can change and whole rows cannot afford."""
     if not key:
-        draw = f"hash(hash(struct_pack(*COLUMNS(*))), {seed:d}::BIGINT)"
+        draw = f"hash(hash({without_default_collation(row_of())}), {seed:d}::BIGINT)"
         return f"SELECT *, ({draw} % {DRAWS})::BIGINT AS {DRAW} FROM ({rows})"
     parts = [f"{as_id(name)}::VARCHAR" for name in key_names(key).split(", ")[1:]]
     draw = f"md5_number_lower(concat_ws(chr(31), {seed:d}, {', '.join(parts)}))"

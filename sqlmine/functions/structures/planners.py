@@ -126,6 +126,7 @@ class _Creation:
                 if isinstance(how, str) and not how.isdigit()
                 else "buckets": how
             }
+        how = {part.lower(): value for part, value in how.items()}
         if not set(how) <= {part.name for part in parts} or how.get("edges") == []:
             raise SqlmineError(
                 f"discretize cannot cut {shown(name)} by {sql_text(how)}. Give a number of buckets, a method, "
