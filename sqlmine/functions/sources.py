@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sqlmine.catalog.names import Version
 from sqlmine.data.columns import BLANKS, Column, Columns, folded
 from sqlmine.errors import SqlmineError, listed, shown
+from sqlmine.functions.stored_sources import StoredSource, tried_first
 from sqlmine.functions.types import NO_COLUMN
 from sqlmine.options import sql_text
 from sqlmine.sql import literal, quoted
@@ -63,18 +64,17 @@ def relation(source: object) -> str:
     """A source's rows. A name may be a structure's, which a planner of its own finds out."""
     rows = checked_reader(source)
     if is_name(str(source)):
-        rows = f"query(sqlmine_sql('structures.cases.named', {{name: {literal(str(source))}}}))"
+        named = f"query(sqlmine_sql('structures.cases.named', {{name: {literal(str(source))}}}))"
+        rows = tried_first(source, named, None)
     return f"(SELECT *, NULL::BOOLEAN AS {NO_COLUMN} FROM {rows})"
 
 
 def checked_reader(source: object) -> str:
     """As `reader`, but a planner first looks at a CSV file."""
-    rows = reader(source)
-    return (
-        f"query(sqlmine_sql('csv_files.reading.rows', {{source: {literal(str(source))}}}))"
-        if csv_call(source)
-        else rows
-    )
+    rows, call = reader(source), csv_call(source)
+    if call:
+        rows = f"query(sqlmine_sql('csv_files.reading.rows', {{source: {literal(str(source))}}}))"
+    return tried_first(source, rows, call.path if call else None)
 
 
 def reader(source: object) -> str:
@@ -129,9 +129,9 @@ def located(record: dict[str, Any], stored_in: str, here: tuple[str, str], owner
     """A stored source, as it can be read from the current database and schema."""
     source, home = record["source"], (record["source_database"] or stored_in, record["source_schema"] or "main")
     if home == here or (_FILE.fullmatch(source) and not _QUERY.match(source)):
-        return source
+        return StoredSource(source).of(owner)
     if re.fullmatch(r'\w+|"[^"]+"', source):
-        return f"{quoted(*home)}.{source}"
+        return StoredSource(f"{quoted(*home)}.{source}").of(owner)
     raise SqlmineError(
         f"the source of {owner} may mean other tables here than it did at first. "
         f"Give a source, or first USE {quoted(*home)}."
@@ -150,7 +150,8 @@ def row_of(names: Iterable[str] | None = None, keep: bool = True) -> str:
     if not keep:
         return f"struct_pack(*COLUMNS({literal(_other_than(chosen))}))"
     wanted = ", ".join(map(literal, [*chosen, NO_COLUMN]))
-    test = f"lower(trim(sqlmine_name, {literal(BLANKS)})) IN list_transform([{wanted}], lambda name: lower(name))"
+    folded_name = f"lower(trim(sqlmine_name, {literal(BLANKS)})) COLLATE C"
+    test = f"{folded_name} IN list_transform([{wanted}], lambda name: lower(name))"
     return f"struct_pack(*COLUMNS(lambda sqlmine_name: {test}))"
 
 
@@ -183,7 +184,7 @@ def required(columns: Columns, name: str, option: str) -> Column:
 
 def key_columns(per: Sequence[str]) -> str:
     """More items for a select list: the columns that make groups, as text."""
-    return "".join(f", {value_of(name)}::VARCHAR AS {KEY}{i}" for i, name in enumerate(per))
+    return "".join(f", {value_of(name)}::VARCHAR COLLATE C AS {KEY}{i}" for i, name in enumerate(per))
 
 
 def key_names(per: Sequence[str]) -> str:

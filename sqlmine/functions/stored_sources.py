@@ -33,10 +33,12 @@ def tried_first(source: object, rows: str, file: str | None) -> str:
 
 def readable(_: Statement, rows: str, source: str, owner: str, trial: dict[str, str], caller: str | None) -> str:
     """Planner. The trial sees no CTE, so it counts only where the caller's text has none, and holds the call itself."""
-    words, fault = set(re.findall(r"\w+", (caller or "").lower())), trial.get("error_message", "")
-    if fault and "sqlmine: " not in fault and "with" not in words and any(each.name in words for each in FUNCTIONS):
+    words = set(re.findall(r"\w+", (caller or "").lower()))
+    is_lost = trial.get("error_type") in ("catalog", "binder", "io")
+    if is_lost and "with" not in words and any(each.name in words for each in FUNCTIONS):
+        cause = trial["error_message"].splitlines()[0]
         raise SqlmineError(
-            f"{owner} was made from {shown(source)}, which can no longer be read ({fault.splitlines()[0]}). "
+            f"{owner} was made from {shown(source)}, which can no longer be read ({cause}). "
             "Bring it back, or give another source."
         )
     return f"FROM {rows}"
