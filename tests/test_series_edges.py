@@ -154,6 +154,16 @@ def test_functions_answer_the_same_on_a_few_series_at_a_time(con, monkeypatch):
     assert all(whole) and [rows(con, f"FROM {call}") for call in calls] == whole
 
 
+def test_a_model_opens_whatever_the_order_of_its_rows(con):
+    fit(con, f"FROM ({MANY}) WHERE k < 12", "trend", per="k")
+    fit(con, f"FROM ({MANY}) WHERE k < 12", "trend", "reversed", per="k")
+    expected = rows(con, "FROM forecast('m', 2)")
+    for table in ("mining.series", "mining.trend_series"):
+        con.execute(f"""CREATE OR REPLACE TEMP TABLE kept AS FROM {table};
+            DELETE FROM {table}; INSERT INTO {table} FROM kept ORDER BY series DESC""")
+    assert rows(con, "FROM forecast('reversed', 2)") == expected
+
+
 def test_too_many_steps_and_rows_are_refused(con, monkeypatch):
     fit(con, MANY, "trend", per="k")
     with refused("40,000,000 rows", "horizon"):

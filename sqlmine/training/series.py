@@ -50,7 +50,7 @@ def train_on_series(
         raise SqlmineError(f"holdout := {holdout} leaves nothing to train on: no series has more steps. Lower it.")
     if whole.any():
         notes.append(f"{whole.sum()} series are no longer than the holdout, and have none.")
-    parts = _in_parts(_train, algorithm, options, _Part(grid, uneven, np.where(whole, 0, holdouts)), executor)
+    parts = _in_parts(_train, algorithm, options, executor, _Part(grid, uneven, np.where(whole, 0, holdouts)))
     models, scores, counts, trained, held = zip(*parts, strict=True)
     model = SeriesModel.joined(grid.groups, models)
     notes += _notes(model) + said(sum(counts, Counter()))
@@ -62,8 +62,8 @@ def _in_parts(
     work: Callable[[Algorithm, Options, _Part, np.ndarray], Result],
     algorithm: Algorithm,
     options: Options,
-    whole: _Part,
     executor: Executor,
+    whole: _Part,
 ) -> list[Result]:
     """A few series at a time, which bounds the memory, on the threads or on a cluster. `work` also gets a stop flag."""
     lengths, least = whole.grid.panel.lengths, import_module(algorithm.module).chunk_points(options)
@@ -71,16 +71,12 @@ def _in_parts(
     runs = runs_of(lengths, min(max(lengths.sum() // _CHUNKS, least), most))
     if not (cluster := executor.cluster):
         return in_runs(executor, runs, lambda run, stop: work(algorithm, options, whole.part(run), stop))
-    tasks = cluster.map(partial(_on_worker, work, algorithm, options), [(cluster.send(whole.part(r)),) for r in runs])
+    tasks = cluster.map(partial(_in_parts, work, algorithm, options), [(cluster.send(whole.part(r)),) for r in runs])
     results: list[Result] = []
     for run, found in zip(runs, cluster.results(tasks, executor), strict=True):
         executor.report(run.stop / len(lengths), f"{run.stop:,} series")
         results += found
     return results
-
-
-def _on_worker(work: Callable, algorithm: Algorithm, options: Options, executor: Executor, part: _Part) -> list:
-    return _in_parts(work, algorithm, options, part, executor)
 
 
 def _train(
@@ -110,7 +106,7 @@ def backtest(
     for fold in range(1, folds + 1):
         ends = grid.panel.lengths - (folds - fold) * horizon
         panel, holdouts = grid.panel.resized(np.where(ends > horizon, ends, 1)), np.where(ends > horizon, horizon, 0)
-        scores = _in_parts(_try, algorithm, options, _Part(replace(grid, panel=panel), uneven, holdouts), executor)
+        scores = _in_parts(_try, algorithm, options, executor, _Part(replace(grid, panel=panel), uneven, holdouts))
         report = Scores.joined(scores).report()
         reports.append({**report, "fold": np.full(len(report["series"]), fold)})
     whole = joined(reports)

@@ -14,7 +14,7 @@ from sqlmine.errors import SqlmineError
 
 Result = TypeVar("Result")
 
-MAX_SERIES, MAX_POINTS = 1_000_000, 200_000_000
+MAX_SERIES, MAX_POINTS = 1_000_000, 100_000_000
 MAX_STEPS = 20_000_000  # of one series, which is worked on whole
 HAND_POINTS = 500_000  # that are worked on together: each takes some 100 bytes meanwhile
 

@@ -18,7 +18,7 @@ from sqlmine.functions.session import Statement
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.series import READING
 from sqlmine.model.groups import Groups
-from sqlmine.model.series.grid import of_series
+from sqlmine.model.series.grid import Grid, of_series
 from sqlmine.model.series.reports import Report, joined, require_rows
 from sqlmine.options import Option, Options, checked, with_defaults
 
@@ -58,12 +58,8 @@ def _exploring(
 
     def work(executor: Executor) -> tuple[Groups, Report]:
         grid, uneven, _ = reader.grid(executor)
-        if uneven.any() and "time" in fields:
-            raise SqlmineError(
-                f"{shown(grid.layout.time.name)} keeps no even step{of_series(grid.groups, int(uneven.argmax()))}. "
-                "Round it with date_trunc or time_bucket, and aggregate."
-            )
-        require_rows(grid.panel.lengths.sum() * ("time" in fields), "Decompose fewer or shorter series.")
+        if "time" in fields:
+            _require_row_for_each_step(grid, uneven)
 
         def rows(run: slice, _: np.ndarray) -> Report:
             part = grid.part(run)
@@ -74,3 +70,12 @@ def _exploring(
             return grid.groups, joined(in_runs(executor, runs_of(grid.panel.lengths, _CHUNK), rows))
 
     return of_source(statement, options, fields, work, reader)
+
+
+def _require_row_for_each_step(grid: Grid, uneven: np.ndarray) -> None:
+    require_rows(len(grid.panel.values), "Decompose fewer or shorter series.")
+    if uneven.any():
+        raise SqlmineError(
+            f"{shown(grid.layout.time.name)} keeps no even step{of_series(grid.groups, int(uneven.argmax()))}. "
+            "Round it with date_trunc or time_bucket, and aggregate."
+        )

@@ -29,6 +29,7 @@ FAULTS = {
     "failed": "a fit that failed",
 }
 _CRITERIA = ("log_likelihood", "aic", "bic")
+_LISTS = ("observations", "regressors")
 
 
 def write(grid: Grid, statuses: np.ndarray, holdouts: np.ndarray, logged: bool, criteria: np.ndarray) -> Tables:
@@ -56,21 +57,21 @@ def write(grid: Grid, statuses: np.ndarray, holdouts: np.ndarray, logged: bool, 
 def read(tables: Tables) -> tuple[Grid, np.ndarray, np.ndarray, bool, np.ndarray]:
     """What `write` was given."""
     header, groups = SERIES_LAYOUTS.read(tables), Groups.from_tables(tables)
-    layout, stored = _layout(header), SERIES.read(tables).counted("series", len(groups))
+    layout, rows = _layout(header), _in_order(tables[SERIES.name])
+    stored = StoredRows(SERIES.name, rows).counted("series", len(groups))
     units = pc.index_in(stored.array("unit"), pa.array(UNITS)).fill_null(-1).to_numpy()
     stored.require((units >= 0) & ((units == STEPS) == (layout.time.notation == "integer")), "unit")
     clocks = Clocks(units, *map(stored.numbers, Clocks._fields[1:]))
     stored.require(clocks.step > 0, "step")
     stored.require((clocks.day >= 0) & (clocks.day <= MONTH_END), "day")
-    (values, lengths), (regressors, cells) = _items(stored, "observations"), _items(stored, "regressors")
+    (values, lengths), (regressors, cells) = (_items(rows, stored, name) for name in _LISTS)
     stored.require(lengths > 0, "observations")
     stored.require(cells == lengths * len(layout.regressors), "regressors")
     periods, holdouts = stored.numbers("period").astype(np.int64), stored.numbers("holdout").astype(np.int64)
     stored.require((periods > 0) & (periods <= MAX_PERIOD), "period")
     stored.require((holdouts >= 0) & (holdouts < lengths), "holdout")
     panel = Panel(values, regressors.reshape(len(values), len(layout.regressors)), starts_of(lengths), periods)
-    ordered = tables[SERIES.name].select(["series", *_CRITERIA]).sort_by("series")
-    criteria = np.column_stack([ordered[name].to_numpy() for name in _CRITERIA])
+    criteria = np.column_stack([rows[name].to_numpy() for name in _CRITERIA])
     statuses = np.array(stored.values("status", {"ok", *FAULTS}), object)
     return Grid(layout, groups, clocks, panel), statuses, holdouts, header.only("logged"), criteria
 
@@ -78,7 +79,8 @@ def read(tables: Tables) -> tuple[Grid, np.ndarray, np.ndarray, bool, np.ndarray
 def read_form(tables: Tables, name: str, grid: Grid, fitted: np.ndarray) -> Forecaster:
     if not issubclass(kind := form_class(name), Forecaster):
         raise DamagedError(f"a model of series cannot have the form {shown(name)}")
-    stored, form = kind.table.read(tables), kind(tables[kind.table.name].sort_by("series"))
+    rows = _in_order(tables[kind.table.name]).combine_chunks()
+    stored, form = StoredRows(kind.table.name, rows), kind(rows)
     stored.require(np.array_equal(stored.numbers("series"), np.flatnonzero(fitted)), "series")
     if fitted.any():
         for column, arrow_type in kind.table.columns.items():
@@ -86,7 +88,7 @@ def read_form(tables: Tables, name: str, grid: Grid, fitted: np.ndarray) -> Fore
                 (stored.lists if pa.types.is_list(arrow_type) else stored.numbers)(column)
         form.validate(stored, grid.panel.where(fitted))
         terms = ~np.isnan(form.terms(grid.layout.regressors).estimates)
-        stored.require(_items(stored, "std_errors")[1] == terms.sum(axis=1), "std_errors")
+        stored.require(_items(rows, stored, "std_errors")[1] == terms.sum(axis=1), "std_errors")
     return form
 
 
@@ -111,9 +113,15 @@ def _lists(starts: np.ndarray, items: np.ndarray) -> pa.Array:
     return pa.ListArray.from_arrays(starts, pa.array(items, from_pandas=True))
 
 
-def _items(stored: StoredRows, column: str) -> tuple[np.ndarray, np.ndarray]:
-    """A list column's items, with NaN for NULL, and each row's number of them."""
-    lists = stored.array(column)
-    items = lists.flatten().to_numpy(zero_copy_only=False, writable=True)
-    stored.require(~np.isinf(items), column)
-    return items, lists.value_lengths().to_numpy().astype(np.int64)
+def _in_order(rows: pa.Table) -> pa.Table:
+    """Sorting would copy all values twice, and they are mostly in order already."""
+    return rows if (np.diff(rows["series"].to_numpy()) > 0).all() else rows.sort_by("series")
+
+
+def _items(rows: pa.Table, stored: StoredRows, column: str) -> tuple[np.ndarray, np.ndarray]:
+    """A list column's items, with NaN for NULL, and each row's number of them. They are copied only once."""
+    lists = rows[column]
+    stored.require(lists.null_count == 0, column)
+    items = np.concatenate([chunk.flatten().to_numpy(zero_copy_only=False) for chunk in lists.chunks])
+    stored.require(not np.isinf(items).any(), column)
+    return items, pc.list_value_length(lists).to_numpy().astype(np.int64)
