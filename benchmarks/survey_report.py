@@ -48,10 +48,10 @@ def show_size(jobs, rows, shapes, cells):
 
 
 def gain(cell):
-    """How many times as fast sqlmine is. If one side was stopped, the limit stands for its time; if both were, None."""
+    """How many times as fast sqlmine is, or None. If just one side was stopped, the limit stands for its time."""
     ours, theirs = cell["ours"], cell.get("theirs", "none")
-    if least(ours) and least(theirs) and not (isinstance(ours, str) and isinstance(theirs, str)):
-        return least(theirs) / least(ours)
+    known = least(ours) and least(theirs) and not (isinstance(ours, str) and isinstance(theirs, str))
+    return least(theirs) / least(ours) if known else None
 
 
 def show_summary(cells):
