@@ -263,6 +263,7 @@ def test_no_value_is_lost(con, save, content, choice, expected):
         "code,item\nC0,tea\n" + "".join(f"{'C' * (i % 4 == 0)}{i},jam\n" for i in range(1, 90)),
         "x,y\n1,2,\n3,4,\n",
         ",x,y\n0,1,a\n1,2,b\n",
+        "brand,x,y\nShell,5,7\nEsso,-3,9\nTotal,2,8\n",
         "name,score\nAda,3\nBob,5\nMax,5\n",
         "name,x,y\nAda,3,1\nBob,5,2\nMax,4,\n",
         "milk,eggs\nmilk,\nmilk,eggs\n,eggs\n",
@@ -388,6 +389,7 @@ def test_numbers_among_other_text_are_no_identifiers(con, value):
 
 def test_codes_with_digits_are_no_amounts(con):
     codes = "'E' || i / 4 AS a, 'iOS ' || i / 4 AS b, i // 2 || ['A', 'B'][1 + i % 2] AS c, '#' || i AS d"
+    codes += ", i % 12 + 1 || [' am', ' pm'][1 + i // 12 % 2] AS hour"
     row = train(con, f"SELECT {codes}, i AS y, i % 3 AS z FROM range(40) t(i)", algorithm="linear", target="y")
     assert said(row, "near-unique", "'a', 'b', 'c', 'd'")
 

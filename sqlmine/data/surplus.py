@@ -112,12 +112,13 @@ class Surplus:
         row = rows[0]
         if not (statistic := self._statistic(row, data)):
             return self._stands_out(row, neighbour) and self._is_bare_total(row, data)
-        if statistic is np.sum:  # one sum will do. A brand called Total has no gaps, or is not the largest.
+        if statistic is np.sum:  # a brand called Total has no gaps, or is not the largest
             pairs = self._pairs(row, data)
-            largest = 2 * sum(abs(own) > np.abs(values).max() for own, values in pairs) > len(pairs)
-            return any(own and np.isclose(own, values.sum(), rtol=0.01) for own, values in pairs) or (
-                self._is_odd(row, data) and (largest or self._holds(row, data, [np.mean]))
-            )
+            sums = np.array([bool(own) and np.isclose(own, values.sum(), rtol=0.01) for own, values in pairs], bool)
+            largest = np.array([abs(own) > np.abs(values).max() for own, values in pairs], bool)
+            if (sums & largest).any() or 2 * sums.sum() > len(pairs):
+                return True
+            return self._is_odd(row, data) and (2 * largest.sum() > len(pairs) or self._holds(row, data, [np.mean]))
         # Max may be a pupil, and even the best.
         borne_out = any((each := self._statistic(r, data)) and self._holds(r, data, [each]) for r in rows[1:])
         return self._holds(row, data, [statistic]) and (statistic is np.mean or borne_out or self._is_odd(row, data))

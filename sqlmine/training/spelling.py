@@ -12,6 +12,7 @@ from sqlmine.sql import quoted
 _SAMPLE = 2000
 _NEARLY_ALL = 0.85  # of the distinct values: '0', '1', '2', '3+' are categories, and prices with a 'TBD' are numbers
 _FEW_AMOUNTS = 20  # '36 months' and '60 months' do well as categories
+_FEW_GRADES = 30  # numbers in labels such as '10 am', '10 pm' or '9.5 wide'
 _FEW_ENDINGS = 5  # more are names, as in addresses
 _START = "^([a-z]{0,3}[^a-z]|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"  # of any number or date
 _LIST = r"^\d\d?(,\d\d?){2,}$"  # beside '1,2,3', '1,2' is two answers
@@ -61,7 +62,9 @@ def _have_one_unit(texts: pa.Array) -> bool:
 
 def _are_amounts(texts: pa.Array) -> bool:
     """As '<0.5', '1.5k' and '12 kg' beside '300 g' are. Seats such as '12a' have no fractions and no spaces."""
-    if len(texts) <= _FEW_AMOUNTS or np.mean(text.matches(texts, notation.AMONG_TEXT)) < _NEARLY_ALL:
+    if len(texts) <= _FEW_GRADES or np.mean(text.matches(texts, notation.AMONG_TEXT)) < _NEARLY_ALL:
+        return False
+    if len(pc.unique(pc.replace_substring_regex(texts, r"^\D+|\D+$", ""))) <= _FEW_GRADES:
         return False
     endings = pc.unique(pc.replace_substring_regex(texts, r"^.*\d", ""))
     measured = text.matches(texts, rf"\d[.,]\d|\d \D|{notation.CURRENCY}")
