@@ -123,9 +123,9 @@ def test_sweeping_a_forest_reaches_the_leaves_that_walking_does(con, monkeypatch
 
 def test_parzen_is_the_density_of_the_other_rows(con):
     x = np.random.default_rng(0).gamma(2, size=(600, 3))
-    x[0] = 100  # far enough for its density to underflow, but not absurd
+    x[0] = 1000  # far enough for its density to underflow
     create(con, x)
-    detect(con, "parzen", bandwidth=0.3)
+    detect(con, "parzen", bandwidth=0.3, keep_extremes=True)
     z = standardized(x)
     logs = norm.logpdf(z[:, None] - z, scale=0.3).sum(axis=2)
     np.fill_diagonal(logs, -np.inf)

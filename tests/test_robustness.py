@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from support import column, one, said, shared, train
 
-from sqlmine.data.fences import fences_of
+from sqlmine.data.slips import Usual
 
 SURFACE = """SELECT hash(i, 1) % 1000 / 100 AS a, hash(i, 2) % 1000 / 100 AS b, i >= 400 AS held,
     if(i IN (17, 90), 999999, a * b + 5 * sin(a)) AS y FROM range(500) t(i)"""
@@ -24,13 +24,13 @@ def test_least_squares_takes_an_absurd_target_as_it_is_and_says_so(con):
     assert mean == pytest.approx(1)
 
 
-def test_a_long_tail_is_inside_the_fences():
+def test_a_long_tail_is_no_slip():
     random = np.random.default_rng(0)
     lost = []
     for _ in range(40):
         claims = random.lognormal(0, 1.5, 20_000) * (random.random(20_000) < 0.003)
-        lost.append(claims[claims > fences_of(claims, 10)[1]].sum() / claims.sum())
-    assert np.mean(lost) < 0.1
+        lost.append(claims[usual.slips(claims)].sum() / claims.sum() if (usual := Usual.of(claims)) else 0)
+    assert not any(lost)
 
 
 def test_the_autoencoder_takes_a_large_segment_for_usual(con):
@@ -85,15 +85,32 @@ def test_importance_is_not_misled_by_collinear_numbers(con, twin, effect, shares
 @pytest.mark.parametrize(
     "draw",
     [
-        lambda random: random.lognormal(0, 2, 1000),
-        lambda random: random.pareto(1.2, 1000),
-        lambda random: random.lognormal(0, 1.5, 1000) * (random.random(1000) < 0.01),
+        lambda random, rows: random.lognormal(0, 2, rows),
+        lambda random, rows: random.pareto(1.2, rows),
+        lambda random, rows: random.standard_t(1.5, rows),
+        lambda random, rows: random.lognormal(0, 1.5, rows) * (random.random(rows) < 0.01),
     ],
-    ids=["lognormal", "pareto", "claims"],
+    ids=["lognormal", "pareto", "student", "claims"],
 )
-def test_sound_tails_are_seldom_beyond_the_fences(draw):
-    samples = [draw(np.random.default_rng(seed)) for seed in range(300)]
-    assert sum(sample.max() > fences_of(sample, 10)[1] for sample in samples) <= 3
+def test_a_sound_tail_holds_no_absurd_target(draw):
+    samples = [draw(np.random.default_rng(seed), rows) for seed in range(200) for rows in (30, 100, 1000)]
+    assert not any(usual.slips(sample).any() for sample in samples if (usual := Usual.of(sample, 1000)))
+
+
+@pytest.mark.parametrize(
+    ("value", "options", "kept"),
+    [
+        (9999.99, {}, False),
+        (-9999, {}, False),
+        (1234567, {}, False),
+        (12345, {}, True),
+        (999999, {"keep_extremes": True}, True),
+    ],
+)
+def test_only_an_unmistakable_slip_is_changed(con, value, options, kept):
+    source = f"SELECT i % 2 AS a, if(i = 7, {value}, hash(i) % 100)::DOUBLE AS y FROM range(200) t(i)"
+    train(con, source, algorithm="tree", target="y", **options)
+    assert (one(con, f"SELECT avg(predict('m', s) - y) FROM ({source}) s") == pytest.approx(0, abs=1e-3)) == kept
 
 
 WHALES = """SELECT hash(i, 1) % 1000 / 100 AS a, i % 700 = 5 AS whale, if(whale, 'big', 'p' || i % 3) AS plan,
@@ -130,8 +147,20 @@ def test_an_absurd_value_does_not_hide_a_milder_outlier(con, method):
     assert column(con, f"SELECT i FROM ({BANDS}) s ORDER BY outlier_score('m', s) DESC LIMIT 2") == [0, 1]
 
 
-def test_an_absurd_value_does_not_hide_clusters(con):
-    row = train(con, BANDS, algorithm="kmeans", k=2, features=["x"])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", ["zscore", "gmm"])
+def test_an_absurd_value_does_not_mask_a_large_one(con, method):
+    source = """SELECT i, if(i = 0, 1e200, if(i = 1, 3, hash(i, 1) % 100 / 100)) AS x, hash(i, 2) % 100 AS z
+                FROM range(400) t(i)"""
+    train(con, source, algorithm="outlier", method=method, features=["x", "z"])
+    assert column(con, f"SELECT i FROM ({source}) s ORDER BY outlier_score('m', s) DESC LIMIT 2") == [0, 1]
+    train(con, source, algorithm="outlier", method="zscore", features=["x"], keep_extremes=True)
+    assert one(con, "SELECT outlier_score('m', {x: 3})") < 1
+
+
+@pytest.mark.parametrize("algorithm", ["kmeans", "cluster"])
+def test_an_absurd_value_does_not_hide_clusters(con, algorithm):
+    row = train(con, BANDS, algorithm=algorithm, k=2, features=["x"])
     assert one(con, f"SELECT count(DISTINCT (i % 2, predict('m', s))) FROM ({BANDS}) s WHERE i > 1") == 2
     assert one(con, f"SELECT count(DISTINCT predict('m', s)) FROM ({BANDS}) s WHERE i > 1") == 2
     assert said(row, "'x'", "far outside")

@@ -116,6 +116,7 @@ class Dataset(Rows):
     summary: Summary
     labels: Labels
     seed: int
+    keep_extremes: bool = False  # the user vouches that no value is a slip
 
     @property
     def classes(self) -> int:

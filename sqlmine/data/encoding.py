@@ -46,6 +46,11 @@ class Encoding:
     def shape(self, outputs: int) -> Shape:
         return Shape(self.numbers, tuple(len(vocabulary) for vocabulary in self.vocabularies), outputs)
 
+    @cached_property
+    def owners(self) -> list[Feature]:
+        """The feature of each row of `Inputs.numbers`."""
+        return [feature for feature in self.features for _ in range(feature.width)]
+
     def inputs_of(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From a mask of the features, those of `Inputs.numbers` and of `Inputs.codes`."""
         widths = np.array([feature.width for feature in self.features])

@@ -21,6 +21,7 @@ class Algorithm:
     method_tasks: dict[str, tuple[Task, ...]] = field(default_factory=dict)  # for methods that cannot do them all
     family: str = "rows"  # what its source holds, and so what kind of model it makes
     one_feature: bool = False  # it takes a single number, and refuses more
+    least_squares: bool = False  # by definition, so it takes even an absurd target as it is
     single_precision: bool = False  # the learner needs no more than float32 of a number, which halves the memory
     reads: Literal["image", "sequence"] | None = None  # what some of its features make up, by its option `shape`
     distributes: bool | tuple[str, ...] = False  # whether it, or which of its methods, can fit rows on a cluster

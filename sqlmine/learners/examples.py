@@ -8,12 +8,13 @@ import numpy as np
 
 from sqlmine.data.dataset import Cases, Dataset
 from sqlmine.data.inputs import Inputs
+from sqlmine.data.slips import Usual, mended, slips_in
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.axes import placed
 from sqlmine.forms.base import Link
 from sqlmine.forms.space import Space
-from sqlmine.learners.clusters.taming import Wild, rescaled, tamed
 from sqlmine.learners.scaling import axes_of, learn_space
+from sqlmine.learners.targets import link_for
 
 _FEWEST_KEPT = 2000
 
@@ -30,12 +31,13 @@ class Examples:
     def of(cls, data: Dataset, limit: Callable[[int], int], notes: list[str], standardize: bool = True) -> "Examples":
         """`limit` gives the most rows for a number of axes."""
         cases = data.sample(most := max(_FEWEST_KEPT, limit(axes_of(data.encoding))))
+        found = slips_in(data) if standardize else {}
+        slips = {
+            number: usual for number, usual in found.items() if data.classes or not _moves_target(number, usual, cases)
+        }
         # Clusters are described against the mean of all rows.
-        space = learn_space(data, notes, standardize, sample=cases if len(cases.target) else None)
-        wild = Wild.all_of(data, space) if standardize else []
-        wild = [each for each in wild if data.classes or not _moves_target(each, cases)]
-        space = rescaled(space, wild, data, notes, "count as the nearest usual one")
-        inputs, target, weights = tamed(wild, cases)
+        space = learn_space(data, notes, slips, standardize, sample=cases if len(cases.target) else None)
+        inputs, target, weights = mended(slips, cases)
         origins = space.origins + space.means * space.scales
         space = space._replace(origins=origins, means=space.means - (origins - space.origins) / space.scales)
         if inputs.rows < len(data):
@@ -68,8 +70,7 @@ class Examples:
 
     @property
     def link(self) -> Link:
-        """For outputs that are the number, or log-odds."""
-        return "identity" if not self.classes else "logistic" if self.classes == 2 else "softmax"
+        return link_for(self.classes)
 
     def take(self, rows: np.ndarray) -> "Examples":
         return replace(self, inputs=self.inputs.take(rows), target=self.target[rows], weights=self.weights[rows])
@@ -87,9 +88,9 @@ class Examples:
         return float(np.average(np.square(gaps).sum(axis=0), weights=self.weights[rows]))
 
 
-def _moves_target(wild: Wild, cases: Cases) -> bool:
+def _moves_target(number: int, usual: Usual, cases: Cases) -> bool:
     """Whether the rows with far values have far targets too, which shows that both are sound."""
-    far = wild.beyond(cases)
+    far = usual.slips(cases.inputs.numbers[number])
     if not (len(cases.target) and far.any()) or far.all():
         return False
     low, high = cases.target[~far].min(), cases.target[~far].max()

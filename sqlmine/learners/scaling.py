@@ -10,6 +10,7 @@ from sqlmine.data.arrow import UNKNOWN
 from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.encoding import Encoding
 from sqlmine.data.kernels import kernel
+from sqlmine.data.slips import Slips, mended
 from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.forms.space import FARTHEST, Space, level_of
 
@@ -21,6 +22,7 @@ _NARROWEST, _WIDEST = 1e-300, 1e300  # scales that can be inverted, and multipli
 def learn_space(
     data: Dataset,
     notes: list[str],
+    slips: Slips,
     standardize: bool = True,
     rarity: bool = False,
     pooled: bool = True,
@@ -28,7 +30,7 @@ def learn_space(
 ) -> Space:
     """With `rarity`, a rarer value stands farther from all others. With `pooled`, the rarest share one level.
 
-    A `sample` spares the pass over the rows.
+    `slips` are left out, or one would shrink the rest of its column to nothing. A `sample` spares a pass.
     """
     vocabularies, summary, most = data.encoding.vocabularies, data.summary, _most_levels(data.encoding)
     levels = [min(len(vocabulary), most) if pooled else len(vocabulary) for vocabulary in vocabularies]
@@ -43,8 +45,15 @@ def learn_space(
     _refuse_wide(data, spans, _WIDEST, "Rescale it, or make its extreme values NULL.")
     if not standardize:
         _refuse_wide(data, spans, FARTHEST / 100, "Rescale it, or use standardize := true.")
+    if slips:
+        spans[list(slips)] = [max(usual.high / 2 - usual.low / 2, _NARROWEST) for usual in slips.values()]
+        named = listed(list(dict.fromkeys(data.encoding.owners[number].name for number in slips)))
+        notes.append(
+            f"A few values of {named} are far outside the usual range, and were kept from swaying the fit. "
+            "If they are sound, use keep_extremes := true."
+        )
 
-    sums = partial(_sums, origins, spans, starts)
+    sums = partial(_sums, slips, origins, spans, starts)
     moments, counts = np.split(sums(sample) if sample else data.reduce(sums, iadd), [4 * len(origins)])
     known, weight, first, second = moments.reshape(-1, 4).T
     means, deviations = mean_and_deviation(known, weight, first, second)
@@ -88,17 +97,17 @@ def _least(_: np.ndarray, weights: np.ndarray | None) -> float:
     return 1.0 if weights is None else float(weights.min())
 
 
-def _sums(origins: np.ndarray, spans: np.ndarray, starts: np.ndarray, cases: Cases) -> np.ndarray:
+def _sums(slips: Slips, origins: np.ndarray, spans: np.ndarray, starts: np.ndarray, cases: Cases) -> np.ndarray:
     totals = np.zeros(4 * len(origins) + starts[-1])
     moments, counts = totals[: 4 * len(origins)].reshape(-1, 4), totals[4 * len(origins) :]
-    _add_moments(origins, spans, starts, *cases.inputs, weights_of(cases), moments, counts)
+    _add_moments(origins, spans, starts, *mended(slips, cases, blank=True).inputs, weights_of(cases), moments, counts)
     return totals
 
 
 def _refuse_wide(data: Dataset, spans: np.ndarray, limit: float, advice: str) -> None:
     if (spans > limit).any():
-        names = [feature.name for feature in data.encoding.features for _ in range(feature.width)]
-        raise SqlmineError(f"the feature {shown(names[spans.argmax()])} spans more than {limit:g}. {advice}")
+        name = data.encoding.owners[spans.argmax()].name
+        raise SqlmineError(f"the feature {shown(name)} spans more than {limit:g}. {advice}")
 
 
 def _heights(counts: np.ndarray, values: int, least: float) -> np.ndarray:

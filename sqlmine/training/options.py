@@ -17,6 +17,7 @@ _ROWS = (
     Option("key", COLUMNS, "The column that identifies a case. It is no feature, and it decides the holdout."),
     Option("categorical", COLUMNS, "Columns to treat as categories although they hold numbers."),
     Option("weight", COLUMN, "A column of row weights."),
+    Option("keep_extremes", FLAG, "Takes no value for a slip, however far it lies from the others.", False),
     SEED,
     FILTER,
     ACTIVATE,

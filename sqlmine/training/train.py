@@ -25,7 +25,7 @@ from sqlmine.training.identifiers import find_identifiers
 from sqlmine.training.judging import Trial, judge_clusters, judge_outliers, judge_predictions
 from sqlmine.training.outcome import Outcome
 from sqlmine.training.roles import Roles
-from sqlmine.training.slips import slip_notes, without_slips
+from sqlmine.training.slips import without_slips
 from sqlmine.training.target import read_target, settle_head
 from sqlmine.training.warnings import doubts, leak_notes
 
@@ -123,14 +123,12 @@ def _prepare(
     encoding, summary = learn_encoding(blocks, roles, identifiers, options["seed"], executor, notes, layout)
     encoding.tells_unseen = head.task == "outliers"
     labels = replace(labels, counts=tally.counts, factors=_weight_factors(tally, roles, options))
-    data = Dataset(blocks, encoding, executor, summary, labels, options["seed"])
+    data = Dataset(blocks, encoding, executor, summary, labels, options["seed"], options["keep_extremes"])
     if algorithm.has_target:
         notes += leak_notes(data)
     trial = Trial.of(data, holdout, held)
-    if algorithm.tasks == ("regression",):  # these are least squares by definition, and people read their coefficients
-        notes += slip_notes(data)
-    elif head.task == "regression":
-        data = without_slips(data, notes)
+    if head.task == "regression":
+        data = without_slips(data, notes, mend=not algorithm.least_squares)
     return head, data, trial
 
 

@@ -17,7 +17,7 @@ def input_names(encoding: Encoding) -> list[str]:
 
 def input_kinds(encoding: Encoding) -> list[str]:
     """In the same order."""
-    return [*(f.kind for f in encoding.features for _ in range(f.width)), *["category"] * len(encoding.vocabularies)]
+    return [*(f.kind for f in encoding.owners), *["category"] * len(encoding.vocabularies)]
 
 
 def level_names(name: str, values: list[str]) -> list[str]:

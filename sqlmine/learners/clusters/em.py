@@ -12,6 +12,7 @@ from scipy.special import gammaln
 from sqlmine.data.dataset import Cases, Dataset, weights_of
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import helper, kernel
+from sqlmine.data.slips import Slips, mended
 from sqlmine.forms.cholesky import substitute
 from sqlmine.forms.linear.vectors import TILE_ROWS, dot, new_tile
 from sqlmine.forms.mixture.density import Components, Room, complete, log_densities, slices, value_shares
@@ -39,8 +40,11 @@ class Walk(NamedTuple):
     sums: Callable[[Components], _Sums]
 
     @classmethod
-    def of_table(cls, data: Dataset, space: Space) -> "Walk":
-        return cls(len(data), lambda components: data.reduce(partial(_of_cases, space, components), _Sums.merged))
+    def of_table(cls, data: Dataset, space: Space, slips: Slips) -> "Walk":
+        def sums(components: Components) -> _Sums:
+            return data.reduce(partial(_of_cases, space, slips, components), _Sums.merged)
+
+        return cls(len(data), sums)
 
     @classmethod
     def of_points(cls, points: np.ndarray, weights: np.ndarray, k: int, executor: Executor) -> "Walk":
@@ -132,8 +136,8 @@ class Em:
         self.covariances, self._spread_parameters = kinds[self.kind]
 
 
-def _of_cases(space: Space, components: Components, cases: Cases) -> _Sums:
-    points, weights = space.located(cases.inputs), weights_of(cases)
+def _of_cases(space: Space, slips: Slips, components: Components, cases: Cases) -> _Sums:
+    points, weights = space.located(mended(slips, cases, blank=True).inputs), weights_of(cases)
     parts = slices(len(weights), len(components.means))
     return reduce(
         _Sums.merged, (_expected(components, np.ascontiguousarray(points[:, at]), weights[at]) for at in parts)

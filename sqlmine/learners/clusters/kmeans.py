@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
+from sqlmine.data.slips import slips_in
 from sqlmine.errors import listed
 from sqlmine.forms.centroids.form import Centroids
 from sqlmine.forms.segments import Centres
@@ -12,7 +13,6 @@ from sqlmine.learners.base import Fit
 from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_census
 from sqlmine.learners.clusters.search import Search
 from sqlmine.learners.clusters.table import Table
-from sqlmine.learners.clusters.taming import Wild, rescaled
 from sqlmine.learners.scaling import learn_space
 from sqlmine.options import Options
 
@@ -22,10 +22,9 @@ def fit(data: Dataset, options: Options, modes: bool = False) -> Fit:
     search = Search(
         data.executor, random, options["starts"], options["max_iterations"], options.get("tolerance"), modes
     )
-    space = learn_space(data, search.notes, options["standardize"])
-    wild = [each for each in Wild.all_of(data, space) if each.is_a_slip(data)] if options["standardize"] else []
-    space = rescaled(space, wild, data, search.notes, "count as unknown in placing the centres")
-    lloyd = search.run(Table.of(data, space, wild), options["k"])
+    slips = slips_in(data, only_few=True) if options["standardize"] else {}
+    space = learn_space(data, search.notes, slips, options["standardize"])
+    lloyd = search.run(Table.of(data, space, slips), options["k"])
     centres, sizes, rounds = Centres.at(space, lloyd.places), lloyd.sizes, len(lloyd.moves)
     del lloyd  # it holds all the points
     form = with_census(Centroids(space, centres, NO_CENSUS, detector=False), sizes, data)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from sqlmine.data.dataset import Dataset
+from sqlmine.data.dataset import Dataset, weights_of
+from sqlmine.data.sampling import some_rows
+from sqlmine.data.slips import Slips, mended, slips_in
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.mixture.form import Mixture
 from sqlmine.forms.segments import Centres
@@ -11,7 +13,7 @@ from sqlmine.learners.clusters import COVARIANCES
 from sqlmine.learners.clusters.census import NO_CENSUS, census_notes, with_census
 from sqlmine.learners.clusters.em import Em, Walk
 from sqlmine.learners.clusters.lloyd import Lloyd
-from sqlmine.learners.clusters.points import Points, sampled_inputs
+from sqlmine.learners.clusters.points import Points
 from sqlmine.learners.clusters.search import checked_k, try_each_k
 from sqlmine.learners.clusters.seeding import Seeder
 from sqlmine.learners.clusters.table import Table
@@ -32,7 +34,7 @@ _LEAST_VARIANCE = 1e-6
 def fit_mixture(
     data: Dataset, k: int | None = None, starts: int = 10, max_iterations: int = 300, covariance: str | None = None
 ) -> Fit:
-    fitting = MixtureFit(data, covariance, starts, max_iterations)
+    fitting = MixtureFit(data, slips_in(data, only_few=True), covariance, starts, max_iterations)
     found = fitting.run(k, detector=False)
     form = with_census(found, found.weights, data)
     notes = fitting.notes + census_notes(form, found.clusters)
@@ -40,22 +42,24 @@ def fit_mixture(
 
 
 class MixtureFit:
-    def __init__(self, data: Dataset, covariance: str | None, starts: int = 10, max_iterations: int = 300) -> None:
+    def __init__(
+        self, data: Dataset, slips: Slips, covariance: str | None, starts: int = 10, max_iterations: int = 300
+    ) -> None:
         if data.encoding.numbers > MAX_NUMBERS:
             raise SqlmineError(
                 f"each row has {data.encoding.numbers:,} numbers, and a mixture's limit is {MAX_NUMBERS}. "
                 "Use fewer features, or another method."
             )
         self._data, self._starts, self._max_iterations = data, starts, max_iterations
-        self._allowed = (covariance,) if covariance else COVARIANCES
+        self._slips, self._allowed = slips, (covariance,) if covariance else COVARIANCES
         self._random = np.random.default_rng([data.seed, 1])
         self.notes: list[str] = []
         self.log: list[tuple[int, str, float]] = []
         self.metrics: dict[str, float] = {}
-        self._space, self._sizes = learn_space(data, self.notes), data.encoding.shape(1).categories
+        self._space, self._sizes = learn_space(data, self.notes, slips), data.encoding.shape(1).categories
         held = min(_HELD_ROWS, _HELD_CELLS // (self._space.numbers + self._space.categories))
-        inputs, self._weights = sampled_inputs(data, held, self._random)
-        self._points = self._space.located(inputs)
+        cases = mended(slips, data.cases(some_rows(len(data), held, self._random)), blank=True)
+        self._points, self._weights = self._space.located(cases.inputs), weights_of(cases)
         self._floors = np.array([_least_variance(values) for values in self._points[: self._space.numbers]])
 
     @one_blas_thread()
@@ -69,7 +73,7 @@ class MixtureFit:
         em.use(Walk.of_points(self._points, self._weights, k, self._data.executor))
         if em.walk.rows < len(self._data):
             self._converge(em, _SETTLED)
-            em.use(Walk.of_table(self._data, self._space))
+            em.use(Walk.of_table(self._data, self._space, self._slips))
         if not self._converge(em, _SETTLED if len(self._data) > _START_ROWS else _FINE):
             self.notes.append(f"The fit did not converge in {self._max_iterations} rounds. Raise max_iterations.")
         if em.kind != self._allowed[0]:

@@ -7,11 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.arrow import UNKNOWN
-from sqlmine.data.dataset import Cases, Dataset, weights_of
-from sqlmine.data.inputs import Inputs
+from sqlmine.data.dataset import Cases
 from sqlmine.data.kernels import kernel
 from sqlmine.data.machine import aligned_zeros, padded
-from sqlmine.data.sampling import some_rows
 from sqlmine.forms.centroids.nearest import TILE_ROWS
 from sqlmine.forms.space import Space, coordinate, level_of
 
@@ -82,12 +80,6 @@ class Points(NamedTuple):
             seen = np.unique(np.concatenate([seen, rows.view(seen.dtype).ravel()]))
             first, step = first + step, max(step, min(2 * step, 1 << 16))
         return seen[:enough]
-
-
-def sampled_inputs(data: Dataset, size: int, random: np.random.Generator) -> tuple[Inputs, np.ndarray]:
-    """At most `size` rows, chosen at random, and their weights."""
-    cases = data.cases(some_rows(len(data), size, random))
-    return cases.inputs, weights_of(cases)
 
 
 def _new_memo(tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

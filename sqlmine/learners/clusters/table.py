@@ -1,7 +1,7 @@
 """Any number of points, in pages that may be on disk or on a cluster, and samples of them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import iadd
@@ -12,10 +12,10 @@ from sqlmine.data.dataset import Cases, Dataset
 from sqlmine.data.executor import Executor
 from sqlmine.data.kernels import kernel
 from sqlmine.data.pages import LocalPages, Pages
+from sqlmine.data.slips import Slips, mended
 from sqlmine.data.spill import Kept
 from sqlmine.forms.space import Space
 from sqlmine.learners.clusters.points import Points
-from sqlmine.learners.clusters.taming import Wild, tamed
 
 _Picked = list[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
@@ -34,9 +34,9 @@ class Table:
     executor: Executor
 
     @classmethod
-    def of(cls, data: Dataset, space: Space, wild: Sequence[Wild] = ()) -> "Table":
+    def of(cls, data: Dataset, space: Space, slips: Slips) -> "Table":
         rows = min(math.ceil(len(data) / _USUAL_PARTS), _PAGE_CELLS // (space.axes + _BESIDE))
-        return cls(space, len(data), data.derive(partial(_points, space, wild), rows), data.executor)
+        return cls(space, len(data), data.derive(partial(_points, space, slips), rows), data.executor)
 
     @classmethod
     def holding(cls, points: Points, executor: Executor) -> "Table":
@@ -97,8 +97,8 @@ class Table:
         return Points.of_rows(self.space, *map(np.concatenate, zip(*picked, strict=True)))
 
 
-def _points(space: Space, wild: Sequence[Wild], pieces: Iterator[Cases], rows: range) -> Points:
-    return Points.of(space, (tamed(wild, cases, blank=True) for cases in pieces), rows)
+def _points(space: Space, slips: Slips, pieces: Iterator[Cases], rows: range) -> Points:
+    return Points.of(space, (mended(slips, cases, blank=True) for cases in pieces), rows)
 
 
 def _entry(page: Points) -> list[tuple[int, int, float, float]]:

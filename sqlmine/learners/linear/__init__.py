@@ -21,6 +21,7 @@ LINEAR = Algorithm(
     module="sqlmine.learners.linear.regression",
     help="Fits a linear or polynomial regression.",
     tasks=("regression",),
+    least_squares=True,
     options=(
         Option("method", one_of(*METHODS), "By default 'ols', or the first that takes the options given."),
         _DEGREE,
@@ -37,6 +38,7 @@ CURVE = Algorithm(
     module="sqlmine.learners.linear.curve",
     help="Fits a nonlinear curve in one number.",
     tasks=("regression",),
+    least_squares=True,
     options=(Option("method", one_of(*FORMULAS), "The curve's formula. By default the one that fits best."),),
     one_feature=True,
     distributes=True,

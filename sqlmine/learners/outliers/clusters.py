@@ -3,6 +3,7 @@
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
+from sqlmine.data.slips import slips_in
 from sqlmine.forms.centroids.form import Centroids
 from sqlmine.forms.segments import Centres
 from sqlmine.learners.base import Fit
@@ -10,7 +11,6 @@ from sqlmine.learners.clusters.census import NO_CENSUS, with_census
 from sqlmine.learners.clusters.mixture import MixtureFit
 from sqlmine.learners.clusters.search import Search
 from sqlmine.learners.clusters.table import Table
-from sqlmine.learners.clusters.taming import Wild, rescaled
 from sqlmine.learners.scaling import learn_space
 
 _TINY_SHARE, _TINY_ROWS = 0.04, 5
@@ -21,9 +21,8 @@ _REFITS = 2
 def fit_centroids(data: Dataset, k: int | None = None, standardize: bool = True) -> Fit:
     notes: list[str] = []
     random = np.random.default_rng([data.seed, 1])
-    space = learn_space(data, notes, standardize, rarity=True)
-    wild = Wild.all_of(data, space) if standardize else []
-    points = Table.of(data, rescaled(space, wild, data, notes, "do not count in the deviation"), wild)
+    slips = slips_in(data) if standardize else {}
+    points = Table.of(data, learn_space(data, notes, slips, standardize, rarity=True), slips)
     for _ in range(1 + _REFITS):  # the centres that tiny clusters took are needed elsewhere
         search = Search(data.executor, random)
         lloyd = search.run(points, k)
@@ -38,7 +37,7 @@ def fit_centroids(data: Dataset, k: int | None = None, standardize: bool = True)
 
 
 def fit_mixture(data: Dataset, k: int | None = None, covariance: str | None = None) -> Fit:
-    fitting = MixtureFit(data, covariance)
+    fitting = MixtureFit(data, slips_in(data), covariance)
     found = fitting.run(k, detector=True)
     sizes = found.weights * len(data)
     large = _large(sizes, found.ruler.places[:-1])

@@ -50,7 +50,7 @@ def fit(data: Dataset, trees: int = 100, sample_size: int = 256) -> Fit:
 
     samples, fences = [drawn(size) for _ in range(trees)], fences_of(pool.numbers[:, drawn(FENCE_ROWS)], data.summary)
     states, depth = random.integers(2**64, size=(trees, 1), dtype=np.uint64), math.ceil(math.log2(max(2, size)))
-    flags = np.array([f.kind == "boolean" for f in data.encoding.features for _ in range(f.width)], bool)
+    flags = np.array([f.kind == "boolean" for f in data.encoding.owners], bool)
 
     def grow(tree: int) -> Nodes:
         room = (2 + (_FREE_SPLITS + 2) * bool(shape.categories or flags.any())) * size + 8

@@ -3,13 +3,13 @@
 import numpy as np
 
 from sqlmine.data.dataset import Dataset
+from sqlmine.data.slips import slips_in
 from sqlmine.errors import SqlmineError
 from sqlmine.forms.cloud import filled
 from sqlmine.forms.lof.form import Lof, reach_densities
 from sqlmine.forms.neighbours import Neighbours
 from sqlmine.forms.parzen.form import Parzen
 from sqlmine.learners.base import Fit
-from sqlmine.learners.clusters.taming import Wild, rescaled
 from sqlmine.learners.scaling import learn_space
 
 MAX_LOF_ROWS, MAX_PARZEN_ROWS, MAX_NEIGHBOURS = 50_000, 10_000, 1000
@@ -73,9 +73,7 @@ def _keep_rows(
 ) -> tuple[Neighbours, np.ndarray]:
     if len(data) < 2:
         raise SqlmineError(f"{method} compares rows with each other, so it needs at least two.")
-    space = learn_space(data, notes, standardize, rarity=True, pooled=False)
-    if standardize:
-        space = rescaled(space, Wild.all_of(data, space), data, notes, "do not count in the deviation")
+    space = learn_space(data, notes, slips_in(data) if standardize else {}, standardize, rarity=True, pooled=False)
     limit = max(_FEWEST_KEPT, min(limit, limit * _FULL_WIDTH // (space.numbers + space.categories)))
     inputs, _, weights = data.sample(limit)
     if inputs.rows < len(data):

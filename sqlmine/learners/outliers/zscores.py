@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from sqlmine.data.dataset import Cases, Dataset
+from sqlmine.data.slips import slips_in
 from sqlmine.forms.space import Space
 from sqlmine.forms.zscores.form import Pairs, Zscores
 from sqlmine.learners.base import Fit
@@ -20,7 +21,7 @@ _PAIRED_CATEGORIES, _PAIRED_VALUES, _LEAST_PAIR_Z = 20, 50, 2.0
 
 def fit(data: Dataset, robust: bool = False) -> Fit:
     notes: list[str] = []
-    space = learn_space(data, notes, rarity=True, pooled=False)
+    space = learn_space(data, notes, {} if robust else slips_in(data), rarity=True, pooled=False)
     origins, scales = space.origins + space.means * space.scales, space.scales
     if robust and space.numbers:
         limit = max(_FEWEST_MEDIAN_ROWS, _MEDIAN_CELLS // (space.numbers + space.categories))
