@@ -20,6 +20,7 @@ from sqlmine.errors import DamagedError, SqlmineError, shown
 from sqlmine.forms.stored import Table, Tables
 from sqlmine.functions.jobs import Feed, Job, answer
 from sqlmine.functions.session import Statement
+from sqlmine.functions.shards import is_url
 from sqlmine.functions.sources import is_parquet, row_of
 from sqlmine.functions.training import TRAINING_ROW, training_row
 from sqlmine.functions.types import checked_type
@@ -36,7 +37,7 @@ def _stacked(tables: tuple[Table, ...]) -> dict[str, pa.DataType]:
 
 _EVERY_COLUMN = _stacked(ALL_TABLES)
 # The caller may yet reach such a file, by settings of its own, and if not is told why.
-_UNREACHED = re.compile("No files found|Cannot open|Permission|HTTP|Extension|Out of Memory")
+_UNREACHED = re.compile("No files found|Cannot open|Permission|Out of Memory")
 
 
 def export_model(statement: Statement, model: object) -> str:
@@ -64,7 +65,7 @@ def import_model(statement: Statement, name: object, source: object, **options: 
     catalog, activate = statement.catalog, checked([ACTIVATE], options).get("activate", True)
     database, model = catalog.destination(name, statement.database)
     batches: list[pa.StructArray] = []
-    if is_parquet(source):
+    if is_parquet(source) and not is_url(str(source)):
         statement.remembered(("import", source), lambda: _require_whole(catalog, str(source)))
 
     def bind(read: Columns, _: Columns) -> dict[str, str]:
