@@ -228,9 +228,20 @@ OTHERS = [
         "outlier cluster", OUTLIERS, f"k := {K}", lambda *_: own.FarFromCentres(own.BestStart(_kmeans, [K])), order="C"
     ),
     *learner(
-        "outlier gmm", OUTLIERS, f"k := {K}", lambda *_: own.Detector(own.BestStart(_gmm, [K])), peer_shapes=NUMERIC
+        "outlier gmm",
+        OUTLIERS,
+        f"k := {K}, covariance := 'full'",
+        lambda *_: own.Detector(own.BestStart(_gmm, [K])),
+        peer_shapes=NUMERIC,
     ),
-    *learner("cluster gmm", CLUSTERS, _SEGMENTS, given(own.BestStart, _gmm, [K]), order="C", peer_shapes=NUMERIC),
+    *learner(
+        "cluster gmm",
+        CLUSTERS,
+        f"{_SEGMENTS}, covariance := 'full'",
+        given(own.BestStart, _gmm, [K]),
+        order="C",
+        peer_shapes=NUMERIC,
+    ),
     *learner("cluster kmodes", CLUSTERS, _SEGMENTS),
     learner(
         "kmeans (k chosen)",
