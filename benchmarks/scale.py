@@ -61,7 +61,7 @@ def measured(folder, learner, millions, capped=True):
             if capped and child.memory_info().rss > CAP:
                 child.kill()
             child.wait(0.05)
-        except (psutil.TimeoutExpired, psutil.NoSuchProcess):
+        except psutil.TimeoutExpired, psutil.NoSuchProcess:
             continue
     return json.loads(child.stdout.read() or sys.exit(f"{learner} passed the cap, or failed, at {millions} million"))
 

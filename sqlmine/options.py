@@ -23,7 +23,7 @@ class Accepts:
     read: Callable[[Any], Any]
     choices: tuple[str, ...] = ()
 
-    def __or__(self, other: "Accepts") -> "Accepts":
+    def __or__(self, other: Accepts) -> Accepts:
         def read(value: Any) -> Any:
             first = self.read(value)
             return other.read(value) if first is None else first
@@ -71,7 +71,7 @@ def briefly(value: Any) -> str:
 def _as_number(value: Any) -> float:
     try:
         return math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return math.nan
 
 

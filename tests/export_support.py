@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 import psycopg
 import pyarrow.parquet as pq
 import pytest
@@ -107,6 +106,7 @@ def in_postgres(con, pg, model, table):
 
 def onnx_session(content):
     onnx.checker.check_model(content, full_check=True)
+    onnxruntime = pytest.importorskip("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     return onnxruntime.InferenceSession(content, options)

@@ -15,7 +15,7 @@ class Job:
     sql: str  # $m is its model, or the first that it needs, and $other the last; `Table.words` has the rest
     library: str | None = None  # None if no installed library does the job
     peer: Callable | None = None  # takes the table, and the peer's models of `needs`
-    needs: Sequence["Job"] = ()  # trainings
+    needs: Sequence[Job] = ()  # trainings
     quality: Callable | None = None  # takes the table, the job and the peer's result; gives our figure and the peer's
     bounded: bool = False  # its heavy part works on a bounded number of rows, so its time need not grow with the table
     family: Callable = make_cases  # makes its tables

@@ -48,7 +48,7 @@ def each_series(con, work, *more):
 
 
 def _mapped(work, *columns):
-    return list(map(work, *columns))
+    return list(map(work, *columns, strict=True))
 
 
 def _fit(parameters, errors):

@@ -23,7 +23,7 @@ class Assessment:
     weights: Weights = None
 
     @classmethod
-    def joined(cls, parts: Sequence["Assessment"]) -> "Assessment":
+    def joined(cls, parts: Sequence[Assessment]) -> Assessment:
         weights = [part.weights for part in parts if part.weights is not None]
         actual, scores = np.hstack([part.actual for part in parts]), np.hstack([part.scores for part in parts])
         return cls(parts[0].head, actual, scores, np.hstack(weights) if weights else None)
@@ -65,7 +65,7 @@ class Assessment:
         return rows | ASSESSED_WEIGHTS.of(source_row=source_rows + 1, weight=self.weights)
 
     @classmethod
-    def from_tables(cls, tables: Tables, head: Head) -> "Assessment":
+    def from_tables(cls, tables: Tables, head: Head) -> Assessment:
         rows, classes, weights = ASSESSED_ROWS.read(tables), len(head.classes), None
         actual = rows.numbers("actual")
         rows.require(not classes or np.isin(actual, np.arange(classes)), "actual")

@@ -20,7 +20,7 @@ class Scores(NamedTuple):
     rows: np.ndarray  # [series]
 
     @classmethod
-    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+    def joined(cls, parts: Sequence[Scores]) -> Scores:
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def overall(self) -> dict[str, float]:

@@ -44,7 +44,7 @@ def class_metrics(
     right, are, called, total = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0), counts.sum()
     judged = np.flatnonzero(are + called) if positive is None else np.array([positive])
     accuracy, by_chance = right.sum() / total, (are / total) @ (called / total)
-    ranked = judged[are[judged] > 0] if np.count_nonzero(are) > 1 else []
+    ranked = judged[are[judged] > 0] if np.count_nonzero(are) > 1 else judged[:0]
     rankings = [Ranking.of(actual == k, probabilities[k], weights).areas() for k in ranked]
     auc, average_precision = np.mean(rankings, axis=0) if rankings else (math.nan, math.nan)
     given = np.clip(probabilities[actual, np.arange(len(actual))], _TINY, 1 - _TINY)

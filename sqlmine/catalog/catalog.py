@@ -55,7 +55,7 @@ class Catalog:
             )
 
     @contextmanager
-    def snapshot(self, version: Version) -> Iterator["Snapshot"]:
+    def snapshot(self, version: Version) -> Iterator[Snapshot]:
         """Read a version's tables. What is found wrong with them inside the block is reported under its name."""
         names.require_known_format(version.format_version, f"the model {shown(version)}")
         with self.reading(version.database) as transaction:

@@ -39,7 +39,7 @@ def find(catalog: Catalog, text: str, database: str, schema: str) -> Structure |
     with catalog.reading(prefix[0] if prefix else database) as transaction:
         try:
             records = _rows(transaction, STRUCTURES, name)
-        except (MissingError, MismatchError):
+        except MissingError, MismatchError:
             return None  # the prefix is no database, or the database has never had a structure
         if not records:
             return None

@@ -24,7 +24,7 @@ class Transaction:
     def __init__(self, cursor: Cursor, database: str) -> None:
         self.database, self._cursor = database, cursor
 
-    def on(self, database: str) -> "Transaction":
+    def on(self, database: str) -> Transaction:
         return Transaction(self._cursor, database)
 
     def run(self, sql: str, *parameters: Any) -> list[Any]:

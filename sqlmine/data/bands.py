@@ -24,12 +24,12 @@ class Bands(NamedTuple):
     highs: np.ndarray  # the least number above it
 
     @classmethod
-    def between(cls, edges: Iterable[float]) -> "Bands":
+    def between(cls, edges: Iterable[float]) -> Bands:
         bounds = [-math.inf, *sorted(set(edges)), math.inf]
         return cls([_label(*pair) for pair in pairwise(bounds)], np.array(bounds[:-1]), np.array(bounds[1:]))
 
     @classmethod
-    def labelled(cls, texts: pa.Array) -> "Bands | None":
+    def labelled(cls, texts: pa.Array) -> Bands | None:
         """None unless the texts are the labels of bands."""
         if not len(texts) or not _LABEL.fullmatch(texts[0].as_py()):
             return None

@@ -50,7 +50,7 @@ class Baskets(NamedTuple):
     def each_piece(self) -> Iterator[Piece]:
         return (piece.open() for piece in self.pieces)
 
-    def keeping(self, wanted: np.ndarray) -> "Baskets":
+    def keeping(self, wanted: np.ndarray) -> Baskets:
         """Only the items under a mask, numbered from the rarest, and by value where counts are equal."""
         left = np.flatnonzero(wanted)
         left = left[pc.sort_indices(self.values.take(left)).to_numpy()]
@@ -60,7 +60,7 @@ class Baskets(NamedTuple):
         pieces = [Kept(partial(_renumbered, piece, numbers), piece.spilled) for piece in self.pieces]
         return Baskets(self.values.take(left), self.counts[left], self.total, pieces)
 
-    def merged(self, values: pa.Array, items: np.ndarray, before: Skipped, spill: Spill) -> tuple["Baskets", Skipped]:
+    def merged(self, values: pa.Array, items: np.ndarray, before: Skipped, spill: Spill) -> tuple[Baskets, Skipped]:
         """Each item becomes one of `values`, or goes if its number in `items` is negative. It uses up the pieces."""
         pieces, repeats, empty = [], before.repeats, 0
         while self.pieces:

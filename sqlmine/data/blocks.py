@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +16,8 @@ from sqlmine.data.memory import give_back
 from sqlmine.data.pages import LocalPages, Pages
 from sqlmine.data.spill import Kept
 
-Result = TypeVar("Result")
-Work = Callable[[pa.StructArray, int], Result]  # of some rows, and the number of the first
-Merge = Callable[[Result, Result], Result]
+type Work[Result] = Callable[[pa.StructArray, int], Result]  # of some rows, and the number of the first
+type Merge[Result] = Callable[[Result, Result], Result]
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Block:
         taken = _only(self.stored.open(), columns).take(self.places(rows) if self.stale else rows)
         return pa.StructArray.from_arrays(list(map(_with_own_dictionary, taken.flatten())), taken.type.names)
 
-    def keeping(self, mask: np.ndarray, executor: Executor) -> "Block":
+    def keeping(self, mask: np.ndarray, executor: Executor) -> Block:
         if mask.all():
             return self
         rows, left = np.flatnonzero(mask), np.zeros(self.rows if self.left is None else len(self.left), bool)
@@ -61,7 +60,7 @@ class Block:
 class Run(NamedTuple):
     """Blocks that follow one another."""
 
-    blocks: "LocalBlocks"
+    blocks: LocalBlocks
     first: int  # the number of its first row
 
 
@@ -75,7 +74,7 @@ class Blocks(ABC):
     rows: int
 
     @abstractmethod
-    def each(
+    def each[Result](
         self,
         work: Work[Result],
         executor: Executor | None = None,
@@ -85,7 +84,7 @@ class Blocks(ABC):
         """The results for each block, or for each piece of up to `size` rows. Pieces do not depend on threads."""
 
     @abstractmethod
-    def reduce(
+    def reduce[Result](
         self,
         work: Work[Result],
         merge: Merge[Result],
@@ -96,11 +95,11 @@ class Blocks(ABC):
         """Merge `each`'s results in order. There must be a row."""
 
     @abstractmethod
-    def take(self, rows: np.ndarray, executor: Executor, columns: Sequence[str] | None = None) -> "LocalBlocks":
+    def take(self, rows: np.ndarray, executor: Executor, columns: Sequence[str] | None = None) -> LocalBlocks:
         """A copy of some rows, given in rising order."""
 
     @abstractmethod
-    def where(self, chosen: Work[np.ndarray], executor: Executor, columns: Sequence[str]) -> "Blocks":
+    def where(self, chosen: Work[np.ndarray], executor: Executor, columns: Sequence[str]) -> Blocks:
         """The rows under a mask. This uses the blocks up one at a time, so no row is held twice for long."""
 
     @abstractmethod
@@ -112,18 +111,18 @@ class Blocks(ABC):
         """The source's numbers for some rows, given in rising order."""
 
     @abstractmethod
-    def local(self) -> "LocalBlocks":
+    def local(self) -> LocalBlocks:
         """Raises an error that says so, if the rows are on a cluster."""
 
     @abstractmethod
-    def again(self) -> "Blocks":
+    def again(self) -> Blocks:
         """The same rows, for a training that may use its blocks up while others still need them."""
 
     @abstractmethod
     def release(self) -> None:
         """Let go of the rows, which cannot be walked again."""
 
-    def column(self, name: str) -> "Values":
+    def column(self, name: str) -> Values:
         return Values(self, name)
 
 
@@ -134,7 +133,7 @@ class Values:
     blocks: Blocks
     name: str
 
-    def reduce(self, work: Callable[[pa.Array], Result], merge: Merge[Result]) -> Result:
+    def reduce[Result](self, work: Callable[[pa.Array], Result], merge: Merge[Result]) -> Result:
         return self.blocks.reduce(partial(_of_column, work), merge, columns=[self.name])
 
     def __iter__(self) -> Iterator[pa.Array]:
@@ -148,10 +147,10 @@ class LocalBlocks(Blocks):
         self.rows = int(self.starts[-1])
 
     @classmethod
-    def of(cls, batches: Sequence[Kept[pa.StructArray]], sizes: Sequence[int], first: int = 0) -> "LocalBlocks":
-        return cls(map(Block, batches, sizes, np.cumsum([first, *sizes]).tolist()))
+    def of(cls, batches: Sequence[Kept[pa.StructArray]], sizes: Sequence[int], first: int = 0) -> LocalBlocks:
+        return cls(map(Block, batches, sizes, np.cumsum([first, *sizes]).tolist(), strict=False))
 
-    def each(
+    def each[Result](
         self,
         work: Work[Result],
         executor: Executor | None = None,
@@ -166,7 +165,7 @@ class LocalBlocks(Blocks):
         pieces = [(block, start, at) for block, start in blocks for at in range(0, block.rows, size or block.rows)]
         return executor.each(of_piece, pieces) if executor else map(of_piece, pieces)
 
-    def reduce(
+    def reduce[Result](
         self,
         work: Work[Result],
         merge: Merge[Result],
@@ -176,12 +175,12 @@ class LocalBlocks(Blocks):
     ) -> Result:
         return reduce(merge, self.each(work, executor, columns, size))
 
-    def take(self, rows: np.ndarray, executor: Executor, columns: Sequence[str] | None = None) -> "LocalBlocks":
+    def take(self, rows: np.ndarray, executor: Executor, columns: Sequence[str] | None = None) -> LocalBlocks:
         parts = self._parts(rows)
         taken = executor.map(lambda part: executor.spill.keep(part[0].take(part[1], columns)), parts)
         return LocalBlocks.of(taken, [len(own) for _, own in parts])
 
-    def where(self, chosen: Work[np.ndarray], executor: Executor, columns: Sequence[str]) -> "LocalBlocks":
+    def where(self, chosen: Work[np.ndarray], executor: Executor, columns: Sequence[str]) -> LocalBlocks:
         def narrow(index: int) -> Block:
             block = blocks.pop(index)
             return block.keeping(chosen(block.read(columns), int(self.starts[index])), executor)
@@ -201,10 +200,10 @@ class LocalBlocks(Blocks):
     def origins(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([rows[:0], *(block.origin + block.places(own) for block, own in self._parts(rows))])
 
-    def local(self) -> "LocalBlocks":
+    def local(self) -> LocalBlocks:
         return self
 
-    def again(self) -> "LocalBlocks":
+    def again(self) -> LocalBlocks:
         return LocalBlocks(self.blocks)
 
     def release(self) -> None:
@@ -243,5 +242,5 @@ def _first_column(rows: pa.StructArray, _: int) -> pa.Array:
     return rows.field(0)
 
 
-def _of_column(work: Callable[[pa.Array], Result], rows: pa.StructArray, _: int) -> Result:
+def _of_column[Result](work: Callable[[pa.Array], Result], rows: pa.StructArray, _: int) -> Result:
     return work(rows.field(0))

@@ -19,7 +19,7 @@ class Cluster(Protocol):
     def map(self, work: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Remote]:
         """Start `work(executor, *each)` for each tuple of remotes and small numbers."""
 
-    def results(self, remotes: Sequence[Remote], executor: "Executor") -> Iterator[Any]:
+    def results(self, remotes: Sequence[Remote], executor: Executor) -> Iterator[Any]:
         """Their values, in order, which uses them up. The waiting and their tasks stop with the executor's job."""
 
     @property

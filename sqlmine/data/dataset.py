@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,9 @@ from sqlmine.data.encoding import Encoding
 from sqlmine.data.executor import Executor
 from sqlmine.data.inputs import Inputs
 from sqlmine.data.labels import Labels
-from sqlmine.data.pages import Page, Pages
+from sqlmine.data.pages import Pages
 from sqlmine.data.reading import InPlace, Reading, addresses_of, extremes_of, piece_rows
 from sqlmine.data.sampling import some_rows
-
-Result = TypeVar("Result")
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1 << 21
 _FEWEST_OF_A_CLASS = 5  # in a sample
@@ -32,7 +30,7 @@ class Summary(NamedTuple):
     sample: Inputs
     sample_rows: np.ndarray
 
-    def narrowed(self, numbers: np.ndarray, categories: np.ndarray) -> "Summary":
+    def narrowed(self, numbers: np.ndarray, categories: np.ndarray) -> Summary:
         sample = Inputs(self.sample.numbers[numbers], self.sample.codes[categories])
         return Summary(self.lowest[numbers], self.highest[numbers], self.has_unknown[numbers], sample, self.sample_rows)
 
@@ -55,11 +53,11 @@ class Piece(NamedTuple):
     weights: np.ndarray  # empty if all are 1
 
     @classmethod
-    def of(cls, cases: Cases) -> "Piece":
+    def of(cls, cases: Cases) -> Piece:
         inputs, weights = cases.inputs, np.empty(0) if cases.weights is None else cases.weights
         return cls(inputs.rows, addresses_of(inputs.numbers), inputs.codes, cases.target, weights)
 
-    def unlabelled(self) -> "Piece":
+    def unlabelled(self) -> Piece:
         return self._replace(target=np.empty(0))
 
 
@@ -76,11 +74,11 @@ class Rows:
     def __len__(self) -> int:
         return self.blocks.rows
 
-    def map(self, work: Callable[[Inputs, slice], Result]) -> list[Result]:
+    def map[Result](self, work: Callable[[Inputs, slice], Result]) -> list[Result]:
         """Call `work(inputs, rows)` on each piece of the rows, in this process. Pieces do not depend on threads."""
         return list(self.each(work))
 
-    def each(self, work: Callable[[Inputs, slice], Result]) -> Iterator[Result]:
+    def each[Result](self, work: Callable[[Inputs, slice], Result]) -> Iterator[Result]:
         """Like `map`, holding only a few results at a time."""
         read = Reading(self.encoding)
 
@@ -142,34 +140,36 @@ class Dataset(Rows):
         """Of the summary's sample."""
         return self.targets_of(self.summary.sample_rows)
 
-    def reduce(self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce[Result](self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """A partial result for each piece of the rows, merged in order. `work` depends on nothing but its arguments."""
         return self.reduce_numbered(partial(_unnumbered, work), merge)
 
-    def reduce_numbered(
+    def reduce_numbered[Result](
         self, work: Callable[[Cases, int], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """Like `reduce`, with the number of each piece's first row."""
         return self.blocks.reduce(self._on_cases(work), merge, self.executor, size=self._piece_rows)
 
-    def reduce_in_place(self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce_in_place[Result](
+        self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
         """Like `reduce`, for work so light that copying the numbers would be much of it."""
         read = InPlace(self.encoding, ~self.summary.has_unknown)
         of_piece = partial(_of_piece, work, read, self.labels)
         return self.blocks.reduce(of_piece, merge, self.executor, size=read.piece_rows)
 
-    def reduce_labels(
+    def reduce_labels[Result](
         self, work: Callable[[np.ndarray, np.ndarray | None], Result], merge: Callable[[Result, Result], Result]
     ) -> Result:
         """Like `reduce`, reading only the targets and weights."""
         return self.blocks.reduce(partial(_of_labels, work, self.labels), merge, self.executor, self.labels.columns)
 
-    def derive(self, work: Callable[[Iterator[Cases], range], Page], rows: int = 0) -> Pages[Page]:
+    def derive[Page](self, work: Callable[[Iterator[Cases], range], Page], rows: int = 0) -> Pages[Page]:
         """A page for each run of about so many rows. `work` gets the run's pieces, and the numbers of its rows."""
         of_run = partial(_of_run, work, self._on_cases(_itself), self._piece_rows)
         return self.blocks.runs(self.executor, rows).map(of_run)
 
-    def each_piece(self, work: Callable[[Cases, slice], Result]) -> Iterator[Result]:
+    def each_piece[Result](self, work: Callable[[Cases, slice], Result]) -> Iterator[Result]:
         """Like `each`, with the rows' targets and weights."""
         of_piece = self._on_cases(lambda cases, start: work(cases, slice(start, start + cases.inputs.rows)))
         return self.blocks.local().each(of_piece, self.executor, size=self._piece_rows)
@@ -196,7 +196,7 @@ class Dataset(Rows):
                 rows = np.unique(np.concatenate([rows, *firsts]))
         return self.cases(rows)
 
-    def keeping(self, features: list[str]) -> "Dataset":
+    def keeping(self, features: list[str]) -> Dataset:
         """The same rows with only some of the features."""
         kept = np.array([f.name in features for f in self.encoding.features])
         summary = self.summary.narrowed(*self.encoding.inputs_of(kept))
@@ -207,7 +207,7 @@ class Dataset(Rows):
         """Let go of the rows, once a learner has its own copy. `target` and `weights` stay only if they were read."""
         self.blocks.release()
 
-    def _on_cases(self, work: Callable[[Cases, int], Result]) -> Work[Result]:
+    def _on_cases[Result](self, work: Callable[[Cases, int], Result]) -> Work[Result]:
         return partial(_of_cases, work, Reading(self.encoding), self.labels)
 
     @cached_property
@@ -225,23 +225,25 @@ class Dataset(Rows):
         return target, weights
 
 
-def _of_piece(work: Callable[[Piece], Result], read: InPlace, labels: Labels, rows: pa.StructArray, _: int) -> Result:
+def _of_piece[Result](
+    work: Callable[[Piece], Result], read: InPlace, labels: Labels, rows: pa.StructArray, _: int
+) -> Result:
     target, weights = labels.of(rows)
     with read(rows) as inputs:
         return work(Piece(len(rows), *inputs, target, np.empty(0) if weights is None else weights))
 
 
-def _unnumbered(work: Callable[[Cases], Result], cases: Cases, _: int) -> Result:
+def _unnumbered[Result](work: Callable[[Cases], Result], cases: Cases, _: int) -> Result:
     return work(cases)
 
 
-def _of_cases(
+def _of_cases[Result](
     work: Callable[[Cases, int], Result], read: Reading, labels: Labels, rows: pa.StructArray, start: int
 ) -> Result:
     return work(Cases(read(rows), *labels.of(rows)), start)
 
 
-def _of_labels(work: Callable[..., Result], labels: Labels, rows: pa.StructArray, _: int) -> Result:
+def _of_labels[Result](work: Callable[..., Result], labels: Labels, rows: pa.StructArray, _: int) -> Result:
     return work(*labels.of(rows))
 
 
@@ -249,7 +251,7 @@ def _itself(cases: Cases, _: int) -> Cases:
     return cases
 
 
-def _of_run(work: Callable[[Iterator[Cases], range], Page], of_piece: Work[Cases], size: int, run: Run) -> Page:
+def _of_run[Page](work: Callable[[Iterator[Cases], range], Page], of_piece: Work[Cases], size: int, run: Run) -> Page:
     return work(run.blocks.each(of_piece, size=size), range(run.first, run.first + run.blocks.rows))
 
 

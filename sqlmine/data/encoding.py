@@ -56,7 +56,7 @@ class Encoding:
         widths = np.array([feature.width for feature in self.features])
         return np.repeat(kept, widths), kept[widths == 0]
 
-    def stretched(self, width: int) -> "Encoding":
+    def stretched(self, width: int) -> Encoding:
         """For a batch with longer sequences than training met."""
         features = [replace(f, width=max(f.width, width)) if f.is_sequence else f for f in self.features]
         return Encoding(features, self.tells_unseen)

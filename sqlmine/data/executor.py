@@ -1,15 +1,11 @@
 """Where one job's work runs."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from sqlmine.data.cluster import Cluster
 from sqlmine.data.spill import Spill
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Watcher(Protocol):
@@ -44,19 +40,19 @@ class Executor:
         self.report = watcher.report
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="sqlmine")
 
-    def inner(self, threads: int) -> "Executor":
+    def inner(self, threads: int) -> Executor:
         """A pool of its own for one item of a `map`. It stops with the job, reports no progress and has no cluster."""
         return Executor(threads, _Quiet(self.check), self.spill)
 
-    def submit(self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
+    def submit[Item, Result](self, work: Callable[[Item], Result], item: Item) -> Future[Result]:
         return self._pool.submit(work, item)
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map[Item, Result](self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`work` must not call `map` itself: it would wait for the thread that it is using."""
         items = list(items)
         return list(self.each(work, items, ahead=len(items)))
 
-    def each(self, work: Callable[[Item], Result], items: list[Item], ahead: int = 0) -> Iterator[Result]:
+    def each[Item, Result](self, work: Callable[[Item], Result], items: list[Item], ahead: int = 0) -> Iterator[Result]:
         """Like `map`, but the threads run only so far ahead of whoever takes the results."""
 
         def checked(item: Item) -> Result:
@@ -65,20 +61,10 @@ class Executor:
 
         if min(self.threads, len(items)) < 2:
             yield from map(checked, items)
-            return
-        running: deque[Future[Result]] = deque()
-        try:
-            for item in items:
-                running.append(self._pool.submit(checked, item))
-                if len(running) > (ahead or 4 * self.threads):
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
-        finally:
-            for future in running:
-                future.cancel()
+        else:
+            yield from self._pool.map(checked, items, buffersize=ahead or 4 * self.threads)
 
-    def __enter__(self) -> "Executor":
+    def __enter__(self) -> Executor:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -15,7 +15,7 @@ class Inputs(NamedTuple):
     def rows(self) -> int:
         return self.numbers.shape[1]
 
-    def take(self, rows: np.ndarray) -> "Inputs":
+    def take(self, rows: np.ndarray) -> Inputs:
         return Inputs(self.numbers.take(rows, axis=1), self.codes.take(rows, axis=1))
 
 

@@ -20,8 +20,8 @@ class Tally(NamedTuple):
     weights: np.ndarray  # likewise
     total: float  # of a numeric target
 
-    def merged(self, other: "Tally") -> "Tally":
-        return Tally._make(map(add, self, other))
+    def merged(self, other: Tally) -> Tally:
+        return Tally._make(map(add, self, other, strict=True))
 
     @property
     def usable(self) -> int:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,25 +11,27 @@ import pyarrow as pa
 from sqlmine.data.executor import Executor
 from sqlmine.data.spill import Kept, Spill
 
-Page = TypeVar("Page")  # a NamedTuple of NumPy arrays, Arrow struct arrays and small values
-Other = TypeVar("Other")
-Result = TypeVar("Result")
-Split = Callable[[Page], tuple[Other, np.ndarray]]  # its rows by hand, and where each hand starts and the last ends
-Finish = Callable[[int, Iterable[Other], Executor], Result]  # of a hand's number, and its parts in the pages' order
+# Gives a page's rows by hand, and where each hand starts and the last ends.
+type Split[Page, Other] = Callable[[Page], tuple[Other, np.ndarray]]
+# Takes a hand's number, and its parts in the pages' order.
+type Finish[Other, Result] = Callable[[int, Iterable[Other], Executor], Result]
 
 _HAND_SHARE = 0.25  # of the budget: pages leave it free, for the hands that are being finished
 _HAND_BYTES = 1 << 26
 
 
-class Pages(ABC, Generic[Page]):
-    """On a cluster, each function goes to the workers: it must depend on nothing but its arguments."""
+class Pages[Page](ABC):
+    """A page is a NamedTuple of NumPy arrays, Arrow struct arrays and small values.
+
+    On a cluster, each function goes to the workers: it must depend on nothing but its arguments.
+    """
 
     @abstractmethod
-    def reduce(self, work: Callable[[Page], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce[Result](self, work: Callable[[Page], Result], merge: Callable[[Result, Result], Result]) -> Result:
         """Merge the pages' results in order."""
 
     @abstractmethod
-    def map(self, work: Callable[[Page], Other]) -> "Pages[Other]":
+    def map[Other](self, work: Callable[[Page], Other]) -> Pages[Other]:
         """A new page for each."""
 
     @abstractmethod
@@ -37,20 +39,20 @@ class Pages(ABC, Generic[Page]):
         """`work` returns the page with some arrays replaced by others of their shape. It changes none in place."""
 
     @abstractmethod
-    def deal(
+    def deal[Other, Result](
         self, split: Split[Page, Other], finish: Finish[Other, Result], hands: int, side_by_side: bool = True
     ) -> Iterator[Result]:
         """Split each page into a part for each hand, and finish each hand. Side by side, each gets one thread."""
 
 
-class LocalPages(Pages[Page]):
+class LocalPages[Page](Pages[Page]):
     def __init__(self, pages: list[Kept[Page]], executor: Executor) -> None:
         self._pages, self._executor = pages, executor
 
-    def reduce(self, work: Callable[[Page], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce[Result](self, work: Callable[[Page], Result], merge: Callable[[Result, Result], Result]) -> Result:
         return reduce(merge, self._each(work))
 
-    def map(self, work: Callable[[Page], Other]) -> "LocalPages[Other]":
+    def map[Other](self, work: Callable[[Page], Other]) -> LocalPages[Other]:
         return LocalPages(list(self._each(lambda page: kept(work(page), self._executor.spill))), self._executor)
 
     def update(self, work: Callable[[Page], Page]) -> None:
@@ -61,7 +63,7 @@ class LocalPages(Pages[Page]):
 
         list(self._each(overwrite))
 
-    def deal(
+    def deal[Other, Result](
         self, split: Split[Page, Other], finish: Finish[Other, Result], hands: int, side_by_side: bool = True
     ) -> Iterator[Result]:
         """A part exists only while its hand is finished: pages times hands grows with the square of the rows."""
@@ -79,7 +81,7 @@ class LocalPages(Pages[Page]):
 
         return executor.each(of_hand, list(range(hands))) if side_by_side else map(of_hand, range(hands))
 
-    def _each(self, work: Callable[[Page], Result]) -> Iterator[Result]:
+    def _each[Result](self, work: Callable[[Page], Result]) -> Iterator[Result]:
         return self._executor.each(lambda page: work(page.open()), self._pages, ahead=self._executor.threads + 1)
 
 

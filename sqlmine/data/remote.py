@@ -11,7 +11,7 @@ import numpy as np
 from sqlmine.data.blocks import Blocks, LocalBlocks, Merge, Run, Work, rows_within
 from sqlmine.data.cluster import Cluster, Gathering, Remote
 from sqlmine.data.executor import Executor
-from sqlmine.data.pages import Finish, Other, Page, Pages, Result, Split, parts_of
+from sqlmine.data.pages import Finish, Pages, Split, parts_of
 from sqlmine.data.spill import Kept
 from sqlmine.errors import SqlmineError
 
@@ -30,7 +30,7 @@ class _Shards:
     def _results(self, remotes: list[Remote]) -> Iterator[Any]:
         return self._cluster.results(remotes, self._executor)
 
-    def _merged(self, partials: list[Remote], merge: Merge[Result]) -> Result:
+    def _merged[Result](self, partials: list[Remote], merge: Merge[Result]) -> Result:
         while len(partials) > _FAN_IN:
             groups = [tuple(partials[at : at + _FAN_IN]) for at in range(0, len(partials), _FAN_IN)]
             partials = self._cluster.map(partial(_merge, merge), groups)
@@ -48,7 +48,7 @@ class RemoteBlocks(_Shards, Blocks, Gathering):
         self._starts, self.rows = np.cumsum([0, *self._sizes])[:-1].tolist(), sum(sizes)
 
     @classmethod
-    def of(cls, blocks: LocalBlocks, rows: int, executor: Executor) -> "RemoteBlocks":
+    def of(cls, blocks: LocalBlocks, rows: int, executor: Executor) -> RemoteBlocks:
         """Send blocks out, in shards of about so many rows."""
         assert executor.cluster
         shards = [run.blocks for run in blocks.cut(rows)]
@@ -58,7 +58,7 @@ class RemoteBlocks(_Shards, Blocks, Gathering):
     def gathered(parts: list[LocalBlocks]) -> LocalBlocks:
         return LocalBlocks(chain.from_iterable(part.blocks for part in parts))
 
-    def each(
+    def each[Result](
         self,
         work: Work[Result],
         executor: Executor | None = None,
@@ -67,7 +67,7 @@ class RemoteBlocks(_Shards, Blocks, Gathering):
     ) -> Iterator[Result]:
         return chain.from_iterable(self._results(self._start(partial(_each, work, columns, size), self._starts)))
 
-    def reduce(
+    def reduce[Result](
         self,
         work: Work[Result],
         merge: Merge[Result],
@@ -82,7 +82,7 @@ class RemoteBlocks(_Shards, Blocks, Gathering):
         taken = [block.read() for part in parts for block in part.blocks]
         return LocalBlocks.of(list(map(executor.spill.keep, taken)), list(map(len, taken)))
 
-    def where(self, chosen: Work[np.ndarray], executor: Executor, columns: Sequence[str]) -> "RemoteBlocks":
+    def where(self, chosen: Work[np.ndarray], executor: Executor, columns: Sequence[str]) -> RemoteBlocks:
         narrowed = self._start(partial(_where, chosen, columns), self._starts)
         self.release()
         return RemoteBlocks(narrowed, self._executor)
@@ -96,7 +96,7 @@ class RemoteBlocks(_Shards, Blocks, Gathering):
     def local(self) -> LocalBlocks:
         raise SqlmineError("these options need all rows on one machine. Leave out distributed := true.")
 
-    def again(self) -> "RemoteBlocks":
+    def again(self) -> RemoteBlocks:
         return RemoteBlocks(self.remotes, self._executor, self._sizes)
 
     def release(self) -> None:
@@ -108,19 +108,19 @@ class RemoteBlocks(_Shards, Blocks, Gathering):
         return self._cluster.map(work, [(self.remotes[shard], self._starts[shard]) for shard in shards])
 
 
-class RemotePages(_Shards, Pages[Page]):
+class RemotePages[Page](_Shards, Pages[Page]):
     """Each shard is a list of pages."""
 
-    def reduce(self, work: Callable[[Page], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce[Result](self, work: Callable[[Page], Result], merge: Callable[[Result, Result], Result]) -> Result:
         return self._merged(self._start(partial(_reduce_pages, work, merge)), merge)
 
-    def map(self, work: Callable[[Page], Other]) -> "RemotePages[Other]":
+    def map[Other](self, work: Callable[[Page], Other]) -> RemotePages[Other]:
         return RemotePages(self._start(partial(_map_pages, work)), self._executor)
 
     def update(self, work: Callable[[Page], Page]) -> None:
         self.remotes = self._start(partial(_map_pages, work))
 
-    def deal(
+    def deal[Other, Result](
         self, split: Split[Page, Other], finish: Finish[Other, Result], hands: int, side_by_side: bool = True
     ) -> Iterator[Result]:
         dealt = self._start(partial(_map_pages, split))
@@ -132,7 +132,7 @@ class RemotePages(_Shards, Pages[Page]):
 # What the workers run. `first` is the number of a shard's first row.
 
 
-def _merge(merge: Merge[Result], _: Executor, *partials: Result) -> Result:
+def _merge[Result](merge: Merge[Result], _: Executor, *partials: Result) -> Result:
     return reduce(merge, partials[1:], deepcopy(partials[0]))  # a merge may work in place, and a task may run twice
 
 
@@ -140,17 +140,17 @@ def _rows(_: Executor, shard: LocalBlocks) -> int:
     return shard.rows
 
 
-def _from(first: int, work: Work[Result]) -> Work[Result]:
+def _from[Result](first: int, work: Work[Result]) -> Work[Result]:
     return lambda rows, start: work(rows, first + start)
 
 
-def _each(
+def _each[Result](
     work: Work[Result], columns: Any, size: int | None, executor: Executor, shard: LocalBlocks, first: int
 ) -> list[Result]:
     return list(shard.each(_from(first, work), executor, columns, size))
 
 
-def _reduce(
+def _reduce[Result](
     work: Work[Result],
     merge: Merge[Result],
     columns: Any,
@@ -178,19 +178,19 @@ def _cut(rows: int, _: Executor, shard: LocalBlocks, first: int) -> list[Run]:
     return shard.cut(rows, first)
 
 
-def _reduce_pages(
+def _reduce_pages[Page, Result](
     work: Callable[[Page], Result], merge: Merge[Result], executor: Executor, pages: list[Page]
 ) -> Result:
     return reduce(merge, executor.each(work, pages))
 
 
-def _map_pages(work: Callable[[Page], Other], executor: Executor, pages: list[Page]) -> list[Other]:
+def _map_pages[Page, Other](work: Callable[[Page], Other], executor: Executor, pages: list[Page]) -> list[Other]:
     return executor.map(work, pages)
 
 
-def _parts(_: Executor, dealt: list[tuple[Other, np.ndarray]], hand: int) -> list[Other]:
+def _parts[Other](_: Executor, dealt: list[tuple[Other, np.ndarray]], hand: int) -> list[Other]:
     return list(parts_of([(Kept.as_it_is(rows), bounds) for rows, bounds in dealt], hand))
 
 
-def _finish(finish: Finish[Other, Result], executor: Executor, hand: int, *parts: list[Other]) -> Result:
+def _finish[Other, Result](finish: Finish[Other, Result], executor: Executor, hand: int, *parts: list[Other]) -> Result:
     return finish(hand, chain.from_iterable(parts), executor)

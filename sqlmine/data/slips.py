@@ -23,7 +23,7 @@ class Usual(NamedTuple):
     absurd: float  # the spans from which any value is a slip
 
     @classmethod
-    def of(cls, sample: np.ndarray, absurd: float = _ABSURD) -> "Usual | None":
+    def of(cls, sample: np.ndarray, absurd: float = _ABSURD) -> Usual | None:
         """None if the sample cannot tell. A long tail raises `absurd`."""
         ordered = np.sort(sample[~np.isnan(sample)])
         few = max(1, min(_HANDFUL, len(ordered) // 100), int(_SHARE * len(ordered)))

@@ -13,14 +13,12 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from typing import IO, Any, Generic, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.errors import ResourceError, shown
-
-Value = TypeVar("Value")
 
 _SURELY_FITS = 1 << 22  # bytes, for which nobody need ask what the allowance is
 _LEAST_FILE, _FILES = 1 << 26, 32  # each file takes a share of what is spilled, so that few are open
@@ -33,14 +31,14 @@ class Allowance(NamedTuple):
     disk: float = math.inf
 
 
-class Kept(Generic[Value]):
+class Kept[Value]:
     """Something in memory or on disk. What `open` returns takes memory for as long as it, or a view of it, is held."""
 
     def __init__(self, open: Callable[[], Value], spilled: bool = False) -> None:
         self.open, self.spilled = open, spilled
 
     @classmethod
-    def as_it_is(cls, value: Value) -> "Kept[Value]":
+    def as_it_is(cls, value: Value) -> Kept[Value]:
         return cls(lambda: value)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -92,7 +90,7 @@ class Spill:
         size = math.prod(sides) * np.dtype(dtype).itemsize
         return self._resident(size, 1.0, lambda: np.zeros(sides, dtype)) or self._array_on_disk(sides, dtype, None)
 
-    def _resident(self, size: int, share: float, make: Callable[[], Value]) -> Kept[Value] | None:
+    def _resident[Value](self, size: int, share: float, make: Callable[[], Value]) -> Kept[Value] | None:
         with self._lock:
             if size and not self.fits(size, share):
                 return None
@@ -115,7 +113,7 @@ class Spill:
             self._charged(file, "disk", size)
         return lambda: mmap.mmap(file.handle.fileno(), size, offset=start)
 
-    def _charged(self, owner: Value, account: str, size: int) -> Value:
+    def _charged[Value](self, owner: Value, account: str, size: int) -> Value:
         self._used[account] += size
         weakref.finalize(owner, _refund, self._lock, self._used, account, size)
         return owner

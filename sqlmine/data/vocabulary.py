@@ -31,10 +31,10 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, codes: np.ndarray) -> "Vocabulary":
+    def take(self, codes: np.ndarray) -> Vocabulary:
         return Vocabulary(self.values.take(codes), self.counts[codes], self.matching)
 
-    def in_value_order(self) -> "Vocabulary":
+    def in_value_order(self) -> Vocabulary:
         """Numbers by size, then text in any letter case."""
         keys = text.category_keys(self.values, self.matching)
         numbers = self.bands.lows if self.bands else text.parse(keys, "number")[0]
@@ -46,7 +46,7 @@ class Vocabulary:
         return Bands.labelled(self.values) if self.matching == "bands" else None
 
     @cached_property
-    def for_numbers(self) -> "Vocabulary":
+    def for_numbers(self) -> Vocabulary:
         """For values that arrive as numbers or BOOLEAN: 1.0 finds '1' and false finds 'F', whatever else there is."""
         if self.matching in ("number", "bands") or len(pc.unique(text.category_keys(self.values, "number"))) < len(
             self

@@ -36,57 +36,57 @@ def translating(name: str, language: str) -> Iterator[None]:
 class Values:
     """float64 or truth values. Unknown passes through + - * and /; all else must be guarded with `if_known`."""
 
-    graph: "Graph"
+    graph: Graph
     held: Any  # as the graph likes
     width: int
 
     __array_ufunc__ = None  # so that `array + values` comes here too
 
-    def apply(self, operation: Operation, *others: Operand) -> "Values":
+    def apply(self, operation: Operation, *others: Operand) -> Values:
         """Column by column. One column stands for as many as the other operands have."""
         operands = [self, *(each if isinstance(each, Values) else self.graph.constant(each) for each in others)]
         [width] = np.broadcast_shapes(*((operand.width,) for operand in operands))
         return Values(self.graph, self.graph.apply(operation, operands, width), width)
 
-    def __add__(self, other: Operand) -> "Values":
+    def __add__(self, other: Operand) -> Values:
         return self.apply("add", other)
 
-    def __sub__(self, other: Operand) -> "Values":
+    def __sub__(self, other: Operand) -> Values:
         return self.apply("subtract", other)
 
-    def __mul__(self, other: Operand) -> "Values":
+    def __mul__(self, other: Operand) -> Values:
         return self.apply("multiply", other)
 
-    def __truediv__(self, other: Operand) -> "Values":
+    def __truediv__(self, other: Operand) -> Values:
         return self.apply("divide", other)
 
-    def __rtruediv__(self, other: float) -> "Values":
+    def __rtruediv__(self, other: float) -> Values:
         return self.graph.constant(other) / self
 
-    def __matmul__(self, matrix: np.ndarray) -> "Values":
+    def __matmul__(self, matrix: np.ndarray) -> Values:
         if not self.width:
             return self.graph.constant(np.zeros(matrix.shape[1]))
         self.graph.spend(matrix.size)
         return Values(self.graph, self.graph.product(self, matrix.astype(np.float64)), matrix.shape[1])
 
-    def __getitem__(self, columns: int | slice | np.ndarray) -> "Values":
+    def __getitem__(self, columns: int | slice | np.ndarray) -> Values:
         chosen = np.atleast_1d(np.arange(self.width)[columns])
         if np.array_equal(chosen, np.arange(self.width)):
             return self
         return Values(self.graph, self.graph.select(self, chosen), len(chosen))
 
-    def pick(self, table: np.ndarray) -> "Values":
+    def pick(self, table: np.ndarray) -> Values:
         """The rows of a table that this one column numbers, from 0."""
         self.graph.spend(table.size)
         return Values(self.graph, self.graph.lookup(self, table.astype(np.float64)), table.shape[1])
 
-    def clip(self, lowest: Operand, highest: Operand) -> "Values":
+    def clip(self, lowest: Operand, highest: Operand) -> Values:
         return self.apply("larger", lowest).apply("smaller", highest)
 
-    def if_known(self, then: Operand, otherwise: Operand) -> "Values":
+    def if_known(self, then: Operand, otherwise: Operand) -> Values:
         return self.apply("known").apply("where", then, otherwise)
 
-    def fold(self, operation: Operation) -> "Values":
+    def fold(self, operation: Operation) -> Values:
         """One column from all, by halves."""
         if self.width == 1:
             return self
@@ -94,7 +94,7 @@ class Values:
         paired = self[:half].apply(operation, self[half : 2 * half])
         return self.graph.join([paired, self[2 * half :]]).fold(operation)
 
-    def first_largest(self) -> "Values":
+    def first_largest(self) -> Values:
         """The number of the largest column, or of the first among equals."""
         is_largest = self.apply("equal", self.fold("larger"))
         return is_largest.apply("where", np.arange(self.width), self.width - 1).fold("smaller")
@@ -105,7 +105,7 @@ class Category(NamedTuple):
     codes: np.ndarray  # as in `Inputs.codes`
 
     @classmethod
-    def of(cls, graph: "Graph", feature: Feature, tells_unseen: bool) -> "Category":
+    def of(cls, graph: Graph, feature: Feature, tells_unseen: bool) -> Category:
         assert feature.vocabulary is not None
         graph.spend(len(feature.vocabulary))
         codes = np.array([UNSEEN if tells_unseen else UNKNOWN, *range(len(feature.vocabulary)), UNKNOWN])
@@ -129,7 +129,7 @@ class Category(NamedTuple):
 class Rows(NamedTuple):
     """`Inputs` on a graph."""
 
-    graph: "Graph"
+    graph: Graph
     exact: Values  # the numbers, to compare
     categories: list[Category]
 
@@ -142,13 +142,13 @@ class Rows(NamedTuple):
 class Branch(NamedTuple):
     test: Literal["<=", ">", "in"]  # which an unknown number fails
     operand: Any  # a number, or for "in" an array of positions
-    then: "Tree"
+    then: Tree
 
 
 class Split(NamedTuple):
     column: int
     branches: list[Branch]  # the first that holds is taken
-    otherwise: "Tree"
+    otherwise: Tree
 
 
 Tree = Split | int  # a leaf is its row in a table

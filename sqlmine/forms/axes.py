@@ -21,13 +21,13 @@ class Sparse(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, matrix: np.ndarray) -> "Sparse":
+    def of(cls, matrix: np.ndarray) -> Sparse:
         cells, width = np.flatnonzero(matrix != 0), matrix.shape[1]
         starts, columns = np.searchsorted(cells, width * np.arange(len(matrix) + 1)), cells - cells // width * width
         return cls(starts, columns.astype(np.int32), matrix.take(cells).astype(np.float64, copy=False))
 
     @classmethod
-    def identity(cls, size: int) -> "Sparse":
+    def identity(cls, size: int) -> Sparse:
         return cls(np.arange(size + 1), np.arange(size, dtype=np.int32), np.ones(size))
 
     def lists(self) -> tuple[pa.Array, pa.Array]:
@@ -35,7 +35,7 @@ class Sparse(NamedTuple):
         return pa.ListArray.from_arrays(self.starts, self.columns), pa.ListArray.from_arrays(self.starts, self.values)
 
     @classmethod
-    def read(cls, rows: StoredRows, columns: str, values: str, width: int) -> "Sparse":
+    def read(cls, rows: StoredRows, columns: str, values: str, width: int) -> Sparse:
         (places, starts), (items, item_starts) = rows.lists(columns), rows.lists(values)
         rows.require(np.array_equal(starts, item_starts), values)
         rows.require((places >= 0) & (places < width), columns)

@@ -27,11 +27,11 @@ CONTENT = pa.schema(
 class Terms:
     """The user's words for a form's indices."""
 
-    encoding: "Encoding"
+    encoding: Encoding
     target: str
     classes: list[str]
     positive: int  # negative unless there are two classes
-    link: "Link"
+    link: Link
 
 
 def content_of(nodes: list[dict[str, Any]]) -> pa.Table:

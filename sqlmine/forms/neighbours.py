@@ -77,7 +77,7 @@ class Neighbours:
         return self.space.to_tables() | POINTS.of(point=np.arange(len(self)), coordinates=coordinates)
 
     @classmethod
-    def from_tables(cls, tables: Tables, shape: Shape) -> "Neighbours":
+    def from_tables(cls, tables: Tables, shape: Shape) -> Neighbours:
         space, rows = Space.from_tables(tables, shape), POINTS.read(tables).counted("point")
         rows.require(len(rows) > 1 and shape.outputs == 1, "point")
         points = rows.matrix("coordinates", space.numbers + space.categories).T

@@ -36,7 +36,7 @@ class _Trait(NamedTuple):
     oddness: float = 0.0  # in standard deviations of all rows
 
 
-def cluster_profiles(encoding: Encoding, form: "Segments") -> pa.Table:
+def cluster_profiles(encoding: Encoding, form: Segments) -> pa.Table:
     rows = [
         {"cluster": number, "size": size, **trait._asdict()}
         for number, size, traits in zip(
@@ -48,7 +48,7 @@ def cluster_profiles(encoding: Encoding, form: "Segments") -> pa.Table:
     return pa.Table.from_pylist(rows, PROFILES)
 
 
-def cluster_content(encoding: Encoding, form: "Segments") -> pa.Table:
+def cluster_content(encoding: Encoding, form: Segments) -> pa.Table:
     census = form.census
     sse = census.sse[form.numbers != NOISE].sum()
     nodes = [{"node": 0, "node_type": "model", "caption": "All rows", "support": census.size.sum(), "score": sse}]
@@ -81,7 +81,7 @@ def _phrase(trait: _Trait) -> str:
     return f"{'high' if trait.oddness > 0 else 'low'} {trait.feature}" if trait.share is None else _name(trait)
 
 
-def _portraits(encoding: Encoding, space: Space, census: "Census") -> Iterator[list[_Trait]]:
+def _portraits(encoding: Encoding, space: Space, census: Census) -> Iterator[list[_Trait]]:
     counts = census.size[:, None] * census.known
     counts /= np.maximum(counts.sum(axis=0), _ROUNDING)
     gaps = (census.means - space.origins) / space.scales - space.means

@@ -39,7 +39,7 @@ class Components(NamedTuple):
         )
 
     @classmethod
-    def from_tables(cls, tables: Tables, shape: Shape) -> "Components":
+    def from_tables(cls, tables: Tables, shape: Shape) -> Components:
         settings, rows = REDUCERS.read(tables), COMPONENTS.read(tables)
         settings.require(len(rows) == settings.only("components") > 0 and shape.outputs == 1, "components")
         rows.require(rows.numbers("component") == 1 + np.arange(len(rows)), "component")

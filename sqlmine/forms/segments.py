@@ -33,7 +33,7 @@ class Census(NamedTuple):
     deviations: np.ndarray
     shares: np.ndarray  # [clusters, levels]
 
-    def keeping(self, clusters: np.ndarray) -> "Census":
+    def keeping(self, clusters: np.ndarray) -> Census:
         return Census._make(part[clusters] for part in self)
 
 
@@ -42,7 +42,7 @@ class Centres(NamedTuple):
     shares: np.ndarray  # [clusters, levels]
 
     @classmethod
-    def at(cls, space: Space, places: np.ndarray) -> "Centres":
+    def at(cls, space: Space, places: np.ndarray) -> Centres:
         numbers, levels = np.hsplit(places, [space.numbers])
         return cls(space.origins + numbers * space.scales, levels / space.heights)
 

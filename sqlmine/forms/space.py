@@ -69,7 +69,7 @@ class Space(NamedTuple):
         )
 
     @classmethod
-    def from_tables(cls, tables: Tables, shape: Shape) -> "Space":
+    def from_tables(cls, tables: Tables, shape: Shape) -> Space:
         numbers = NUMBERS.read(tables).counted("number", shape.numbers)
         categories = CATEGORIES.read(tables).counted("category", len(shape.categories))
         (heights, starts), (shares, share_starts) = categories.lists("heights"), categories.lists("shares")

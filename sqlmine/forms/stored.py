@@ -28,7 +28,7 @@ class Table:
     def of(self, **columns: Any) -> Tables:
         return {self.name: pa.table(columns, self.schema)}
 
-    def read(self, tables: Tables) -> "StoredRows":
+    def read(self, tables: Tables) -> StoredRows:
         table = tables[self.name]
         keys = [(name, "ascending") for name in list(self.columns)[: self.keys]]
         return StoredRows(self.name, table.sort_by(keys) if keys else table)
@@ -52,12 +52,12 @@ class StoredRows:
         if not np.all(holds):
             raise DamagedError(f"{self._name}.{column} has a missing, extra or impossible value")
 
-    def counted(self, column: str, rows: int | None = None) -> "StoredRows":
+    def counted(self, column: str, rows: int | None = None) -> StoredRows:
         """Check that `column` numbers the rows from 0, and that there are `rows` of them."""
         self.require(rows in (None, len(self)) and np.array_equal(self.numbers(column), np.arange(len(self))), column)
         return self
 
-    def where(self, column: str, value: int) -> "StoredRows":
+    def where(self, column: str, value: int) -> StoredRows:
         """The rows with one value of the first key."""
         first, last = np.searchsorted(self.numbers(column), [value, value + 1])
         return StoredRows(self._name, self._table[first:last])

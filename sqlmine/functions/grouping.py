@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sqlmine.catalog.schema import TRAINING_LOG
 from sqlmine.data.columns import Columns
-from sqlmine.data.executor import Executor, Result
+from sqlmine.data.executor import Executor
 from sqlmine.errors import NO_ROWS, SqlmineError, shown
 from sqlmine.forms.stored import Tables
 from sqlmine.functions.families import Training, family_of
@@ -46,7 +46,9 @@ class GroupedTraining:
     def fit(self) -> Outcome:
         return combined(*self.each(_fit))
 
-    def each(self, work: Callable[[Training, Executor], Result]) -> tuple[Groups, list[Result | str], list[str]]:
+    def each[Result](
+        self, work: Callable[[Training, Executor], Result]
+    ) -> tuple[Groups, list[Result | str], list[str]]:
         """The groups; what `work` makes of each one's fed training, or why it could not; and notes on them all."""
         algorithm, executor, blocks, notes = self._algorithm, self._executor, self._intake.blocks(), list[str]()
         if not blocks.rows:
@@ -74,7 +76,7 @@ def _fit(training: Training, _: Executor) -> Outcome:
     return training.fit()
 
 
-def _member(
+def _member[Result](
     algorithm: Algorithm,
     source: object,
     options: Options,

@@ -13,10 +13,11 @@ from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.gathering import Gathering
 from sqlmine.functions.jobs import Feed, Job
 from sqlmine.functions.scoring import group_columns
-from sqlmine.functions.session import Kind, Statement
+from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import row_of
 from sqlmine.functions.subjects import Subject, subjects
 from sqlmine.functions.types import checked_type, merged_wires
+from sqlmine.model.base import StoredModel
 from sqlmine.model.grouped import GroupedModel
 
 
@@ -40,11 +41,15 @@ class Report:
         return self.rows(executor)
 
 
-def reported(statement: Statement, model: object, kind: type[Kind], plan: Callable[[Subject[Kind]], Report]) -> str:
+def reported[Kind: StoredModel](
+    statement: Statement, model: object, kind: type[Kind], plan: Callable[[Subject[Kind]], Report]
+) -> str:
     return report_on(statement, model, kind, plan).sql(statement)
 
 
-def report_on(statement: Statement, model: object, kind: type[Kind], plan: Callable[[Subject[Kind]], Report]) -> Report:
+def report_on[Kind: StoredModel](
+    statement: Statement, model: object, kind: type[Kind], plan: Callable[[Subject[Kind]], Report]
+) -> Report:
     stored, reports = statement.stored(model), list(map(plan, subjects(statement, model, kind)))
     if isinstance(stored, GroupedModel):
         return _Together(stored, statement.version(model), reports).report()

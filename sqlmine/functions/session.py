@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakValueDictionary
 
 from sqlmine.catalog.cache import ModelCache
@@ -15,14 +15,11 @@ from sqlmine.data.cluster import Cluster
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.model.base import StoredModel
 
-Value = TypeVar("Value")
-Kind = TypeVar("Kind", bound=StoredModel)
-
 NOT_RUNNING = 2**64 - 1  # the query id while a relation binds, before it runs
 
 # SQL names these by random numbers, so that one connection cannot guess its way to another's.
-SESSIONS: WeakValueDictionary[int, "Session"] = WeakValueDictionary()
-HANDLERS: WeakValueDictionary[int, "Handler"] = WeakValueDictionary()
+SESSIONS: WeakValueDictionary[int, Session] = WeakValueDictionary()
+HANDLERS: WeakValueDictionary[int, Handler] = WeakValueDictionary()
 
 
 def new_token() -> int:
@@ -95,7 +92,7 @@ class Statement:
         """For a cursor on which a job calls sqlmine's own functions."""
         return Session(self.instance, SESSIONS[self.session_token].open_cursor, lambda: None)
 
-    def remembered(self, key: object, make: Callable[[], Value]) -> Value:
+    def remembered[Value](self, key: object, make: Callable[[], Value]) -> Value:
         if self.query_id == NOT_RUNNING:
             return make()
         if key not in self._remembered:
@@ -111,7 +108,7 @@ class Statement:
         version = self.version(model)
         return self.remembered(version, lambda: self.instance.models.get(self.catalog, version))
 
-    def members(self, model: object, kind: type[Kind]) -> list[Kind]:
+    def members[Kind: StoredModel](self, model: object, kind: type[Kind]) -> list[Kind]:
         """The model, or with `per` each group's, if it is of the kind that the function works on."""
         members: list[Any] = self.stored(model).each_member
         if isinstance(members[0], kind):
@@ -124,7 +121,7 @@ class Statement:
             f"this function does not apply to {shown(version)}, a model from train_{version.algorithm}. {advice}"
         )
 
-    def model(self, model: object, kind: type[Kind]) -> Kind:
+    def model[Kind: StoredModel](self, model: object, kind: type[Kind]) -> Kind:
         """For a function that cannot tell groups apart."""
         members = self.members(model, kind)
         if self.version(model).members:

@@ -39,7 +39,7 @@ class CsvCall(NamedTuple):
     path: str
     options: dict[str, str]  # each is a constant, as SQL
 
-    def adding(self, options: dict[str, str]) -> "CsvCall":
+    def adding(self, options: dict[str, str]) -> CsvCall:
         return CsvCall(self.path, self.options | options)
 
     def sql(self, function: str = "read_csv", files: Sequence[str] = ()) -> str:

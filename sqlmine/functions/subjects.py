@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic
 
 import pyarrow as pa
 
@@ -12,14 +11,15 @@ from sqlmine.catalog.catalog import Catalog
 from sqlmine.catalog.names import Version
 from sqlmine.catalog.schema import MODELS
 from sqlmine.forms.stored import Table, Tables
-from sqlmine.functions.session import Kind, Statement
+from sqlmine.functions.session import Statement
+from sqlmine.model.base import StoredModel
 from sqlmine.model.members import MEMBERS, split, with_member
 
 Read = Callable[[list[Table]], Tables]
 
 
 @dataclass(frozen=True)
-class Subject(Generic[Kind]):
+class Subject[Kind: StoredModel]:
     """A model, or one member of it."""
 
     version: Version
@@ -27,7 +27,7 @@ class Subject(Generic[Kind]):
     stored: Callable[[], AbstractContextManager[Read]]  # damage that is found inside the block gets the model's name
 
 
-def subjects(statement: Statement, model: object, kind: type[Kind]) -> list[Subject[Kind]]:
+def subjects[Kind: StoredModel](statement: Statement, model: object, kind: type[Kind]) -> list[Subject[Kind]]:
     version, members = statement.version(model), statement.members(model, kind)
     rows = _StoredRows(statement.catalog, version)
     return [Subject(version, member, partial(rows.of_member, i)) for i, member in enumerate(members)]

@@ -3,8 +3,6 @@
 `import sqlmine` also runs inside the `duckdb` program, so the client is imported only when it is used.
 """
 
-from __future__ import annotations
-
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence

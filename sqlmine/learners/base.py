@@ -44,6 +44,6 @@ class Fit:
     features: list[str] | None = None  # those that the form reads, if others only guided the fit or were dropped
     scores: np.ndarray | None = None  # a detector's, of a random sample of the rows, if the fit gave them anyway
 
-    def reading_only(self, features: list[str], note: str) -> "Fit":
+    def reading_only(self, features: list[str], note: str) -> Fit:
         """For a fit of `data.keeping(features)`. The note says why the others were left out."""
         return replace(self, notes=[note, *self.notes], features=features)

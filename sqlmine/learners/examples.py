@@ -28,7 +28,7 @@ class Examples:
     classes: int  # 0 for regression
 
     @classmethod
-    def of(cls, data: Dataset, limit: Callable[[int], int], notes: list[str], standardize: bool = True) -> "Examples":
+    def of(cls, data: Dataset, limit: Callable[[int], int], notes: list[str], standardize: bool = True) -> Examples:
         """`limit` gives the most rows for a number of axes."""
         cases = data.sample(most := max(_FEWEST_KEPT, limit(axes_of(data.encoding))))
         found = slips_in(data) if standardize else {}
@@ -72,7 +72,7 @@ class Examples:
     def link(self) -> Link:
         return link_for(self.classes)
 
-    def take(self, rows: np.ndarray) -> "Examples":
+    def take(self, rows: np.ndarray) -> Examples:
         return replace(self, inputs=self.inputs.take(rows), target=self.target[rows], weights=self.weights[rows])
 
     def some(self, count: int, random: np.random.Generator) -> np.ndarray:

@@ -25,7 +25,7 @@ class StoredModel(ABC):
         """The stored texts that functions write into SQL as types, each with texts that they cast to it."""
 
     @property
-    def each_member(self) -> "list[StoredModel]":
+    def each_member(self) -> list[StoredModel]:
         """With `per`, each group's model; otherwise just this one."""
         return [self]
 

@@ -19,7 +19,7 @@ _CELLS = 1 << 21  # in the made-up rows that are scored together
 _SHUFFLED_ROWS = 1 << 15  # about how many are scored for importance, over all features
 
 
-def contributions(model: "Model", inputs: Inputs) -> np.ndarray:
+def contributions(model: Model, inputs: Inputs) -> np.ndarray:
     """[features, rows]. A row's add up to its score less that of a typical row: see `_explained` for which score."""
     explained = _explained(model, inputs)
     log_odds = model.head.link == "logistic"  # one output, which is the second class's
@@ -28,7 +28,7 @@ def contributions(model: "Model", inputs: Inputs) -> np.ndarray:
     return _sampled_shapley(model, inputs, explained)
 
 
-def importance(model: "Model", each: Callable[..., Iterable[float]] = map) -> np.ndarray:
+def importance(model: Model, each: Callable[..., Iterable[float]] = map) -> np.ndarray:
     """Each feature's share, adding up to 1 unless the model ignores them all. `each` may be an executor's `map`."""
     if (own := model.form.importance()) is not None:
         effects = _by_feature(model, own)
@@ -41,12 +41,12 @@ def importance(model: "Model", each: Callable[..., Iterable[float]] = map) -> np
     return effects / (effects.sum() or 1.0)
 
 
-def terms_of(model: "Model") -> Terms:
+def terms_of(model: Model) -> Terms:
     head = model.head
     return Terms(model.encoding, head.target, head.classes.values.to_pylist(), head.positive, head.link)
 
 
-def content(model: "Model") -> pa.Table:
+def content(model: Model) -> pa.Table:
     """A form may leave out the root. With no nodes of its own, it has one for each feature, scored by importance."""
     head, terms = model.head, terms_of(model)
     own = model.form.content(terms)
@@ -67,12 +67,12 @@ def content(model: "Model") -> pa.Table:
     return numbered(nodes)
 
 
-def _shuffling_effect(model: "Model", rows: Inputs, scores: np.ndarray, index: int) -> float:
+def _shuffling_effect(model: Model, rows: Inputs, scores: np.ndarray, index: int) -> float:
     """How far the scores move when one feature takes another row's value."""
     return _movement(model, _shuffled(model, rows, index), scores)
 
 
-def _shuffled(model: "Model", rows: Inputs, index: int) -> Inputs:
+def _shuffled(model: Model, rows: Inputs, index: int) -> Inputs:
     feature, slot = model.encoding.features[index], model.encoding.slots[index]
     rows = Inputs(rows.numbers.copy(), rows.codes.copy())
     values = rows.codes[slot] if feature.kind == "category" else rows.numbers[slot : slot + feature.width]
@@ -80,11 +80,11 @@ def _shuffled(model: "Model", rows: Inputs, index: int) -> Inputs:
     return rows
 
 
-def _movement(model: "Model", rows: Inputs, scores: np.ndarray) -> float:
+def _movement(model: Model, rows: Inputs, scores: np.ndarray) -> float:
     return np.abs(model.scores(rows) - scores).sum(axis=0).mean()
 
 
-def _tied_effects(model: "Model", rows: Inputs, alone: np.ndarray, each: Callable[..., Iterable[float]]) -> np.ndarray:
+def _tied_effects(model: Model, rows: Inputs, alone: np.ndarray, each: Callable[..., Iterable[float]]) -> np.ndarray:
     """Followers move with the feature that is shuffled, and share its effect as they sway the model `alone`."""
     ties, quantiles, owners = model.profile.ties, model.profile.quantiles, _owners(model)[0]
     noise, followers = ties.noise(rows.rows), owners[ties.followers]
@@ -104,27 +104,27 @@ def _tied_effects(model: "Model", rows: Inputs, alone: np.ndarray, each: Callabl
     return effects
 
 
-def _explained(model: "Model", inputs: Inputs) -> np.ndarray:
+def _explained(model: Model, inputs: Inputs) -> np.ndarray:
     """For each row, the class to explain: the positive one of two, else the predicted one. 0 for a number."""
     if len(model.head.classes) > 1 and model.head.positive == NO_CLASS:
         return model.scores(inputs).argmax(axis=0)
     return np.full(inputs.rows, max(0, model.head.positive))
 
 
-def _owners(model: "Model") -> tuple[np.ndarray, np.ndarray]:
+def _owners(model: Model) -> tuple[np.ndarray, np.ndarray]:
     """The feature that each row of `Inputs.numbers`, and of `Inputs.codes`, comes from."""
     widths = np.array([feature.width for feature in model.encoding.features])
     return np.repeat(np.arange(len(widths)), widths), np.flatnonzero(widths == 0)
 
 
-def _by_feature(model: "Model", by_input: np.ndarray) -> np.ndarray:
+def _by_feature(model: Model, by_input: np.ndarray) -> np.ndarray:
     totals = np.zeros((len(model.encoding.features), *by_input.shape[1:]))
     for owner, values in zip(np.concatenate(_owners(model)), by_input, strict=True):
         totals[owner] += values
     return totals
 
 
-def _sampled_shapley(model: "Model", inputs: Inputs, explained: np.ndarray) -> np.ndarray:
+def _sampled_shapley(model: Model, inputs: Inputs, explained: np.ndarray) -> np.ndarray:
     """Walk from each typical row to the real one, a feature at a time, and credit each feature with its step."""
     features, typical = len(model.encoding.features), model.profile.typical_rows(model.encoding, _WALKS)
     origins, random = model.encoding.origins(len(inputs.numbers)), np.random.default_rng(0)

@@ -36,7 +36,7 @@ class Groups:
     @classmethod
     def among(
         cls, types: dict[str, str], blocks: Blocks, keys: list[str], most: int, advice: str, executor: Executor
-    ) -> tuple["Groups", np.ndarray]:
+    ) -> tuple[Groups, np.ndarray]:
         """The groups of some columns of blocks, and each one's rows. More than `most` are an error."""
         spellings = [count_spellings(blocks.column(key)) for key in keys]
         count = max((len(texts) for texts, _ in spellings), default=1)
@@ -55,7 +55,7 @@ class Groups:
     def typed_values(self) -> list[tuple[str, pa.Array]]:
         return list(zip(self.types.values(), (each.values for each in self.vocabularies), strict=True))
 
-    def part(self, groups: slice | list[int]) -> "Groups":
+    def part(self, groups: slice | list[int]) -> Groups:
         return replace(self, codes=self.codes[:, groups])
 
     def find(self, columns: Sequence[pa.Array], rows: int) -> np.ndarray:
@@ -89,7 +89,7 @@ class Groups:
         ) | GROUPS.of(group=np.arange(count), values=pa.ListArray.from_arrays(np.arange(count + 1) * width, by_group))
 
     @classmethod
-    def from_tables(cls, tables: Tables) -> "Groups":
+    def from_tables(cls, tables: Tables) -> Groups:
         stored, groups = GROUP_COLUMNS.read(tables).counted("position"), GROUPS.read(tables).counted("group")
         types, lists = dict(zip(stored.names("name"), stored.values("type"), strict=True)), groups.array("values")
         stored.require(bool(types) == bool(len(groups)), "name")

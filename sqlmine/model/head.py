@@ -35,10 +35,10 @@ class Head:
     mean: float = 0.0  # of a numeric target in training
 
     @classmethod
-    def without_target(cls, task: Task) -> "Head":
+    def without_target(cls, task: Task) -> Head:
         return cls(task, "identity", *_RESULTS[task], _numbered(*np.zeros((2, 0), np.int64)))
 
-    def with_clusters(self, numbers: np.ndarray, sizes: np.ndarray) -> "Head":
+    def with_clusters(self, numbers: np.ndarray, sizes: np.ndarray) -> Head:
         return replace(self, classes=_numbered(numbers, sizes))
 
     @property

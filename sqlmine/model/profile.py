@@ -22,7 +22,7 @@ class Profile:
     ties: Ties
 
     @classmethod
-    def of(cls, summary: Summary) -> "Profile":
+    def of(cls, summary: Summary) -> Profile:
         ordered = np.sort(summary.sample.numbers, axis=1)
         known = np.count_nonzero(~np.isnan(ordered), axis=1)
         ranks = (known[:, None] * (np.arange(QUANTILES) + 0.5) / QUANTILES).astype(np.int64)
@@ -51,7 +51,7 @@ class Profile:
         return spreads | self.ties.to_tables()
 
     @classmethod
-    def from_tables(cls, tables: Tables, numbers: int) -> "Profile":
+    def from_tables(cls, tables: Tables, numbers: int) -> Profile:
         rows = PROFILES.read(tables)
         values, starts = rows.counted("number", numbers).lists("quantiles")
         rows.require(np.isin(np.diff(starts), [0, QUANTILES]), "quantiles")

@@ -30,7 +30,7 @@ class Trial(NamedTuple):
     weights: Weights  # the user's own, without those of classes
 
     @classmethod
-    def of(cls, data: Dataset, holdout: Blocks, held: np.ndarray) -> "Trial":
+    def of(cls, data: Dataset, holdout: Blocks, held: np.ndarray) -> Trial:
         """`held` gives the holdout rows' numbers in the source."""
         if holdout.rows:
             rows, source_rows = replace(data, blocks=holdout), held

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sqlmine.data import arrow
 from sqlmine.data.blocks import Blocks, Run
-from sqlmine.data.executor import Executor, Result
+from sqlmine.data.executor import Executor
 from sqlmine.data.packing import row_cells
 from sqlmine.data.pages import hand_bytes
 from sqlmine.errors import listed
@@ -18,8 +18,8 @@ from sqlmine.model.groups import Groups
 from sqlmine.model.members import MAX_MEMBERS
 from sqlmine.training.separately import or_fault
 
-Work = Callable[[Iterable[pa.StructArray], Executor], Result]  # of a group's rows, in their order
-_Finish = Callable[[slice, Iterable["Part"], Executor], Result]  # of a hand's groups and rows
+type Work[Result] = Callable[[Iterable[pa.StructArray], Executor], Result]  # of a group's rows, in their order
+type _Finish[Result] = Callable[[slice, Iterable[Part], Executor], Result]  # of a hand's groups and rows
 
 _HANDS = 64  # to aim for
 _CELL_BYTES = 32  # while a hand's rows are put together and trained on
@@ -32,7 +32,7 @@ class Part(NamedTuple):
     groups: np.ndarray  # each row's
 
 
-def by_group(
+def by_group[Result](
     blocks: Blocks, types: dict[str, str], keys: list[str], work: Work[Result], executor: Executor
 ) -> tuple[Groups, list[Result | str]]:
     """The groups of the columns `keys`, and each one's result or why it has none. This uses `blocks` up."""
@@ -58,7 +58,7 @@ class Dealer:
         opens = np.diff((np.cumsum(sizes) - sizes) // rows, prepend=-1) > 0
         self._firsts = np.append(np.flatnonzero(opens | (sizes > rows)), len(groups))
 
-    def deal(
+    def deal[Result](
         self, blocks: Blocks, at_once: int, finish: _Finish[Result], executor: Executor, side_by_side: bool = True
     ) -> Iterator[Result]:
         """Each hand's result. This uses `blocks` up, taking about `at_once` rows at a time."""
@@ -77,13 +77,15 @@ class Dealer:
         return part, np.searchsorted(part.groups, self._firsts)
 
 
-def _finished(
+def _finished[Result](
     firsts: np.ndarray, finish: _Finish[Result], hand: int, parts: Iterable[Part], executor: Executor
 ) -> Result:
     return finish(slice(firsts[hand], firsts[hand + 1]), parts, executor)
 
 
-def _each_group(work: Work[Result], hand: slice, parts: Iterable[Part], executor: Executor) -> list[Result | str]:
+def _each_group[Result](
+    work: Work[Result], hand: slice, parts: Iterable[Part], executor: Executor
+) -> list[Result | str]:
     if hand.stop - hand.start == 1:  # it may be larger than memory
         return [or_fault(work, (part.rows for part in parts), executor)]
     batches, groups = zip(*parts, strict=True)

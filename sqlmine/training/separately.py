@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from sqlmine.data.executor import Executor, Item, Result
+from sqlmine.data.executor import Executor
 from sqlmine.errors import ResourceError, SqlmineError
 
 
-def separately(
+def separately[Item, Result](
     work: Callable[[Item, Executor], Result], items: Sequence[Item], executor: Executor, side_by_side: bool, noun: str
 ) -> list[Result | str]:
     """Each item's result, or why it has none. On a cluster or side by side each gets one thread, else all."""
@@ -28,7 +28,7 @@ def separately(
     return finished
 
 
-def or_fault(work: Callable[[Item, Executor], Result], item: Item, executor: Executor) -> Result | str:
+def or_fault[Item, Result](work: Callable[[Item, Executor], Result], item: Item, executor: Executor) -> Result | str:
     try:
         return work(item, executor)
     except ResourceError:
@@ -38,7 +38,7 @@ def or_fault(work: Callable[[Item, Executor], Result], item: Item, executor: Exe
         return error.args[0]
 
 
-def _on_worker(
+def _on_worker[Item, Result](
     work: Callable[[Item, Executor], Result], items: Sequence[Item], executor: Executor, index: int
 ) -> Result | str:
     return or_fault(work, items[index], executor)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.assess.forecasts import Scores, judge
-from sqlmine.data.executor import Executor, Result
+from sqlmine.data.executor import Executor
 from sqlmine.data.series.panel import HAND_POINTS, Panel, in_runs, runs_of
 from sqlmine.data.series.patterns import with_periods
 from sqlmine.errors import SqlmineError, listed, shown
@@ -35,7 +35,7 @@ class _Part(NamedTuple):
     uneven: np.ndarray
     holdouts: np.ndarray
 
-    def part(self, series: slice) -> "_Part":
+    def part(self, series: slice) -> _Part:
         return _Part(self.grid.part(series), self.uneven[series], self.holdouts[series])
 
 
@@ -58,7 +58,7 @@ def train_on_series(
     return Outcome(model, sum(trained), sum(held), metrics, notes, [])
 
 
-def _in_parts(
+def _in_parts[Result](
     work: Callable[[Algorithm, Options, _Part, np.ndarray], Result],
     algorithm: Algorithm,
     options: Options,
@@ -87,7 +87,7 @@ def _train(
     panel, counts, trained = model.grid.panel, Counts(), int(model.trained_values.sum())
     origins = panel.lengths - model.holdouts
     if regressors := model.grid.layout.regressors:
-        lacking = (panel.known & np.isnan(panel.regressors).any(axis=1)).sum()
+        lacking = int(np.count_nonzero(panel.known & np.isnan(panel.regressors).any(axis=1)))
         counts["", f" values lack one of {listed(regressors)}, and count as missing."] = lacking
     if (own_notes := getattr(import_module(algorithm.module), "notes", None)) and model.fitted.any():
         counts.update(own_notes(model.form, panel.resized(origins).where(model.fitted)))

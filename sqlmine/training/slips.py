@@ -22,7 +22,7 @@ class _Slips(NamedTuple):
     rows: np.ndarray  # the first of them
     values: np.ndarray
 
-    def merged(self, other: "_Slips") -> "_Slips":
+    def merged(self, other: _Slips) -> _Slips:
         rows, values = (np.append(*pair)[:_EXAMINED] for pair in zip(self[1:], other[1:], strict=True))
         return _Slips(self.total + other.total, rows, values)
 

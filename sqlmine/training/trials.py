@@ -13,7 +13,7 @@ from sqlmine.assess.assessment import Assessment
 from sqlmine.assess.survey import Answers, Metric, label_metrics, with_baselines
 from sqlmine.assess.tables import ASSESSED_ROWS
 from sqlmine.data.blocks import Blocks
-from sqlmine.data.executor import Executor, Result
+from sqlmine.data.executor import Executor
 from sqlmine.data.labels import Labels, Tally
 from sqlmine.errors import SqlmineError
 from sqlmine.learners import ALGORITHMS
@@ -171,7 +171,7 @@ def attempt_all(trials: Sequence[Trial], executor: Executor) -> list[Verdict | s
     return run_all(attempt, trials, executor, len(trials) >= executor.threads, "fits")
 
 
-def run_all(
+def run_all[Result](
     work: Callable[[Trial, Executor], Result], trials: Sequence[Trial], executor: Executor, many: bool, noun: str
 ) -> list[Result | str]:
     """Small trials run side by side if they are `many`. Large ones run in turn, and leave a cluster's rows in place."""

@@ -28,7 +28,7 @@ class Page(str):
 
 
 def report(
-    connection: "duckdb.DuckDBPyConnection", model: str | Sequence[str], *more: str, source: str | None = None
+    connection: duckdb.DuckDBPyConnection, model: str | Sequence[str], *more: str, source: str | None = None
 ) -> Page:
     """A page on one model, or on several side by side.
 

@@ -133,7 +133,7 @@ def span_of(values: np.ndarray, trimmed: float = 0.002) -> tuple[float, float]:
 def cloud(x: np.ndarray, y: np.ndarray, groups: dict[tuple[str, str], Any], spans: Any = None) -> list[Trace]:
     """Like a scatter plot, but a dot is a cell of a grid, sized by its rows. A group has a name, a colour and rows."""
     spans = spans or [span_of(x), span_of(y)]
-    grid = list(map(_cell_edges, (x, y), spans, _CELLS))
+    grid = list(map(_cell_edges, (x, y), spans, _CELLS, strict=False))
     counted = [np.histogram2d(x[rows], y[rows], grid) for rows in groups.values()]
     fullest, traces = max(1, *(counts.max() for counts, _, _ in counted)), []
     for (name, shade), (counts, *edges) in zip(groups, counted, strict=True):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
@@ -24,7 +24,6 @@ from sqlmine.sql import literal
 MOST_GROUPS = 12
 
 Record = dict[str, Any]
-Value = TypeVar("Value")
 
 
 class Source(NamedTuple):
@@ -73,12 +72,12 @@ class Reader:
         return self.table("members", "training_rows", "ORDER BY member ASC").numbers("training_rows")
 
     @cached_property
-    def subjects(self) -> list["Subject"]:
+    def subjects(self) -> list[Subject]:
         """The whole model, or its largest groups."""
         largest = np.argsort(-self.sizes, kind="stable")[:MOST_GROUPS].tolist() if self.groups else [0]
         return [Subject(self, group, 1 / (len(largest) * self._models)) for group in sorted(largest)]
 
-    def remembered(self, key: object, make: Callable[[], Value]) -> Value:
+    def remembered[Value](self, key: object, make: Callable[[], Value]) -> Value:
         if key not in self._remembered:
             self._remembered[key] = make()
         return self._remembered[key]

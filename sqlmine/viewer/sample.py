@@ -37,7 +37,7 @@ def _samples(reader: Reader) -> dict[int, Sample]:
     try:
         [current] = reader.source.connection.execute("SELECT current_database(), current_schema()").fetchall()
         return _read(reader, stored_source(reader.record, reader.version, *current), "the training source")
-    except (SqlmineError, duckdb.Error):
+    except SqlmineError, duckdb.Error:
         return {}
 
 

@@ -5,14 +5,11 @@ from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError
-
-Result = TypeVar("Result")
 
 MAX_SERIES, MAX_POINTS = 1_000_000, 100_000_000
 MAX_STEPS = 20_000_000  # of one series, which is worked on whole
@@ -38,7 +35,7 @@ def runs_of(lengths: np.ndarray, points: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(cuts.tolist())]
 
 
-def in_runs(executor: Executor, runs: list[slice], work: Callable[[slice, np.ndarray], Result]) -> list[Result]:
+def in_runs[Result](executor: Executor, runs: list[slice], work: Callable[[slice, np.ndarray], Result]) -> list[Result]:
     """Call `work` on each run of series, on the threads. It also gets a flag that is raised to cancel it."""
     stop, results = np.zeros(1, np.bool_), []
     futures = [executor.submit(lambda run: work(run, stop), run) for run in runs]
@@ -105,7 +102,7 @@ class Panel:
         """Each series' length up to its last known value; at least 1."""
         return self.latest[self.starts[1:] - 1] - self.starts[:-1] + 1
 
-    def having(self, values: np.ndarray) -> "Panel":
+    def having(self, values: np.ndarray) -> Panel:
         return replace(self, values=values)
 
     def spread(self, each: np.ndarray) -> np.ndarray:
@@ -147,7 +144,7 @@ class Panel:
         line = left + (right - left) * (points - before) / np.maximum(after - before, 1)
         return np.where(np.isnan(line), np.fmax(left, right), line)
 
-    def resized(self, lengths: np.ndarray) -> "Panel":
+    def resized(self, lengths: np.ndarray) -> Panel:
         """Each series cut short, or continued with missing values."""
         if np.array_equal(lengths, self.lengths):
             return self
@@ -158,23 +155,23 @@ class Panel:
             regressors[places] = self.regressors[kept]
         return Panel(values, regressors, starts, self.periods)
 
-    def hidden_from(self, origins: np.ndarray) -> "Panel":
+    def hidden_from(self, origins: np.ndarray) -> Panel:
         return self.having(np.where(self.before(origins), self.values, np.nan))
 
-    def where(self, wanted: np.ndarray) -> "Panel":
+    def where(self, wanted: np.ndarray) -> Panel:
         """The series under a mask."""
         if wanted.all():
             return self
         kept = self.spread(wanted)
         return Panel(self.values[kept], self.regressors[kept], starts_of(self.lengths[wanted]), self.periods[wanted])
 
-    def part(self, series: slice) -> "Panel":
+    def part(self, series: slice) -> Panel:
         starts = self.starts[series.start : series.stop + 1]
         points = slice(starts[0], starts[-1])
         return Panel(self.values[points], self.regressors[points], starts - starts[0], self.periods[series])
 
     @classmethod
-    def joined(cls, parts: Sequence["Panel"]) -> "Panel":
+    def joined(cls, parts: Sequence[Panel]) -> Panel:
         values, regressors, lengths, periods = (
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("values", "regressors", "lengths", "periods")

@@ -26,7 +26,7 @@ class TimeSurvey(NamedTuple):
     notations: set[Notation]  # likewise integers
 
     @classmethod
-    def of(cls, column: Column, new: bool, rows: pa.StructArray, _: int) -> "TimeSurvey":
+    def of(cls, column: Column, new: bool, rows: pa.StructArray, _: int) -> TimeSurvey:
         times = parsed_times(rows.field("instant"), column)
         if not len(times := times.filter(_known(times))):
             return cls(len(rows), set(), set())
@@ -38,7 +38,7 @@ class TimeSurvey(NamedTuple):
         notations = {notation_of(integers(times))} if times.type == pa.int64() else set()
         return cls(len(rows) - len(times), {times.type}, notations)
 
-    def merged(self, other: "TimeSurvey") -> "TimeSurvey":
+    def merged(self, other: TimeSurvey) -> TimeSurvey:
         return TimeSurvey(self.lacking + other.lacking, self.types | other.types, self.notations | other.notations)
 
     @property

@@ -26,7 +26,7 @@ class Filter(NamedTuple):
     variances: np.ndarray  # and its variance over a shock's; NaN where the values before say nothing
 
     @classmethod
-    def sized(cls, reach: int, steps: int) -> "Filter":
+    def sized(cls, reach: int, steps: int) -> Filter:
         return cls(np.empty((9, 2 * reach + 4)), np.empty((reach + 2) ** 2), np.empty(steps), np.empty(steps))
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SECONDS = re.compile(r"-?\d[\d.e+-]*")
 
 
-def content(form: "Bayes", terms: Terms) -> pa.Table:
+def content(form: Bayes, terms: Terms) -> pa.Table:
     names, nodes, labels = input_names(terms.encoding), form.nodes, _state_labels(form.nodes, terms.encoding)
     classes = [f"{terms.target} = {value}" for value in terms.classes]
     root: dict[str, object] = {

@@ -31,7 +31,7 @@ class Nodes(NamedTuple):
     cuts: np.ndarray
 
     @classmethod
-    def of(cls, inputs: Sequence[int], states: Sequence[int], cuts: Sequence[np.ndarray]) -> "Nodes":
+    def of(cls, inputs: Sequence[int], states: Sequence[int], cuts: Sequence[np.ndarray]) -> Nodes:
         """Without parents."""
         starts, parents = np.cumsum([0, *map(len, cuts)]), np.full(len(inputs), -1)
         return cls(np.array(inputs, np.int64), parents, np.array(states, np.int64), starts, np.concatenate([[], *cuts]))

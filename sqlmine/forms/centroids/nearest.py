@@ -32,7 +32,7 @@ class Packed(NamedTuple):
     levels: np.ndarray  # [levels + 1, centres]: `Space.level_squares`, and nothing for unknown
 
     @classmethod
-    def of(cls, space: Space, places: np.ndarray) -> "Packed":
+    def of(cls, space: Space, places: np.ndarray) -> Packed:
         k, count = len(places), padded(len(places), _TOGETHER)
         numbers, levels = (
             np.full(shape, np.inf, np.float32) for shape in ((count, space.numbers), (len(space.heights) + 1, count))

@@ -88,7 +88,7 @@ class Fuzzy(Partition):
         space, stored = Space.from_tables(tables, shape), PREMISES.read(tables).counted("premise")
         centres, starts = stored.lists("centres")
         axes, widths = stored.values("axis", premise_axes(space)), stored.values("width")
-        premises = [*map(Premise, axes, widths, np.split(centres, starts[1:-1]))]
+        premises = [*map(Premise, axes, widths, np.split(centres, starts[1:-1]), strict=True)]
         for axis, width, own in premises:
             stored.require(1e-30 < width < 1e30, "width")
             stored.require(

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _WRITTEN_TERMS = 12  # in a rule's sentence, over all its outputs
 
 
-def rule_content(form: "Fuzzy", terms: Terms) -> pa.Table:
+def rule_content(form: Fuzzy, terms: Terms) -> pa.Table:
     """Rule i is the node i + 1. Its distribution has every coefficient, in the user's units."""
     space, axes, names = form.space, axes_of(terms.encoding, form.space), output_names(terms)
     conditions = [_conditions(premise, axes[premise.axis], space, terms) for premise in form.premises]

@@ -29,7 +29,7 @@ class Function(NamedTuple):
     coef0: float = 0.0
 
     @classmethod
-    def gaussian(cls, bandwidth: float) -> "Function":
+    def gaussian(cls, bandwidth: float) -> Function:
         return cls("rbf", 1 / (2 * bandwidth**2))
 
 

@@ -45,7 +45,7 @@ class Design(NamedTuple):
     def spans(self) -> list[slice]:
         """Each category's terms."""
         starts = self.starts.tolist()
-        return list(map(slice, starts, starts[1:]))
+        return list(map(slice, starts, starts[1:], strict=False))
 
     @property
     def monomials(self) -> list[tuple[int, ...]]:

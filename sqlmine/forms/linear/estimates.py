@@ -21,7 +21,7 @@ class Estimates(NamedTuple):
     p_values: np.ndarray
 
     @classmethod
-    def none(cls, terms: int, outputs: int) -> "Estimates":
+    def none(cls, terms: int, outputs: int) -> Estimates:
         return cls(*np.full((3, terms, max(1, outputs - 1)), np.nan))
 
     def to_columns(self) -> dict[str, pa.Array]:
@@ -32,7 +32,7 @@ class Estimates(NamedTuple):
         return columns
 
     @classmethod
-    def read(cls, rows: StoredRows, outputs: int) -> "Estimates":
+    def read(cls, rows: StoredRows, outputs: int) -> Estimates:
         found = cls.none(len(rows), outputs)
         for name, matrix in found._asdict().items():
             values, starts = rows.lists(name)

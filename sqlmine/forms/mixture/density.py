@@ -25,7 +25,7 @@ class Components(NamedTuple):
     @classmethod
     def of(
         cls, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray, value_shares: np.ndarray
-    ) -> "Components":
+    ) -> Components:
         """Raises LinAlgError unless the covariances are positive definite."""
         roots = np.tril(np.linalg.inv(np.linalg.cholesky(covariances)))
         log_peaks = np.log(weights) + (np.log(np.einsum("kjj->kj", roots)) - _LOG_ROOT).sum(axis=1)
@@ -41,7 +41,7 @@ class Room(NamedTuple):
     solution: np.ndarray
 
     @classmethod
-    def of(cls, numbers: int) -> "Room":
+    def of(cls, numbers: int) -> Room:
         tile, square = new_tile(numbers), np.empty((numbers, numbers))
         return cls(tile, np.empty(TILE_ROWS), np.empty(numbers, np.int64), square, np.empty(numbers))
 

@@ -49,7 +49,7 @@ class Convolutions(NamedTuple):
     slot: int  # floats of each image's own
 
     @classmethod
-    def of(cls, sides: Sequence[int], stages: Sequence[Stage], activation: int) -> "Convolutions":
+    def of(cls, sides: Sequence[int], stages: Sequence[Stage], activation: int) -> Convolutions:
         plan, blocks, size = np.zeros((len(stages) + 1, COLLECTED + 1), np.int64), [], 0
         (height, length, channels), offsets = sides, np.empty(0, np.int64)
         for row, (filters, tall, wide, *pool) in zip(plan, stages, strict=False):

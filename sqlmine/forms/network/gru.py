@@ -32,7 +32,7 @@ class Gru(NamedTuple):
     slot: int
 
     @classmethod
-    def of(cls, channels: int, units: int) -> "Gru":
+    def of(cls, channels: int, units: int) -> Gru:
         width, blocks, at = padded(units), [], 0
         for _ in range(GATES):  # the biases follow W, so that one product gives the gradients of both
             state = at + padded(channels + 1, ROW_MULTIPLE) * width

@@ -26,7 +26,7 @@ class Layers(NamedTuple):
     activation: int
 
     @classmethod
-    def of_zeros(cls, scaling: Scaling, units: Sequence[int], activation: int, fed: int = 0) -> "Layers":
+    def of_zeros(cls, scaling: Scaling, units: Sequence[int], activation: int, fed: int = 0) -> Layers:
         """`fed` inputs, from a front, come before those of the scaling."""
         plan = np.zeros((len(units) + 1, 6), np.int64)
         plan[:, INPUTS] = [fed + len(scaling.numbers), *units]

@@ -70,7 +70,7 @@ class Recommender:
             _recommend(self._index, room, items, starts, top, chosen, chosen_starts, BATON)
         return chosen[: chosen_starts[-1]], chosen_starts
 
-    def _new_room(self) -> "_Room":
+    def _new_room(self) -> _Room:
         waiting = np.empty(min(self._items * self._depth, len(self._index.item)) + 1, np.int32)
         return _Room(np.full(self._items, _NONE, np.int32), np.empty(self._items, np.int32), waiting)
 

@@ -29,7 +29,7 @@ class Interval(NamedTuple):
     at_most: float = math.inf
     unknown: bool = True
 
-    def within(self, other: "Interval") -> "Interval":
+    def within(self, other: Interval) -> Interval:
         return Interval(max(self.above, other.above), min(self.at_most, other.at_most), self.unknown and other.unknown)
 
 
@@ -39,7 +39,7 @@ class Choice(NamedTuple):
     codes: frozenset[int] = frozenset()
     unknown: bool = True
 
-    def within(self, other: "Choice") -> "Choice":
+    def within(self, other: Choice) -> Choice:
         if self.unknown:
             return Choice(self.codes | other.codes) if other.unknown else Choice(other.codes - self.codes, False)
         return Choice(self.codes - other.codes if other.unknown else self.codes & other.codes, False)

@@ -20,7 +20,7 @@ LISTED_NODES, _LISTED_CHARACTERS = 200_000, 200_000_000
 _MOST_CHARACTERS = 600_000_000  # of up to three bytes, in a column that holds 2 GB
 
 
-def content(trees: "Trees", terms: Terms, most_trees: int | None = None) -> pa.Table:
+def content(trees: Trees, terms: Terms, most_trees: int | None = None) -> pa.Table:
     roots, words = trees.links.roots.tolist(), _Words(trees, terms)
     listed: list[int] = []
     described: list[tuple[str, str, str]] = []
@@ -46,7 +46,7 @@ def content(trees: "Trees", terms: Terms, most_trees: int | None = None) -> pa.T
 class _Words:
     """Each node's type, caption and rule. A rule has one condition for each input that the path to it asks about."""
 
-    def __init__(self, trees: "Trees", terms: Terms) -> None:
+    def __init__(self, trees: Trees, terms: Terms) -> None:
         self._nodes, self._links, self._numbers = trees.stored, trees.links, trees.shape.numbers
         self._writer = cache(partial(writer_of, terms.encoding))
         self.characters = 0
@@ -87,14 +87,14 @@ class _Words:
         return Choice(codes(node, node + 1), False)
 
 
-def _tree_caption(trees: "Trees", terms: Terms, tree: int) -> str:
+def _tree_caption(trees: Trees, terms: Terms, tree: int) -> str:
     if not trees.first_node:
         return "all rows"
     of_one_class = trees.stored.outputs.shape[1] < len(trees.base)
     return f"tree {tree + 1}" + (f" for {terms.classes[trees.first_outputs[tree]]}" if of_one_class else "")
 
 
-def _predictions(trees: "Trees", terms: Terms, nodes: np.ndarray) -> tuple[pa.Array, np.ndarray]:
+def _predictions(trees: Trees, terms: Terms, nodes: np.ndarray) -> tuple[pa.Array, np.ndarray]:
     """Each node's distribution and score: what its tree says on average of the rows there."""
     means = trees.paths.means[nodes]
     if not trees.first_node:
@@ -112,7 +112,7 @@ def _score(outputs: np.ndarray, terms: Terms) -> np.ndarray:
     return outputs[:, terms.positive] if 0 <= terms.positive < outputs.shape[1] else outputs.max(axis=1)
 
 
-def _model_node(trees: "Trees", terms: Terms) -> pa.Table:
+def _model_node(trees: Trees, terms: Terms) -> pa.Table:
     roots, baseline = trees.links.roots[:-1], trees.base.copy()
     means = trees.paths.means[roots] * trees.scales[:, None]
     np.add.at(baseline, trees.first_outputs[:, None] + np.arange(means.shape[1]), means)

@@ -25,7 +25,7 @@ class Nodes(NamedTuple):
     codes: np.ndarray  # int32, rising for each node
 
     @classmethod
-    def joined(cls, trees: Sequence["Nodes"]) -> "Nodes":
+    def joined(cls, trees: Sequence[Nodes]) -> Nodes:
         """Put together trees that each number their nodes from 0."""
         nodes, sizes = cls(*map(np.concatenate, zip(*trees, strict=True))), [len(tree.parent) for tree in trees]
         starts = np.repeat(np.cumsum([0, *sizes[:-1]], dtype=np.int32), sizes)
@@ -41,7 +41,7 @@ class Links(NamedTuple):
     code_starts: np.ndarray
 
     @classmethod
-    def of(cls, nodes: Nodes) -> "Links":
+    def of(cls, nodes: Nodes) -> Links:
         roots = np.append(np.flatnonzero(nodes.parent == NONE), len(nodes.parent))
         code_starts = np.zeros(len(nodes.parent) + 1, np.int64)
         np.cumsum(nodes.code_counts, out=code_starts[1:])

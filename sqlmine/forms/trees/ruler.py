@@ -21,7 +21,7 @@ class Ruler(NamedTuple):
     steps: np.ndarray  # the search's first
 
     @classmethod
-    def of(cls, runs: list[np.ndarray]) -> "Ruler":
+    def of(cls, runs: list[np.ndarray]) -> Ruler:
         """Each run has fewer than BINS finite edges, rising."""
         edges, before = np.full((len(runs), 512), np.inf), np.zeros((len(runs), _CELLS), np.uint8)
         for row, run in zip(edges, runs, strict=True):

@@ -27,7 +27,7 @@ class Paths(NamedTuple):
     point_weights: np.ndarray
 
     @classmethod
-    def of(cls, nodes: Nodes, links: Links) -> "Paths":
+    def of(cls, nodes: Nodes, links: Links) -> Paths:
         count = len(nodes.parent)
         weights = np.maximum(nodes.weight / max(_TINY, nodes.weight.max()), _TINY)
         shares = weights / np.bincount(nodes.parent + 1, weights)[nodes.parent + 1]
@@ -62,7 +62,7 @@ class Room(NamedTuple):
     owners: np.ndarray  # for each code, the child that lists it or 0; the last stands for all others
 
     @classmethod
-    def of(cls, nodes: Nodes, links: Links, paths: Paths) -> "Room":
+    def of(cls, nodes: Nodes, links: Links, paths: Paths) -> Room:
         depths, count = links.depth.max() + 1, len(paths.points)
         states, taken, products, sums = (new_tile(depths * lines) for lines in (1, 1, count, count))
         states[0], products[:count] = _THROUGH, 1.0

@@ -40,7 +40,7 @@ class Sieve(NamedTuple):
     values: np.ndarray  # [width, leaves]: what each leaf adds
 
     @classmethod
-    def of(cls, nodes: Nodes, links: Links, numbers: int, scales: np.ndarray) -> "Sieve | None":
+    def of(cls, nodes: Nodes, links: Links, numbers: int, scales: np.ndarray) -> Sieve | None:
         """None unless it suits these trees and this processor, and beats walking."""
         is_split, roots = links.children > 0, links.roots[:-1]
         counts, steps = np.add.reduceat(is_split, roots, dtype=np.int64), np.maximum.reduceat(links.depth, roots).sum()

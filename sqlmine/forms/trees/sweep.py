@@ -38,7 +38,7 @@ class Sweep(NamedTuple):
     values: np.ndarray  # [trees, MOST_LEAVES]: what each leaf adds
 
     @classmethod
-    def of(cls, nodes: Nodes, links: Links, numbers: int, scales: np.ndarray) -> "Sweep | None":
+    def of(cls, nodes: Nodes, links: Links, numbers: int, scales: np.ndarray) -> Sweep | None:
         """None unless it suits these trees and this processor."""
         is_split, roots = links.children > 0, links.roots[:-1]
         counts, depths = np.add.reduceat(is_split, roots, dtype=np.int64), np.maximum.reduceat(links.depth, roots)

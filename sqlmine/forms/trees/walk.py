@@ -38,7 +38,7 @@ class Walk(NamedTuple):
     depths: np.ndarray
 
     @classmethod
-    def of(cls, nodes: Nodes, links: Links, shape: Shape) -> "Walk":
+    def of(cls, nodes: Nodes, links: Links, shape: Shape) -> Walk:
         splits, starts = np.flatnonzero(links.children), links.roots[:-1]
         inputs, first = nodes.input[splits], links.first_child[splits]
         on_category = inputs >= shape.numbers

@@ -126,7 +126,7 @@ class Guess:
         """Of an option that the user gave, or else ''."""
         return self.cursor.run(f"SELECT {self.given[option]}")[0][0] if option in self.given else ""
 
-    def without_padding(self) -> "Guess":
+    def without_padding(self) -> Guess:
         """A space that follows every separator is part of it."""
         columns = self.sheet.columns[1:]
         padded = columns and all(not each.null_count and pc.all(pc.starts_with(each, " ")).as_py() for each in columns)

@@ -102,8 +102,8 @@ def _libpython() -> Path:
             if (library := Path(folder, name + ending)).exists():
                 return library
     raise SqlmineError(
-        f"the shell needs a shared libpython, and {sys.executable} has none. Install it (Debian: apt install {name}), "
-        f"or use a Python built with --enable-shared. {WITHOUT_SHELL}"
+        f"the shell needs a shared libpython, and {sys.executable} has none. Install it (Debian: apt install {name}; "
+        f"conda: conda install libpython), or use a Python built with --enable-shared. {WITHOUT_SHELL}"
     )
 
 

@@ -31,7 +31,7 @@ class Pool:
         for _ in range(_CONNECTIONS):
             self._idle.put(connect())
 
-    def cursor(self) -> "Cursor":
+    def cursor(self) -> Cursor:
         with suppress(Empty):
             if not self.closed:
                 return Cursor(self, self._idle.get(timeout=_PATIENCE))

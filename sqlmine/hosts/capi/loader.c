@@ -1,11 +1,12 @@
 /* The extension that DuckDB loads. It starts Python and hands over to extension.py.
  *
- * It needs no headers of either: Python's stable ABI is looked up at run time. build.py defines LIBPYTHON, EXECUTABLE
+ * It needs no headers of either: Python's functions are looked up at run time. build.py defines LIBPYTHON, EXECUTABLE
  * and START, a Python script that defines `load`.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,23 +32,39 @@ static bool run(const char *script) {
     return !failed;
 }
 
-static void start_python(void) {
-    int *utf8_mode = dlsym(python, "Py_UTF8Mode");
-    if (utf8_mode) *utf8_mode = 1;
+static void set(void *config, const char *option, int64_t value) {
+    PYTHON(int, PyInitConfig_SetInt, void *, const char *, int64_t)(config, option, value);
+}
+
+/* Returns NULL, or why it could not. */
+static const char *start_python(void) {
+    void *config = PYTHON(void *, PyInitConfig_Create, void)(); /* it leaves the signals to DuckDB */
+    const char *fault = "Python could not start";
+    set(config, "isolated", 0);
+    set(config, "use_environment", 1);
+    set(config, "user_site_directory", 1);
+    set(config, "utf8_mode", 1);
     /* Python finds its environment from this. Left alone, it would take the first python3 on the PATH. */
-    PYTHON(void, Py_SetProgramName, void *)(PYTHON(void *, Py_DecodeLocale, const char *, size_t *)(EXECUTABLE, NULL));
-    PYTHON(void, Py_InitializeEx, int)(0); /* the signals stay DuckDB's */
+    PYTHON(int, PyInitConfig_SetStr, void *, const char *, const char *)(config, "program_name", EXECUTABLE);
+    if (PYTHON(int, Py_InitializeFromInitConfig, void *)(config)) {
+        PYTHON(int, PyInitConfig_GetError, void *, const char **)(config, &fault);
+        return fault;
+    }
+    PYTHON(void, PyInitConfig_Free, void *)(config);
     PYTHON(void *, PyEval_SaveThread, void)();
+    return NULL;
 }
 
 bool sqlmine_init_c_api(void *info, extension_access *access) {
     if (!python) {
         /* Global, because compiled modules expect to find Python's symbols in the process. */
-        if (!(python = dlopen(LIBPYTHON, RTLD_NOW | RTLD_GLOBAL))) {
-            access->set_error(info, dlerror());
+        python = dlopen(LIBPYTHON, RTLD_NOW | RTLD_GLOBAL);
+        const char *fault = !python ? dlerror() : PYTHON(int, Py_IsInitialized, void)() ? NULL : start_python();
+        if (fault) {
+            python = NULL;
+            access->set_error(info, fault);
             return false;
         }
-        if (!PYTHON(int, Py_IsInitialized, void)()) start_python();
     }
     char call[80];
     snprintf(call, sizeof call, "load(%zu, %zu)", (size_t)info, (size_t)access);

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from functools import partial
 from operator import iadd
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from sqlmine.forms.segments import Census, Segments
 from sqlmine.forms.space import Space, coordinate, level_of
 from sqlmine.learners.scaling import mean_and_deviation
 
-Form = TypeVar("Form", bound=Segments)
-
 NO_CENSUS = Census._make(np.empty(0) for _ in Census._fields)
 
 _PASSES = 10
@@ -29,7 +27,7 @@ _WIDEST = 100  # in standard deviations: a cluster is taken to spread no more ab
 _NO_DISTANCE = 1e-6  # of the rows' distance from the mean of all: a centre is no more exact than this
 
 
-def with_census(form: Form, sizes: np.ndarray, data: Dataset) -> Form:
+def with_census[Form: Segments](form: Form, sizes: np.ndarray, data: Dataset) -> Form:
     """`sizes` are those expected. Empty clusters are dropped."""
     for _ in range(_PASSES):  # a row between two centres goes to the first, so a new order can change the sizes
         form = form.keeping(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)])
@@ -79,8 +77,8 @@ class _Count(NamedTuple):
     levels: np.ndarray
     drawn: list[tuple[np.ndarray, np.ndarray]]  # the positions and squares of the rows that give the medians
 
-    def merged(self, other: "_Count") -> "_Count":
-        return _Count._make(map(iadd, self, other))
+    def merged(self, other: _Count) -> _Count:
+        return _Count._make(map(iadd, self, other, strict=True))
 
 
 def _placed(form: Segments, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:

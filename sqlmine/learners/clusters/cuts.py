@@ -22,7 +22,7 @@ class Cut(NamedTuple):
     peaked: np.ndarray  # whether each is much denser inside than at its edge
 
     @classmethod
-    def of(cls, eps: float, shares: np.ndarray, crowded: np.ndarray) -> "Cut":
+    def of(cls, eps: float, shares: np.ndarray, crowded: np.ndarray) -> Cut:
         """`crowded` is the share of all rows that are in each cluster and have a crowd around them."""
         large = shares >= _LARGE * shares.max(initial=0)
         large &= shares[large].sum() >= COVERED

@@ -29,8 +29,8 @@ class _Sums(NamedTuple):
     second: np.ndarray  # only the lower triangle
     levels: np.ndarray  # its mass at each level
 
-    def merged(self, other: "_Sums") -> "_Sums":
-        return _Sums._make(map(iadd, self, other))
+    def merged(self, other: _Sums) -> _Sums:
+        return _Sums._make(map(iadd, self, other, strict=True))
 
 
 class Walk(NamedTuple):
@@ -40,14 +40,14 @@ class Walk(NamedTuple):
     sums: Callable[[Components], _Sums]
 
     @classmethod
-    def of_table(cls, data: Dataset, space: Space, slips: Slips) -> "Walk":
+    def of_table(cls, data: Dataset, space: Space, slips: Slips) -> Walk:
         def sums(components: Components) -> _Sums:
             return data.reduce(partial(_of_cases, space, slips, components), _Sums.merged)
 
         return cls(len(data), sums)
 
     @classmethod
-    def of_points(cls, points: np.ndarray, weights: np.ndarray, k: int, executor: Executor) -> "Walk":
+    def of_points(cls, points: np.ndarray, weights: np.ndarray, k: int, executor: Executor) -> Walk:
         weights = weights / weights.mean()
         pieces = [(np.ascontiguousarray(points[:, at]), weights[at]) for at in slices(len(weights), k)]
 
@@ -72,7 +72,7 @@ class Em:
         self.walk = walk
         self.history: list[float] = []  # the mean log-likelihood of a row before each round
 
-    def start(self, places: np.ndarray, points: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> "Em":
+    def start(self, places: np.ndarray, points: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> Em:
         k, numbers, weights = len(places), self._space.numbers, weights / weights.mean()
         self.means, self.covariances = places[:, :numbers], np.tile(np.eye(numbers) / k**2, (k, 1, 1))
         self.weights, self.shares = np.ones(k), np.ones((k, len(self._space.heights)))

@@ -26,7 +26,7 @@ class Points(NamedTuple):
     stamp: np.ndarray  # [1]: the round that wrote the memo
 
     @classmethod
-    def of(cls, space: Space, pieces: Iterator[Cases], rows: range) -> "Points":
+    def of(cls, space: Space, pieces: Iterator[Cases], rows: range) -> Points:
         tiles, (weights, remoteness), at = _new_tiles(space, len(rows)), np.zeros((2, len(rows)), np.float32), 0
         for cases in pieces:
             _write_tiles(space, *cases.inputs, at, tiles, remoteness)
@@ -35,7 +35,7 @@ class Points(NamedTuple):
         return cls(space, rows.start, tiles, weights, remoteness, *_new_memo(tiles))
 
     @classmethod
-    def of_rows(cls, space: Space, rows: np.ndarray, weights: np.ndarray, remoteness: np.ndarray) -> "Points":
+    def of_rows(cls, space: Space, rows: np.ndarray, weights: np.ndarray, remoteness: np.ndarray) -> Points:
         tiles, (tile, lane) = _new_tiles(space, len(rows)), np.divmod(np.arange(len(rows)), TILE_ROWS)
         tiles[tile, :, lane] = rows
         return cls(space, 0, tiles, weights.astype(np.float32), remoteness.astype(np.float32), *_new_memo(tiles))
@@ -52,7 +52,7 @@ class Points(NamedTuple):
         """What `of_rows` takes."""
         return self.rows(rows), self.weights[rows], self.remoteness[rows]
 
-    def cut(self, count: int) -> Iterator["Points"]:
+    def cut(self, count: int) -> Iterator[Points]:
         """Into equal parts, each with a memo of its own."""
         for start, stop in pairwise(np.linspace(0, len(self.tiles), count + 1, dtype=int).tolist()):
             tiles, rows = self.tiles[start:stop], slice(start * TILE_ROWS, stop * TILE_ROWS)

@@ -45,7 +45,7 @@ class Sampled:
     log: list[tuple[int, str, float]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, data: Dataset, method: str, limit: Callable[[int], int], standardize: bool) -> "Sampled":
+    def of(cls, data: Dataset, method: str, limit: Callable[[int], int], standardize: bool) -> Sampled:
         """The census assigns every row of the table, so a huge, wide table lowers the limit."""
 
         def affordable(axes: int) -> int:

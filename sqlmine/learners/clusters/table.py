@@ -34,12 +34,12 @@ class Table:
     executor: Executor
 
     @classmethod
-    def of(cls, data: Dataset, space: Space, slips: Slips) -> "Table":
+    def of(cls, data: Dataset, space: Space, slips: Slips) -> Table:
         rows = min(math.ceil(len(data) / _USUAL_PARTS), _PAGE_CELLS // (space.axes + _BESIDE))
         return cls(space, len(data), data.derive(partial(_points, space, slips), rows), data.executor)
 
     @classmethod
-    def holding(cls, points: Points, executor: Executor) -> "Table":
+    def holding(cls, points: Points, executor: Executor) -> Table:
         pages = LocalPages(list(map(Kept.as_it_is, points.cut(1))), executor)
         return cls(points.space, points.size, pages, executor)
 

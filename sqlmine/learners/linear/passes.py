@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
 from sqlmine.data.dataset import Cases, Dataset, Piece, weights_of
 from sqlmine.data.inputs import Inputs
-
-Result = TypeVar("Result")
-Sums = TypeVar("Sums", bound=tuple[np.ndarray, ...])
 
 _PIECE_ROWS, _PIECE_CELLS = 8192, 1 << 20
 _GLIMPSE, _ROWS_EACH = 1000, 4
@@ -20,9 +17,11 @@ _FEWEST = 5  # rows of a class
 class Reducible(Protocol):
     def __len__(self) -> int: ...
 
-    def reduce(self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result: ...
+    def reduce[Result](self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result: ...
 
-    def reduce_in_place(self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]) -> Result: ...
+    def reduce_in_place[Result](
+        self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result: ...
 
 
 class Sample:
@@ -42,10 +41,12 @@ class Sample:
     def __len__(self) -> int:
         return self._rows
 
-    def reduce(self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce[Result](self, work: Callable[[Cases], Result], merge: Callable[[Result, Result], Result]) -> Result:
         return reduce(merge, self._executor.each(work, self._pieces))
 
-    def reduce_in_place(self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce_in_place[Result](
+        self, work: Callable[[Piece], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
         return self.reduce(lambda cases: work(Piece.of(cases)), merge)
 
 
@@ -63,7 +64,7 @@ def glimpse(data: Dataset, columns: int = 0, labelled: bool = True) -> Cases:
     return Cases(data.summary.sample.take(rows), data.sample_target[rows] if labelled else np.empty(0), None)
 
 
-def added(totals: Sums, more: Sums) -> Sums:
+def added[Sums: tuple[np.ndarray, ...]](totals: Sums, more: Sums) -> Sums:
     for total, part in zip(totals, more, strict=True):
         total += part
     return totals

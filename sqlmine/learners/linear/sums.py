@@ -35,13 +35,13 @@ class Sums(NamedTuple):
     meetings: np.ndarray  # how often the levels of each pair of categories meet
 
     @classmethod
-    def room(cls, design: Design, columns: int, *sets: int) -> "Sums":
+    def room(cls, design: Design, columns: int, *sets: int) -> Sums:
         """Zeros for a kernel to add to, with the spare cells that it needs."""
         sizes, side = design.levels + 2, columns + SPARE
         shapes = (side, side), (sizes.sum(), columns + SPARE), ((sizes.sum() ** 2 - sizes @ sizes) // 2,)
         return cls._make(np.zeros((*sets, *shape)) for shape in shapes)
 
-    def trimmed(self) -> "Sums":
+    def trimmed(self) -> Sums:
         return Sums(self.products[..., :-SPARE, :-SPARE], self.by_level[..., :-SPARE], self.meetings)
 
 

@@ -31,7 +31,7 @@ class Course(NamedTuple):
     errors: np.ndarray  # [threads, 2, floats]: of the front's outputs, and the same transposed
 
     @classmethod
-    def of(cls, front: Front, longest: int, layers: Layers, batch_size: int, threads: int) -> "Course":
+    def of(cls, front: Front, longest: int, layers: Layers, batch_size: int, threads: int) -> Course:
         room = padded(front.room(max(1, longest)))
         errors = GROUP_ROWS * padded(max(front.outputs, layers.plan[0, UNITS]))
         return cls(

@@ -46,7 +46,7 @@ def learn_curves(
     samples: list[np.ndarray], lowest: np.ndarray, highest: np.ndarray, draw: Draw | None = None
 ) -> Scaling:
     """An input for each sorted sample of known values."""
-    curves = map(partial(_curve, draw or _scaled), samples, lowest, highest)
+    curves = map(partial(_curve, draw or _scaled), samples, lowest, highest, strict=True)
     return _joined(list(enumerate(curves)), np.zeros(0, np.int64))
 
 

@@ -50,7 +50,7 @@ class Workspace(NamedTuple):
     zeros: np.ndarray
 
     @classmethod
-    def of(cls, layers: Layers, batch_size: int, shards: int) -> "Workspace":
+    def of(cls, layers: Layers, batch_size: int, shards: int) -> Workspace:
         rows, plan, size = padded(max(batch_size, TILE_ROWS)), layers.plan, len(layers.weights)
         starts = np.cumsum([0, 0, *(plan[1:-1, UNITS] * plan[:-2, WIDTH])])
         example_width = int(plan[0, INPUTS]) + layers.categories + 2

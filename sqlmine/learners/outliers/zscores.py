@@ -77,4 +77,4 @@ def _meetings(pairings: list[tuple[int, int]], sizes: Sequence[int], cases: Case
 
 
 def _added(first: list[np.ndarray], second: list[np.ndarray]) -> list[np.ndarray]:
-    return [*map(np.add, first, second)]
+    return [*map(np.add, first, second, strict=True)]

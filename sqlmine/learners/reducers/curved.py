@@ -35,7 +35,7 @@ class Spectrum(NamedTuple):
     shares: np.ndarray
 
     @classmethod
-    def of(cls, data: Dataset, kernels: np.ndarray, count: int) -> "Spectrum":
+    def of(cls, data: Dataset, kernels: np.ndarray, count: int) -> Spectrum:
         """Up to `count` components. The kernels are overwritten."""
         data.executor.report(0.5, "finding components")
         means, size = kernels.mean(axis=0), len(kernels)
@@ -54,7 +54,7 @@ class Spectrum(NamedTuple):
         weights = (vectors - vectors.mean(axis=0)) / np.sqrt(values)
         return cls(weights, -means @ weights, vectors * np.sqrt(values), values / max(total, values.sum()))
 
-    def first(self, count: int) -> "Spectrum":
+    def first(self, count: int) -> Spectrum:
         checked_count(count, len(self.shares), f"the rows span {len(self.shares)} dimensions")
         return Spectrum._make(np.ascontiguousarray(part[..., :count]) for part in self)
 

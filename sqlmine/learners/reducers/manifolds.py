@@ -38,7 +38,7 @@ class _Neighbourhoods(NamedTuple):
     notes: list[str]
 
     @classmethod
-    def of(cls, data: Dataset, method: str, neighbours: int | None, least: int, standardize: bool) -> "_Neighbourhoods":
+    def of(cls, data: Dataset, method: str, neighbours: int | None, least: int, standardize: bool) -> _Neighbourhoods:
         notes: list[str] = []
         rows = unweighted_rows(data, method, lambda _: MAX_POINTS, notes, standardize)
         points = distinct(rows.places)[0]

@@ -40,7 +40,7 @@ class Variables:
     inputs: np.ndarray
 
     @classmethod
-    def of(cls, data: Dataset, moments: Moments, standardize: bool = True) -> "Variables":
+    def of(cls, data: Dataset, moments: Moments, standardize: bool = True) -> Variables:
         design, means, numbers = moments.design, moments.means, data.encoding.numbers
         recipe, kept = sparse.eye_array(design.size, format="lil"), np.arange(design.size) <= numbers
         for flag, number in enumerate(1 + design.flags, 1 + numbers):
@@ -63,7 +63,7 @@ class Variables:
         recipe, names = recipe @ sparse.diags_array(units), [names[term] for term in terms]
         return cls(len(data), design, means, recipe, centered * units, names, _inputs_of(design)[terms])
 
-    def only(self, inputs: np.ndarray) -> "Variables":
+    def only(self, inputs: np.ndarray) -> Variables:
         """Those of the inputs in a mask, as if there were no others."""
         (numbers, categories), old = np.split(inputs, [len(self.design.centers)]), self.design
         terms, kept, renumbered = np.append(inputs, True)[_inputs_of(old)], inputs[self.inputs], inputs.cumsum() - 1

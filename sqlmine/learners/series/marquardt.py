@@ -28,7 +28,7 @@ class Solver(NamedTuple):
     stop: np.ndarray  # a flag that another thread may raise
 
     @classmethod
-    def sized(cls, parameters: int, steps: int, stop: np.ndarray, damping: float = 1e-3) -> "Solver":
+    def sized(cls, parameters: int, steps: int, stop: np.ndarray, damping: float = 1e-3) -> Solver:
         normal, factor = np.zeros((2, parameters, parameters))
         trial, slope, step = np.empty((3, parameters))
         low, high = np.full(parameters, -np.inf), np.full(parameters, np.inf)

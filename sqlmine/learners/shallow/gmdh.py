@@ -32,7 +32,7 @@ _DAMPING = 1e-9  # an input of two values is its own square
 @dataclass(frozen=True, eq=False)
 class _Neuron:
     layer: int
-    sources: tuple["_Neuron | int", "_Neuron | int"]  # an int is an axis
+    sources: tuple[_Neuron | int, _Neuron | int]  # an int is an axis
     coefficients: np.ndarray
     limits: tuple[float, float]
     error: float

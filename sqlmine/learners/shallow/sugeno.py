@@ -24,7 +24,7 @@ class Problem:
     varying: list[int]  # the axes whose slopes differ between rules, beside those of the premises
     l2: float | None
 
-    def take(self, rows: np.ndarray) -> "Problem":
+    def take(self, rows: np.ndarray) -> Problem:
         return replace(self, places=self.places[rows], responses=self.responses[rows], weights=self.weights[rows])
 
     def axes(self, premises: list[Premise]) -> list[int]:

@@ -127,7 +127,7 @@ def _advance(classes: int, output: int, steps: np.ndarray, sheet: Sheet, leaves:
 
 def _noise(examples: np.ndarray, units: Units) -> float:
     """The gradients' variance for each unit of curvature."""
-    curvature = max(1, (examples[:, 0] >> units.count_bits).sum()) / units.weight
+    curvature = max(1, int((examples[:, 0] >> units.count_bits).sum())) / units.weight
     return float(np.square(examples[:, 1] / units.total).sum() / curvature)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlmine.data.executor import Executor, Result
+from sqlmine.data.executor import Executor
 from sqlmine.forms.trees.nodes import NONE, Nodes
 from sqlmine.learners.trees.bins import Bins
 from sqlmine.learners.trees.sheets import Sheet
@@ -67,7 +67,9 @@ class Grower(ABC):
         """The tree's nodes as records, which the next tree may overwrite."""
 
     @abstractmethod
-    def reduce(self, work: Callable[[Sheet, np.ndarray], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce[Result](
+        self, work: Callable[[Sheet, np.ndarray], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
         """Merge, in order, the results for each sheet and its rows' leaves."""
 
     @abstractmethod

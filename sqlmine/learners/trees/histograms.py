@@ -34,7 +34,7 @@ class Units(NamedTuple):
     total: float  # and in a weighted target of 1
 
     @classmethod
-    def of(cls, rows: int, most_weight: float) -> "Units":
+    def of(cls, rows: int, most_weight: float) -> Units:
         """For rows whose weights, and whose weighted targets without their signs, each add up to `most_weight`."""
         bits = 60 - int(most_weight).bit_length()
         return cls(rows.bit_length(), 2.0 ** (bits + 2 - rows.bit_length()), 2.0**bits)

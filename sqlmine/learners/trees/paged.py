@@ -10,7 +10,7 @@ from operator import iadd
 
 import numpy as np
 
-from sqlmine.data.executor import Executor, Result
+from sqlmine.data.executor import Executor
 from sqlmine.data.pages import Pages, hand_bytes
 from sqlmine.learners.trees import workspace
 from sqlmine.learners.trees.grower import Grower, Plan, Update, Write
@@ -52,7 +52,9 @@ class PagedGrower(Grower):
         self._steps = steps_of(self.plan.bins, records)
         return records
 
-    def reduce(self, work: Callable[[Sheet, np.ndarray], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce[Result](
+        self, work: Callable[[Sheet, np.ndarray], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
         return self._pages.reduce(partial(_with_leaves, work, self._steps), merge)
 
     def update(self, work: Update) -> None:
@@ -139,7 +141,7 @@ def _in_order(top: np.ndarray, sizes: np.ndarray, subtrees: dict[int, np.ndarray
     return records
 
 
-def _with_leaves(work: Callable[[Sheet, np.ndarray], Result], steps: np.ndarray, sheet: Sheet) -> Result:
+def _with_leaves[Result](work: Callable[[Sheet, np.ndarray], Result], steps: np.ndarray, sheet: Sheet) -> Result:
     return work(sheet, leaves_in(steps, sheet.by_row))
 
 

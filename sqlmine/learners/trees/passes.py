@@ -22,7 +22,7 @@ class Sums(NamedTuple):
     cells: np.ndarray  # their histograms
     extremes: np.ndarray  # [nodes, 2]: the lowest and the highest target
 
-    def merged(self, other: "Sums") -> "Sums":
+    def merged(self, other: Sums) -> Sums:
         np.add(self.cells, other.cells, out=self.cells)
         lowest, highest = np.stack([self.extremes, other.extremes]).T
         return Sums(self.cells, np.stack([lowest.min(axis=1), highest.max(axis=1)], axis=1))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from sqlmine.data.executor import Executor, Result
+from sqlmine.data.executor import Executor
 from sqlmine.data.teamwork import new_board
 from sqlmine.forms.trees.nodes import NONE
 from sqlmine.learners.trees import workspace
@@ -45,7 +45,9 @@ class ResidentGrower(Grower):
                 raise too_many_nodes("the tree has more than", len(growth.nodes), plan.width)
         return growth.nodes[: state[workspace.NODES]]
 
-    def reduce(self, work: Callable[[Sheet, np.ndarray], Result], merge: Callable[[Result, Result], Result]) -> Result:
+    def reduce[Result](
+        self, work: Callable[[Sheet, np.ndarray], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
         return work(self._sheet, self._growth.leaves)
 
     def update(self, work: Update) -> None:

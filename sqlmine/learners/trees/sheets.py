@@ -29,13 +29,13 @@ class Sheet(NamedTuple):
         """The places here of those that it holds among some rows, given in rising order."""
         return rows_within(rows, self.first, len(self.target))
 
-    def picked(self, rows: np.ndarray) -> "Sheet":
+    def picked(self, rows: np.ndarray) -> Sheet:
         """Those that it holds, without their bins."""
         at = self.own(rows)
         weights = self.weights[at] if len(self.weights) else self.weights
         return Sheet(0, self.by_row[:0], self.target[at], weights, self.repeats[at], self.scores.take(at, axis=1))
 
-    def joined(self, other: "Sheet") -> "Sheet":
+    def joined(self, other: Sheet) -> Sheet:
         """Of two that were picked."""
         return Sheet(0, self.by_row, *(np.hstack(pair) for pair in zip(self[2:], other[2:], strict=True)))
 

@@ -34,7 +34,7 @@ class Target(NamedTuple):
     deviation: float = 1.0  # and the root of the mean of its square
 
     @classmethod
-    def of(cls, data: Dataset) -> "Target":
+    def of(cls, data: Dataset) -> Target:
         if data.classes:
             return cls(data.classes)
         lowest, highest = target_range(data)
@@ -89,7 +89,7 @@ class _Tally:
         self._target, self._nodes = target, nodes
         self._held: Any = (leaves, sheet.target, sheet.weights, sheet.repeats)  # and later their sums
 
-    def merged(self, other: "_Tally") -> "_Tally":
+    def merged(self, other: _Tally) -> _Tally:
         other._add_to(self._sums())
         return self
 

@@ -33,12 +33,12 @@ class Grid:
     clocks: Clocks
     panel: Panel
 
-    def part(self, series: slice) -> "Grid":
+    def part(self, series: slice) -> Grid:
         clocks = Clocks._make(column[series] for column in self.clocks)
         return Grid(self.layout, self.groups.part(series), clocks, self.panel.part(series))
 
     @classmethod
-    def joined(cls, groups: Groups, parts: Sequence["Grid"]) -> "Grid":
+    def joined(cls, groups: Groups, parts: Sequence[Grid]) -> Grid:
         clocks = Clocks._make(map(np.concatenate, zip(*(part.clocks for part in parts), strict=True)))
         return cls(parts[0].layout, groups, clocks, Panel.joined([part.panel for part in parts]))
 

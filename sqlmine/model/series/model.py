@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from sqlmine.data.executor import Executor, Result
+from sqlmine.data.executor import Executor
 from sqlmine.data.series.panel import Panel, in_runs, runs_of, starts_of
 from sqlmine.forms.content import CONTENT
 from sqlmine.forms.forecaster import Forecaster
@@ -36,7 +36,7 @@ class Prediction(NamedTuple):
     logged: np.ndarray
     degrees: np.ndarray  # of freedom; infinite for the normal distribution
 
-    def at(self, points: np.ndarray) -> "Prediction":
+    def at(self, points: np.ndarray) -> Prediction:
         return Prediction(*(part[points] for part in self))
 
     def quantile(self, z: np.ndarray | None = None) -> np.ndarray:
@@ -99,7 +99,9 @@ class SeriesModel(StoredModel):
         statuses, holdouts, criteria = self.statuses[series], self.holdouts[series], self.criteria[series]
         return type(self)(self.grid.part(series), statuses, holdouts, self.logged, criteria, type(self.form)(rows))
 
-    def in_parts(self, lengths: np.ndarray, executor: Executor, work: Callable[[Self, slice], Result]) -> list[Result]:
+    def in_parts[Result](
+        self, lengths: np.ndarray, executor: Executor, work: Callable[[Self, slice], Result]
+    ) -> list[Result]:
         """Call `work` on a few series at a time, which bounds its memory. It will make them so long."""
         return in_runs(executor, runs_of(lengths, _CHUNK), lambda run, _: work(self.part(run), run))
 

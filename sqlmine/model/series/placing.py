@@ -24,7 +24,7 @@ class Rows(NamedTuple):
     walls: np.ndarray  # the instants as their time zone's clocks show them
     numbers: np.ndarray  # [rows, value and regressors]
 
-    def at(self, index: np.ndarray) -> "Rows":
+    def at(self, index: np.ndarray) -> Rows:
         return Rows(*(part[index] for part in self))
 
     def ticks(self, clocks: Clocks) -> np.ndarray:
