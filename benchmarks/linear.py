@@ -40,7 +40,7 @@ def least_squares():
 
 def logistic():
     solvers = ("lbfgs", "newton-cholesky", "newton-cg")
-    return {name: LogisticRegression(C=np.inf, solver=name, max_iter=500) for name in solvers}
+    return {name: LogisticRegression(alpha=0, solver=name, max_iter=500) for name in solvers}
 
 
 # name, table, classes, our call, and the peer's solvers

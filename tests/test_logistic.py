@@ -74,7 +74,7 @@ def test_penalized_scores_equal_the_librarys(con, monkeypatch, classes, standard
     weights = 1.0 + np.arange(400) % 3
     row = fit(con, "SELECT *, 1 + rowid % 3 AS w FROM t", l2=8, standardize=standardize, weight="w")
     units = np.append(StandardScaler().fit(x, sample_weight=weights).scale_[:4], [1] * 3) if standardize else 1
-    library = LogisticRegression(C=1 / 8, solver="newton-cholesky", tol=1e-12)
+    library = LogisticRegression(alpha=8, solver="newton-cholesky", tol=1e-12)
     library.fit(x / units, y, weights)
     assert probabilities(con, classes) == pytest.approx(library.predict_proba(new / units), abs=1e-8 if exact else 1e-3)
     assert said(row, "too large for standard errors") != exact

@@ -120,7 +120,7 @@ def _bins(strategy, table):
 
 _SOURCE, _EXPLAINED = ", source := 't'", 1000
 _FOLDS = partial(model_selection.cross_validate, logistic_peer(), cv=3, scoring=["roc_auc", "accuracy", "neg_log_loss"])
-_GRID = model_selection.GridSearchCV(logistic_peer(), {"C": [1, 0.01]}, cv=2, scoring="roc_auc").fit
+_GRID = model_selection.GridSearchCV(logistic_peer(), {"alpha": [1, 100]}, cv=2, scoring="roc_auc").fit
 _STRUCTURES = [
     Job(
         f"create_structure {method}",

@@ -122,7 +122,7 @@ def least_squares(table, _):
 
 
 def logistic_peer(*_):
-    return linear_model.LogisticRegression(C=1, max_iter=300)
+    return linear_model.LogisticRegression(alpha=1, max_iter=300)
 
 
 def _kmeans(k):
