@@ -132,6 +132,15 @@ def test_the_defaults_find_plain_groups(con, method):
     assert sizes == list(zip(*np.unique(found, return_counts=True), strict=True))
 
 
+def test_dbscan_weighs_each_eps_alike_at_any_thread_count(con):
+    create(con, np.random.default_rng(0).standard_normal((5000, 3)))
+    found = set()
+    for threads in (1, 2, 8, 8):
+        eps = fit(con.execute(f"SET threads = {threads}"), "dbscan")["metrics"]["eps"]
+        found.add((eps, *rows(con, "SELECT step, metric, value FROM training_log('m')")))
+    assert len(found) == 1
+
+
 def test_dbscan_parts_groups_in_many_dimensions(con):
     truth = np.arange(900) % 6
     create(

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from sqlmine.data.dataset import Dataset
@@ -112,14 +113,15 @@ def _swept(
     reaches = np.maximum(graph.distances, radii[graph.found])  # the eps from which each neighbour takes a point in
     taken, hosts = reaches.min(axis=1), graph.found[np.arange(len(points)), reaches.argmin(axis=1)]
     joins = np.maximum(reaches, radii[:, None])  # the eps that makes each link
-    forest = minimum_spanning_tree(graph.matrix(joins, (graph.distances > 0) & (joins < np.inf)))
+    forest = minimum_spanning_tree(graph.matrix(joins, (graph.distances > 0) & (joins < np.inf))).tocoo()
     probes = some_rows(len(points), _PROBES, np.random.default_rng([sampled.data.seed, 3]))
     crowd = crowd_of(least, _dimensions(graph.distances[probes]))
     crowds = _radii(nearest(points, points[probes], crowd, executor), counts, crowd)
     between = np.quantile(taken, _TAKEN, weights=counts, method="inverted_cdf").clip(steps[0], steps[-1])
 
     def cut(eps: float) -> Cut:
-        pieces = pieces_of(forest - forest * (forest > eps))
+        short = forest.data <= eps  # scipy's operators would sort the forest in place, under the other threads
+        pieces = pieces_of(csr_array((forest.data[short], (forest.row[short], forest.col[short])), forest.shape))
         crowded = shares[probes] / shares[probes].sum() * (crowds <= eps)
         held = np.bincount(pieces[hosts], shares * (taken <= eps), len(points))
         return Cut.of(eps, held, np.bincount(pieces[probes], crowded, len(points)))
