@@ -4,7 +4,7 @@ import json
 
 import duckdb
 import pytest
-from support import ROOT, column, rows
+from support import PEOPLE, ROOT, column, records, rows, said
 
 import sqlmine
 from sqlmine.catalog.schema import FORMAT_VERSION
@@ -29,6 +29,16 @@ def test_stored_models_give_their_recorded_answers(tmp_path, fixture, read_only)
                 pytest.approx(x, rel=1e-4, abs=1e-6) if isinstance(x, float) else x for x in leaves(json.loads(result))
             ]
             assert leaves(rows(con, query, model)) == recorded, model
+
+
+def test_a_stored_detector_with_another_methods_option_can_be_refitted(tmp_path):
+    with duckdb.connect(tmp_path / "old.duckdb") as con:
+        con.execute((ROOT / "tests" / "formats" / "1_isolation.sql").read_text("utf-8"))
+    with sqlmine.connect(tmp_path / "old.duckdb") as con:
+        con.execute(f"CREATE TABLE source AS {PEOPLE}")
+        [row] = records(con, "CALL retrain('outlier-lof-outliers')")
+        assert row["version"] == 2 and said(row, "trees does not apply")
+        assert len(set(column(con, "SELECT fold FROM cross_validate('outlier-lof-outliers', folds := 2)"))) >= 2
 
 
 @pytest.mark.parametrize("released", [False, True], ids=["empty", "first release"])

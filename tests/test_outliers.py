@@ -84,10 +84,12 @@ def test_lof_finds_many_odd_values_stranger_than_one(con, kinds):
     assert np.mean(scores > scores[0]) < 0.01
 
 
-def test_rows_beside_a_pile_of_duplicates_are_not_strange_to_lof(con):
-    create(con, np.vstack([[[6, 6]], np.zeros((100, 2)), np.random.default_rng(0).standard_normal((500, 2))]))
+@pytest.mark.parametrize("last", [1, 999999])
+def test_rows_beside_a_pile_of_duplicates_are_not_strange_to_lof(con, last):
+    usual = np.random.default_rng(0).standard_normal((500, 2))
+    create(con, np.vstack([[[6, 6]], np.zeros((100, 2)), usual, [[last, 0]]]))
     detect(con, "lof")
-    assert scored(con, "outlier_score").argmax() == 0
+    assert scored(con, "outlier_score")[:-1].argmax() == 0
 
 
 @given(st.integers(1, 8), st.integers(0, 99))
@@ -322,8 +324,7 @@ def test_evaluate_against_a_label(con):
 
 def test_options_are_checked(con):
     create(con, np.random.default_rng(0).random((10, 2)))
-    with refused("trees does not apply"):
-        detect(con, "zscore", trees=5)
+    assert said(detect(con, "zscore", trees=5), "trees does not apply")
     assert said(detect(con, "lof", contamination=0), "k is 5") and not scored(con, "predict").any()
     with refused("k is 10", "at most 9"):
         detect(con, "lof", k=10)

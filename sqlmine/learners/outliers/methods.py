@@ -8,4 +8,5 @@ from sqlmine.options import Options
 
 
 def fit(data: Dataset, options: Options) -> Fit:
-    return fit_method(__package__, METHODS, data, {**options, "contamination": None})  # it sets the threshold later
+    """`contamination` sets the threshold later. Stored models may hold another method's options, and must retrain."""
+    return fit_method(__package__, METHODS, data, {**options, "contamination": None}, strict=False)

@@ -17,6 +17,7 @@ MAX_LOF_ROWS, MAX_PARZEN_ROWS, MAX_NEIGHBOURS = 50_000, 10_000, 1000
 _FULL_WIDTH = 40  # numbers and categories; wider rows have a lower limit, in proportion
 _FEWEST_KEPT = 2000
 _COMMON = 0.05  # share of rows: if fewer lack neighbours of their own kind, the grain fades, since they are outliers
+_WIDEST = 100  # times the median k-distance
 _NEIGHBOURS, _PIECE_ROWS = 20, 512
 
 
@@ -40,10 +41,16 @@ def fit_lof(data: Dataset, k: int | None = None, standardize: bool = True) -> Fi
         np.vstack, zip(*data.executor.map(nearest, range(0, len(neighbours), _PIECE_ROWS)), strict=True)
     )
     k_distances = np.hypot(distances[:, -1], _grain(neighbours, found[:, -1]))
-    k_distances[distances[:, -1] == 0] = k_distances.mean()  # or a pile of duplicates would be infinitely dense
+    k_distances[distances[:, -1] == 0] = _mean_spacing(k_distances)  # or a pile of duplicates would be infinitely dense
     form = Lof(neighbours, count, k_distances, reach_densities(k_distances, found, distances))
     whole = not data.summary.has_unknown.any()  # else the kept rows were filled in
     return Fit(form, "identity", notes, scores=form.factors(found, distances) if whole else None)
+
+
+def _mean_spacing(k_distances: np.ndarray) -> float:
+    """One absurd row must not sway it, or all the rows beside a pile would seem far from their neighbours."""
+    apart = np.sort(k_distances[k_distances > 0])
+    return float(k_distances.clip(max=_WIDEST * apart[(len(apart) - 1) // 2]).mean()) if len(apart) else 0.0
 
 
 def _grain(neighbours: Neighbours, last: np.ndarray) -> float:
