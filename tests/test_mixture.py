@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 from segments_support import blobs, create, scored, standardized
+from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 from support import column, one, refused, said, train
 
@@ -28,6 +29,17 @@ def test_few_wide_rows_get_a_simpler_covariance_and_the_right_k(con, kind, their
     peer = GaussianMixture(5, covariance_type=theirs, means_init=means, random_state=0).fit(z)
     assert row["metrics"]["bic"] == pytest.approx(peer.bic(z), abs=0.5)
     assert gmm(con, k=5, covariance="full")["metrics"]["bic"] > row["metrics"]["bic"]
+
+
+def test_one_stray_row_does_not_deny_the_groups_their_own_covariances(con):
+    random, truth = np.random.default_rng(0), np.arange(600) % 2
+    x = random.standard_normal((600, 3)) * [3, 0.3, 0.3]
+    x[:, 1] += np.where(truth, 1, -1) * x[:, 0]
+    x[:, 2] += 3 * truth
+    x[0] = 40
+    create(con, x)
+    assert not said(gmm(con), "covariance :=")
+    assert adjusted_rand_score(truth[1:], scored(con, "predict")[1:]) > 0.99
 
 
 def test_rare_values_neither_hide_groups_nor_make_them(con):

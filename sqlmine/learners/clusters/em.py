@@ -120,16 +120,17 @@ class Em:
 
     def _simplify(self, full: np.ndarray, masses: np.ndarray) -> None:
         k, numbers, pairs = *self.means.shape, math.comb(self._space.numbers + 1, 2)
+        shared = np.tile(np.average(full, axis=0, weights=masses / masses.sum()), (k, 1, 1))
+        # So few rows would be fitted exactly, which BIC takes for merit.
+        thin = (masses <= numbers) & (len(self.allowed) > 1)
         kinds = {
-            "full": (full, k * pairs),
-            "shared": (np.tile(np.average(full, axis=0, weights=masses), (k, 1, 1)), pairs),
+            "full": (np.where(thin[:, None, None], shared, full), k * pairs),
+            "shared": (shared, pairs),
             "diagonal": (full * np.eye(numbers), k * numbers),
         }
 
         def cost(kind: str) -> float:
             covariances, parameters = kinds[kind]
-            if kind == "full" and masses.min() <= numbers:  # it would fit those rows exactly
-                return math.inf
             return masses @ np.linalg.slogdet(covariances)[1] + parameters * math.log(self.walk.rows)
 
         self.kind = min(self.allowed, key=cost)
