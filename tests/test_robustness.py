@@ -113,6 +113,14 @@ def test_only_an_unmistakable_slip_is_changed(con, value, options, kept):
     assert (one(con, f"SELECT avg(predict('m', s) - y) FROM ({source}) s") == pytest.approx(0, abs=1e-3)) == kept
 
 
+@pytest.mark.parametrize("algorithm", ["svm", "parzen"])
+def test_far_values_that_make_up_a_class_are_no_slips(con, algorithm):
+    source = """SELECT i < 3 AS fraud, if(fraud, 1e6 + i * 1e5, hash(i) % 100) AS amount, hash(i, 1) % 24 AS hour
+                FROM range(400) t(i)"""
+    train(con, source, algorithm=algorithm, target="fraud")
+    assert column(con, "SELECT predict('m', {amount: a, hour: 9}) FROM unnest([99, 1.15e6]) t(a)") == [False, True]
+
+
 WHALES = """SELECT hash(i, 1) % 1000 / 100 AS a, i % 700 = 5 AS whale, if(whale, 'big', 'p' || i % 3) AS plan,
     1 + hash(i, 2) % 100 / 10 + 5000 * whale::INTEGER AS seats, a + 10 * seats AS y FROM range(2000) t(i)"""
 

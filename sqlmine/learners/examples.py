@@ -17,6 +17,7 @@ from sqlmine.learners.scaling import axes_of, learn_space
 from sqlmine.learners.targets import link_for
 
 _FEWEST_KEPT = 2000
+_MUCH = 0.2  # of a class. For less, it is cheaper to miss the far rows than to shrink the rest of their column.
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,7 @@ class Examples:
         """`limit` gives the most rows for a number of axes."""
         cases = data.sample(most := max(_FEWEST_KEPT, limit(axes_of(data.encoding))))
         found = slips_in(data) if standardize else {}
-        slips = {
-            number: usual for number, usual in found.items() if data.classes or not _moves_target(number, usual, cases)
-        }
+        slips = {number: usual for number, usual in found.items() if not _tells_target(data, number, usual, cases)}
         # Clusters are described against the mean of all rows.
         space = learn_space(data, notes, slips, standardize, sample=cases if len(cases.target) else None)
         inputs, target, weights = mended(slips, cases)
@@ -88,11 +87,14 @@ class Examples:
         return float(np.average(np.square(gaps).sum(axis=0), weights=self.weights[rows]))
 
 
-def _moves_target(number: int, usual: Usual, cases: Cases) -> bool:
-    """Whether the rows with far values have far targets too, which shows that both are sound."""
+def _tells_target(data: Dataset, number: int, usual: Usual, cases: Cases) -> bool:
+    """Whether the rows with far values have far targets too, or are much of a class, and so are sound."""
     far = usual.slips(cases.inputs.numbers[number])
     if not (len(cases.target) and far.any()) or far.all():
         return False
+    if data.classes:
+        classes, counts = np.unique(cases.target[far], return_counts=True)
+        return bool(((counts > 1) & (counts >= _MUCH * np.bincount(cases.target)[classes])).any())
     low, high = cases.target[~far].min(), cases.target[~far].max()
     return bool((np.maximum(cases.target[far] - high, low - cases.target[far]) > high - low).any())
 
