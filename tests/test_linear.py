@@ -256,6 +256,28 @@ def test_coefficients_lead_with_the_groups(people):
     assert found == [(region, term) for region in ("East", "North", "South") for term in ("(intercept)", "age")]
 
 
+@pytest.mark.parametrize(
+    ("count", "noise", "options", "words"),
+    [
+        (20, 1, {}, ["31 terms for 20 rows", "fits any target"]),
+        (45, 1, {}, ["31 terms for 45 rows", "overfitted", "'lasso'"]),
+        (100, 5, {}, ["overfitted"]),
+        (45, 1, {"l2": 1e-3}, ["overfitted", "Leave out l2"]),
+        (45, 1, {"method": "ridge"}, []),
+        (45, 0, {}, []),
+        (400, 1, {}, []),
+    ],
+)
+def test_a_note_tells_of_overfitting(con, count, noise, options, words):
+    random = np.random.default_rng(0)
+    x = random.standard_normal((count, 30))
+    put(con, "t", x, y=(y := x[:, :2].sum(axis=1) + noise * random.standard_normal(count)))
+    assert said(row := fit(con, **options), "terms for", *words) == bool(words)
+    if "overfitted" in words and not options:
+        left = 1 - sm.OLS(y, sm.add_constant(x)).fit().rsquared
+        assert said(row, f"{1 - left:.3f} on the training", f"{1 - left / (1 - 31 / count) ** 2:.3f} by generalized")
+
+
 def test_mistakes_are_refused(con, xy):
     with refused("l2 does not apply", "'ols'"):
         fit(con, method="ols", l2=1)

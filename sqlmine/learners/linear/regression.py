@@ -16,6 +16,9 @@ from sqlmine.learners.linear.terms import learn_design
 from sqlmine.learners.linear.units import estimates_of, from_user, to_user
 from sqlmine.options import Options
 
+# A fit is overfitted if the unexplained share of the target grows so much, or so many times, on new rows.
+_LARGE_FALL, _MANY_TIMES, _NEGLIGIBLE = 0.2, 4, 0.01
+
 
 @one_blas_thread()
 def fit(data: Dataset, options: Options) -> Fit:
@@ -58,13 +61,26 @@ def fit(data: Dataset, options: Options) -> Fit:
     weights[:at] += origin
     freedom = len(data) - at - solution.freedom
     noise = scale * linalg.norm(problem.misses(solution.weights)) / np.sqrt(freedom) if freedom > 0.5 else np.nan
-    if not freedom > 0.5:
-        notes.append(
-            f"The model has as many terms as rows, {len(data):,}, so it fits any target. Use method := 'ridge'."
-        )
+    if method == "ols" or given or not freedom > 0.5:  # a penalty that was chosen has weighed this already
+        advice = f"Leave out {next(iter(given))} to have it chosen" if given else "Try method := 'lasso' or 'ridge'"
+        notes += _overfitting_notes(problem, solution, len(terms), freedom, advice)
     shown = estimates_of(terms, to_shown[:, kept], weights, None if spread is None else noise * spread[None], freedom)
     form = Linear.of(design, to_weights[:, kept] @ weights, found.means[:-1], shown)
     return Fit(form, "identity", notes, metrics={"residual_std": noise} if freedom > 0.5 else {})
+
+
+def _overfitting_notes(
+    problem: solvers.Problem, solution: solvers.Solution, terms: int, freedom: float, advice: str
+) -> list[str]:
+    opening, advice = f"With {terms:,} terms for {problem.rows:,} rows, the model", f"{advice}, or use fewer features."
+    if not freedom > 0.5:
+        return [f"{opening} fits any target, and says little about new rows. {advice}"]
+    own = (linalg.norm(problem.misses(solution.weights)) / (linalg.norm(problem.target) or 1.0)) ** 2
+    fresh = own * (problem.rows / freedom) ** 2
+    if fresh < own + _LARGE_FALL and fresh < max(_MANY_TIMES * own, _NEGLIGIBLE):
+        return []
+    figures = f"{1 - own:.3f} on the training rows, and {1 - fresh:.3f} by generalized cross-validation"
+    return [f"{opening} is overfitted: its R2 is {figures}. {advice}"]
 
 
 def _method(options: Options) -> tuple[str, dict[str, float]]:
