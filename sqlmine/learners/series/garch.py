@@ -25,6 +25,8 @@ _FIRST_STEPS, _DECAY = 75, 0.94  # the first variance is a mean of so many squar
 _SHOCKS, _PERSISTENCES = (0.01, 0.05, 0.1, 0.2), (0.5, 0.7, 0.9, 0.98)  # starts: the sums of alphas, and of all weights
 _TILTS = (1.0, 0.2, 5.0)  # of each lag's weight to the one before: with several lags there are often several optima
 _GLIMPSE = 5000  # the steps on which the starts are compared
+_STRONG, _MEANS = 0.5, tuple(np.linspace(-1.5, 1.5, 13).tolist())  # past this sum of alphas, these means are tried too
+_WEAK, _SLOW = 0.01, 0.998  # below this sum of alphas, a start with this persistence is tried too
 
 
 class _Problem(NamedTuple):
@@ -171,6 +173,33 @@ def _choose_start(tilt: float, problem: _Problem, x: np.ndarray, solver: Solver)
 
 
 @helper
+def _move_mean(x: np.ndarray, mean_square: float, problem: _Problem, solver: Solver) -> bool:
+    """To a likelier one. A series that wanders, as prices do, has an optimum at each level where it lingers."""
+    if sum(_weigh(x, problem.parameters)[_WEIGHTS : _WEIGHTS + problem.p]) < _STRONG:
+        return False
+    fitted = best = x[_MEAN]
+    for mean in _MEANS:
+        x[_MEAN] = mean
+        squares, n = _squares(x, problem, solver)
+        if squares / n < mean_square:
+            best, mean_square = mean, squares / n
+    x[_MEAN] = best
+    return best != fitted
+
+
+@helper
+def _climb(x: np.ndarray, free: np.ndarray, problem: _Problem, solver: Solver, results: _Results, s: int) -> None:
+    """From the start x. The optimum becomes the result if it is the likeliest so far."""
+    tolerance = max(1e-6, 1e-8 * len(problem.y))
+    mean_square = _maximise_likelihood(x, free, problem, tolerance, solver)[0]
+    if _move_mean(x, mean_square, problem, solver):
+        mean_square = _maximise_likelihood(x, free, problem, tolerance, solver)[0]
+    if mean_square < results.mean_squares[s]:
+        results.mean_squares[s] = mean_square
+        _weigh(x, results.x[s])
+
+
+@helper
 def _multiply_scores(parameters: np.ndarray, problem: _Problem, scores: np.ndarray, out: np.ndarray) -> None:
     """The sums over the steps of the products of the log-likelihood's derivatives."""
     y, mean, variances = problem.y, parameters[_MEAN], problem.variances[: len(problem.y)]
@@ -208,12 +237,13 @@ def _fit(
         problem, trial = _Problem(y, p, results.first[s], work[0][: len(x)], work[1], work[2]), work[3][: len(x)]
         for tilt in _TILTS:
             _choose_start(tilt, glimpse, trial, solver)
-            mean_square = _maximise_likelihood(trial, free, problem, max(1e-6, 1e-8 * len(y)), solver)[0]
-            if mean_square < results.mean_squares[s]:
-                results.mean_squares[s] = mean_square
-                _weigh(trial, x)
+            _climb(trial, free, problem, solver, results, s)
             if p == 1 and len(x) <= _WEIGHTS + 2:
                 break
+        # Without shocks the variance only drifts from its first value, and a slow drift is an optimum of its own.
+        if len(x) > _WEIGHTS + p and sum(x[_WEIGHTS : _WEIGHTS + p]) < _WEAK:
+            _start(_WEAK / 100, _SLOW, 1.0, p, trial)
+            _climb(trial, free, problem, solver, results, s)
         if solver.stop[0]:
             return
         solver.step[:] = 1e-5
