@@ -107,6 +107,18 @@ def test_garch_keeps_its_weights_within_bounds(con):
     assert summary(con)["log_likelihood"] + 400 * np.log(y.std()) > twin.loglikelihood - 0.01
 
 
+@pytest.mark.parametrize("kind", ["prices", "outlier"])
+def test_garch_is_as_likely_as_arch_where_there_are_several_optima(con, kind):
+    if kind == "prices":
+        y = 100 + np.random.default_rng(21).standard_normal(600).cumsum()
+    else:
+        y = (random := np.random.default_rng(14)).standard_normal(400)
+        y[random.integers(400)] = random.choice([10, 20, 40])
+    put(con, y := (y - y.mean()) / y.std())
+    fit(con, algorithm="garch")
+    assert summary(con)["log_likelihood"] > arch_model(y).fit(disp="off").loglikelihood - 0.01
+
+
 def test_a_long_series_is_not_smoothed_as_its_start_would_be(con):
     noise = np.random.default_rng(0).standard_normal((2, 12_000))
     y = 500 + noise[0] + np.where(np.arange(12_000) > 4000, noise[1], 0).cumsum()
@@ -190,9 +202,22 @@ def test_exploring_agrees_with_statsmodels(con, period, lags, scale):
             np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-9 * np.nanmax(theirs))
 
 
+@pytest.mark.parametrize("y", [np.arange(20.0), 1e6 + 0.1 * np.arange(8), np.append(np.full(29, 0.3), 5)])
+def test_adf_does_not_fit_rounding(con, y):
+    put(con, y)
+    assert one(con, f"SELECT conclusion FROM series_tests({OWN}) WHERE test = 'adf'") == "undefined"
+
+
+def test_the_differences_of_a_line_are_constant_despite_rounding(con):
+    put(con, 3 + 0.1 * np.arange(60))
+    assert column(con, f"SELECT conclusion FROM series_tests({OWN}, diff := 1)") == ["constant"] * 3
+    assert column(con, f"SELECT DISTINCT acf FROM series_acf({OWN}, diff := 1)") == [None]
+    put(con, 1e12 + np.random.default_rng(0).standard_normal(60).cumsum())
+    assert one(con, f"SELECT conclusion FROM series_tests({OWN}, diff := 1) WHERE test = 'adf'") == "stationary"
+
+
 def test_exploring_series_with_nothing_to_find(con):
     put(con, np.arange(20.0))
-    assert one(con, f"SELECT conclusion FROM series_tests({OWN}) WHERE test = 'adf'") == "undefined"
     odd = "$$FROM s, (VALUES (0), (1), (2)) v(k) SELECT k, t, if(k, y, NULL) AS y WHERE k < 2 OR t < 2$$"
     odd += ", time := 't', value := 'y', per := 'k'"
     assert column(con, f"SELECT conclusion FROM series_tests({odd}, diff := 2) WHERE test = 'kpss'") == [

@@ -175,3 +175,25 @@ def test_too_many_steps_and_rows_are_refused(con, monkeypatch):
     monkeypatch.setattr("sqlmine.data.series.panel.MAX_STEPS", 8)
     with refused("more than 8 steps"):
         fit(con, MANY, "trend", per="k")
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        ("backtest('m', 's', 10, folds := 4)", "fewer folds"),
+        ("series_anomalies('m', level := 0.5)", "higher level"),
+        ("series_acf('s', time := 't', value := 'y', per := 'k', lags := 50, diff := 1)", "fewer lags"),
+        ("series_acf('s', time := 't', value := 'y', per := 'k')", "fewer lags"),  # twice the period that it finds
+    ],
+)
+def test_a_result_is_refused_only_past_the_limit_on_rows(con, monkeypatch, call, advice):
+    con.execute("CREATE TABLE s AS SELECT k, t, t % 12 AS y FROM range(1, 5) a(k), range(80) b(t) WHERE t < 20 * k")
+    fit(con, algorithm="trend", per="k")
+    for module in ("model.series.model", "functions.series.exploring"):
+        monkeypatch.setattr(f"sqlmine.{module}._CHUNK", 15)
+    count = len(rows(con, f"FROM {call}"))
+    monkeypatch.setattr("sqlmine.model.series.reports.MAX_ROWS", count)
+    assert len(rows(con, f"FROM {call}")) == count
+    monkeypatch.setattr("sqlmine.model.series.reports.MAX_ROWS", count - 1)
+    with refused(f"{count} rows", advice):
+        rows(con, f"FROM {call}")

@@ -15,6 +15,7 @@ _Columns = dict[str, np.ndarray]  # each [series, rows]
 
 _SIGNIFICANT = 0.05
 _SHORTEST = 6
+_ROUNDING = 1e-15  # of the largest value: how far a first difference may vary by rounding alone
 # For each test: the conclusion if it rejects, and if it does not.
 _CONCLUSIONS = {
     "adf": ("stationary", "not stationary"),
@@ -31,6 +32,7 @@ def tests(grid: Grid, diff: int, lags: int) -> Report:
             y = y[varies]
             tested = stationarity.adf(y), stationarity.kpss(y), stationarity.ljung_box(y, lags)
             found[:, :, varies] = np.swapaxes(tested, 0, 1)
+            found[:2, 0, ~_changes(values, diff + 1)[1]] = np.nan  # of a straight line, ADF would fit only rounding
         statistics, p_values, taken = found.swapaxes(1, 2)
         rejected, kept = np.array([*_CONCLUSIONS.values()], object).T
         cases = {"too short": short, "constant": ~varies[:, None], "undefined": np.isnan(p_values)}
@@ -45,7 +47,7 @@ def autocorrelations(grid: Grid, diff: int, lags: int | None) -> Report:
     def rows(values: np.ndarray, period: int) -> _Columns:
         y, varies = _changes(values, diff)
         n = y.shape[1]
-        count = max(min(lags or max(int(10 * np.log10(n + 1)), 2 * period), n - 1), 0)
+        count = int(lag_counts(n, period, lags))
         acf = np.where(varies[:, None], stationarity.correlations(y, count), np.nan)
         return {
             "lag": np.tile(np.arange(1, count + 1), (len(y), 1)),
@@ -57,13 +59,20 @@ def autocorrelations(grid: Grid, diff: int, lags: int | None) -> Report:
     return _in_batches(with_periods(grid.panel, 1 if lags else None), rows)
 
 
+def lag_counts(steps: np.ndarray | int, periods: np.ndarray | int, lags: int | None) -> np.ndarray:
+    """How many autocorrelations each series gets."""
+    usual = np.maximum((10 * np.log10(np.add(steps, 1))).astype(np.int64), 2 * periods)
+    return np.maximum(np.minimum(lags or usual, steps - 1), 0)
+
+
 def _changes(values: np.ndarray, diff: int) -> tuple[np.ndarray, np.ndarray]:
-    """The differences, centred and on a scale near 1; and which series' vary."""
+    """The differences, centred and on a scale near 1; and which series' vary by more than rounding."""
     y = np.diff(values, diff)
     if not y.size:
         return y, np.zeros(len(y), bool)
     ranges = np.ptp(y, axis=1, keepdims=True)
-    return (y - y.mean(axis=1, keepdims=True)) / ranges, ranges[:, 0] > 0
+    rounding = _ROUNDING * (2**diff - 1) * np.abs(values).max(axis=1)
+    return (y - y.mean(axis=1, keepdims=True)) / ranges, ranges[:, 0] > rounding
 
 
 def decomposition(grid: Grid, period: int | None, method: str, seasonality: str) -> Report:

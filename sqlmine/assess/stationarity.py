@@ -65,7 +65,9 @@ def adf(y: np.ndarray) -> Tested:
         triangle = _triangle(y[lags == count], count, level=count + 1)
         before, after = _squares_left(triangle)[:, -2:].T
         t = np.sign(triangle[:, -2, -2]) * triangle[:, -2, -1] * np.sqrt((n - 2 * count - 3) / after)
-        statistics[lags == count] = np.where(before > after, t, np.nan)  # equal where the lags alone fit exactly
+        # There is none where the constant and the lags alone give the change exactly, or the last value.
+        defined = (before > after) & (triangle[:, -2, -2] ** 2 > _EXACT * (triangle[:, :, -2] ** 2).sum(axis=1))
+        statistics[lags == count] = np.where(defined, t, np.nan)
     return statistics, _adf_p_values(statistics), lags
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.assess.forecasts import Scores, judge
+from sqlmine.assess.forecasts import METRICS, Scores, judge
 from sqlmine.data.executor import Executor
 from sqlmine.data.series.panel import HAND_POINTS, Panel, in_runs, runs_of
 from sqlmine.data.series.patterns import with_periods
@@ -20,7 +20,7 @@ from sqlmine.learners.base import Algorithm
 from sqlmine.model.series.grid import Grid
 from sqlmine.model.series.model import SeriesModel
 from sqlmine.model.series.placing import Counts, said
-from sqlmine.model.series.reports import Report, joined
+from sqlmine.model.series.reports import Report, joined, require_rows
 from sqlmine.model.series.storage import FAULTS
 from sqlmine.options import Options
 from sqlmine.training.outcome import Outcome
@@ -102,6 +102,8 @@ def backtest(
     """The last fold forecasts each series' last steps, and each earlier one the steps before those."""
     if (longest := grid.panel.lengths.max()) <= folds * horizon:
         raise SqlmineError(f"{folds} folds of {horizon} steps need a series of more than {longest}. Lower either.")
+    fits = np.minimum((grid.panel.lengths - 1) // horizon, folds).sum()  # a short series sits out the first folds
+    require_rows(int(fits) * len(METRICS), "Use fewer folds, or fewer series.")
     reports: list[Report] = []
     for fold in range(1, folds + 1):
         ends = grid.panel.lengths - (folds - fold) * horizon

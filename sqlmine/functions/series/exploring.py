@@ -19,10 +19,11 @@ from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.series import READING
 from sqlmine.model.groups import Groups
 from sqlmine.model.series.grid import Grid, of_series
-from sqlmine.model.series.reports import Report, joined, require_rows
+from sqlmine.model.series.reports import Report, joined, require_rows, row_counter
 from sqlmine.options import Option, Options, checked, with_defaults
 
 _CHUNK = 50_000  # points that one thread looks at together
+_FEWER_LAGS = "Use fewer lags, or fewer series."
 
 
 def series_tests(statement: Statement, source: object, **given: Any) -> str:
@@ -60,11 +61,15 @@ def _exploring(
         grid, uneven, _ = reader.grid(executor)
         if "time" in fields:
             _require_row_for_each_step(grid, uneven)
+        if "lag" in fields:
+            steps = np.maximum(grid.panel.lengths - options["diff"], 0)
+            require_rows(int(diagnostics.lag_counts(steps, grid.panel.periods, options["lags"]).sum()), _FEWER_LAGS)
+        counted = row_counter(_FEWER_LAGS)  # a period that is found in the values adds lags
 
         def rows(run: slice, _: np.ndarray) -> Report:
             part = grid.part(run)
             found = report(replace(part, panel=part.filled(part.panel)), **own)
-            return found | {"series": run.start + np.asarray(found["series"])}
+            return counted(found | {"series": run.start + np.asarray(found["series"])})
 
         with one_blas_thread():
             return grid.groups, joined(in_runs(executor, runs_of(grid.panel.lengths, _CHUNK), rows))

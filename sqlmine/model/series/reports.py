@@ -1,5 +1,7 @@
 """The rows of the functions that look at a model of series. Each table begins with `series`, and times are `time`."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 from scipy import special
@@ -17,7 +19,19 @@ MAX_ROWS = 30_000_000  # of a report, which is held in memory
 
 def require_rows(rows: int, advice: str) -> None:
     if rows > MAX_ROWS:
-        raise SqlmineError(f"the result would have {rows:,} rows, and the limit is {MAX_ROWS:,}. {advice}")
+        raise SqlmineError(f"the result would have at least {rows:,} rows, and the limit is {MAX_ROWS:,}. {advice}")
+
+
+def row_counter(advice: str) -> Callable[[Report], Report]:
+    """Passes on the parts of a report whose length shows only as they are made, until they are too many."""
+    lengths: list[int] = []  # unlike a running sum, safe on several threads
+
+    def counted(part: Report) -> Report:
+        lengths.append(len(part["series"]))
+        require_rows(sum(lengths), advice)
+        return part
+
+    return counted
 
 
 def joined(parts: list[Report]) -> Report:
@@ -77,7 +91,8 @@ def anomalies(model: SeriesModel, level: float, executor: Executor) -> Report:
             "score": prediction.scores(panel.values[points]),
         }
 
-    return joined(model.in_parts(model.grid.panel.lengths, executor, rows))
+    counted = row_counter("Use a higher level.")
+    return joined(model.in_parts(model.grid.panel.lengths, executor, lambda *part: counted(rows(*part))))
 
 
 def summary(model: SeriesModel, executor: Executor) -> Report:
