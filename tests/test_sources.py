@@ -43,6 +43,21 @@ def test_a_source_gives_the_model_of_its_rows(people, tmp_path, setup, source):
     assert rows(people, SCORES, "m") == rows(people, SCORES, "reference")
 
 
+def test_a_long_union_keeps_its_rows_in_order():
+    """DuckDB sends its batches from several threads. The holdout is found again by row number."""
+    union, options = "FROM a UNION ALL FROM b", {"algorithm": "kmeans", "k": 2, "features": ["x"], "holdout": 0.2}
+    with sqlmine.connect() as con:
+        con.execute("""
+            SET threads = 4;
+            CREATE TABLE a AS SELECT (hash(i) % 1000)::DOUBLE AS x, x > 400 AS high FROM range(150000) t(i);
+            CREATE TABLE b AS SELECT x / 2 AS x, high FROM a""")
+        con.execute(f"CREATE TABLE whole AS {union}")
+        train(con, "whole", "reference", **options)
+        train(con, union, **options)
+        judged = "FROM evaluate(?, label := 'high')"
+        assert rows(con, judged, "m") == rows(con, judged, "reference")
+
+
 def test_ctes_and_data_frames(people):
     train(people, "people", "reference", **OPTIONS)
     options = "target := 'spend', exclude := ['buys', 'band'], epochs := 3"

@@ -160,7 +160,7 @@ def test_blocks_keep_their_rows_through_any_narrowings(tmp_path_factory, shares,
     spill.fits = lambda *_: random.random() < 0.3
     with Executor(2, Unwatched, spill) as executor:
         builder, left = BlockBuilder(executor, set(), cells=10**6), np.arange(7000)
-        builder.add(0, pa.StructArray.from_arrays([pa.array(left)], ["n"]))
+        builder.add(pa.StructArray.from_arrays([pa.array(left)], ["n"]))
         blocks = builder.finish()
         for share in shares:
             mask = random.random(len(left)) < share
@@ -176,14 +176,14 @@ def test_blocks_of_images_are_short_even_if_the_first_is_missing(first):
     images = pa.array([first, *[None] * 9000], pa.list_(pa.float64()))
     with Executor(1, Unwatched) as executor:
         builder = BlockBuilder(executor)
-        builder.add(0, pa.StructArray.from_arrays([images], ["image"]))
+        builder.add(pa.StructArray.from_arrays([images], ["image"]))
         assert [block.rows for block in builder.finish().blocks] == [4096, 4096, 809]
 
 
 def test_a_few_rows_take_no_whole_dictionary_along():
     with Executor(1, Unwatched) as executor:
         builder, texts = BlockBuilder(executor), [f"text {i}" if i % 3 else None for i in range(7000)]
-        builder.add(0, pa.StructArray.from_arrays([pa.array(texts)], ["text"]))
+        builder.add(pa.StructArray.from_arrays([pa.array(texts)], ["text"]))
         [taken] = builder.finish().take(np.array([1, 3, 6998]), executor).column("text")
     assert taken.to_pylist() == ["text 1", None, "text 6998"] and len(taken.dictionary) == 2
 

@@ -21,13 +21,12 @@ _UNKNOWN_LIST = 1024  # cells: the first row's list is NULL, and the others may 
 
 
 class BlockBuilder:
-    """Gathers numbered batches into blocks of a fixed size, so that nothing depends on how the batches were cut."""
+    """Gathers batches into blocks of a fixed size, so that nothing depends on how the batches were cut."""
 
     def __init__(self, executor: Executor, narrowed: Set[str] = frozenset(), first: int = 0, cells: int = 0) -> None:
         """A large table may keep the `narrowed` columns in less memory. A shard of a source gives its `first` row's
         number, and the `cells` of the source's first row."""
         self._executor, self.narrowed, self._first, self._cells = executor, narrowed, first, cells
-        self._early: dict[int, pa.StructArray] = {}
         self._open: list[pa.StructArray] = []
         self._sealed: list[Future[Kept[pa.StructArray]]] = []
         self._sizes: list[int] = []
@@ -37,15 +36,13 @@ class BlockBuilder:
         """Shards of a source must start at multiples of this to be narrowed as the whole would be. 0 if it is not."""
         return NARROW_ROWS if self.narrowed and rows >= NARROW_ROWS else 0
 
-    def add(self, first_row: int, batch: pa.StructArray) -> None:
-        self._early[first_row] = batch
-        while (batch := self._early.pop(self._rows, None)) is not None:
-            self._cells = self._cells or row_cells(batch)
+    def add(self, rows: pa.StructArray) -> None:
+        while len(rows):
+            self._cells = self._cells or row_cells(rows)
             fitting = 1 << max(_FEWEST_ROWS, _BLOCK_CELLS // self._cells).bit_length() - 1
             size = min(NARROW_ROWS if self.narrowed else BLOCK_ROWS, fitting)
             room = size - self._rows % size
-            if len(batch) > room:
-                batch, self._early[self._rows + room] = batch[:room], batch[room:]
+            batch, rows = rows[:room], rows[room:]
             self._open.append(batch)
             self._rows += len(batch)
             if len(batch) == room:

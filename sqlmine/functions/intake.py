@@ -28,23 +28,22 @@ class Intake:
         self._executor, self._builder = executor, BlockBuilder(executor)
         self._listing: Listing | None = None
         self._items: dict[str, tuple[str, str]] = {}  # each field's column and type
-        self._numbering, self._rows = threading.Lock(), 0
+        self._lock = threading.Lock()  # rows that need no order come from several threads
 
     def narrow(self, columns: Set[str]) -> None:
         """Before the first row: lets a large table keep these in less memory."""
         self._builder = BlockBuilder(self._executor, columns)
 
-    def add(self, first_row: int, batch: pa.StructArray, *keys: pa.Array) -> None:
+    def add(self, _: int, batch: pa.StructArray, *keys: pa.Array) -> None:
         if keys:
             names = [*batch.type.names, *(f"{KEY}{i}" for i in range(len(keys)))]
             batch = pa.StructArray.from_arrays([*batch.flatten(), *keys], names)
-        self._builder.add(first_row, batch)
+        with self._lock:
+            self._builder.add(batch)
 
     def feed(self, feed: Feed) -> Feed:
         """The feed that brings `feed`'s rows here."""
-        if not feed.ordered:
-            return replace(feed, take=self._add_anywhere)
-        if not (self._executor.cluster and is_parquet(feed.source)):
+        if not (feed.ordered and self._executor.cluster and is_parquet(feed.source)):
             return replace(feed, take=self.add)
 
         def bind(read: Columns, whole: Columns) -> dict[str, str]:
@@ -65,11 +64,6 @@ class Intake:
             return blocks
         size = shard_rows(blocks.rows, row_cells(blocks.blocks[0].read(size=1)), _FEWEST_ROWS)
         return RemoteBlocks.of(blocks, size, self._executor)
-
-    def _add_anywhere(self, _: int, batch: pa.StructArray, *keys: pa.Array) -> None:
-        with self._numbering:
-            self.add(self._rows, batch, *keys)
-            self._rows += len(batch)
 
     def _read_by_workers(self, listing: Listing, first_row: pa.StructArray) -> Blocks:
         cluster = self._executor.cluster
@@ -99,8 +93,7 @@ def _read(
     with shard.errors(), open_database() as cursor:
         batches = cursor.read(f"SELECT {items} FROM ({shard.sql(columns)})").to_batches()
         shard.require(cursor, sum(map(len, batches)))
-    builder, first = BlockBuilder(executor, narrowed, shard.first, cells), shard.first
+    builder = BlockBuilder(executor, narrowed, shard.first, cells)
     while batches:
-        builder.add(first, rows := batches.pop(0).to_struct_array())
-        first += len(rows)
+        builder.add(batches.pop(0).to_struct_array())
     return builder.finish()

@@ -16,6 +16,7 @@ from sqlmine.data.executor import Executor
 from sqlmine.data.spill import Spill
 from sqlmine.errors import SqlmineError
 from sqlmine.functions.heartbeat import Heartbeat
+from sqlmine.functions.ordering import Ordering
 from sqlmine.functions.phrases import cast_by, or_fail
 from sqlmine.functions.results import Result
 from sqlmine.functions.session import HANDLERS, Statement
@@ -148,8 +149,10 @@ def _feeding(statement: Statement, feed: Feed | None) -> str:
     if feed is None:
         return "SELECT 0 AS sqlmine_rows"
 
+    pass_on = Ordering(feed.take).take if feed.ordered else feed.take
+
     def take(numbers: pa.Array, batch: pa.StructArray, *keys: pa.Array) -> pa.Array:
-        feed.take(numbers[0].as_py() - 1, batch, *keys)
+        pass_on(numbers[0].as_py() - 1, batch, *keys)
         return _zeros(len(batch))
 
     rows = wired(statement, feed.bind, "sqlmine_row")

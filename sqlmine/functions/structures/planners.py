@@ -104,7 +104,7 @@ class _Creation:
 
     @property
     def feed(self) -> Feed:
-        return Feed(self._rows, row_of(), self._bind, self.blocks.add)
+        return Feed(self._rows, row_of(), self._bind, lambda _, batch: self.blocks.add(batch))
 
     def _bind(self, _: Columns, whole: Columns) -> dict[str, str]:
         self.columns = columns = Columns(column for column in whole if column.name != DRAW)
