@@ -146,8 +146,37 @@ def test_a_footer_without_gaps(con, save, footer):
     assert read(con, source) == [("Ada", 1000, 30), ("Bob", 2000, 8), ("Mo", 1080, 40)]
 
 
+def test_a_minimum_of_zero(con, save):
+    assert len(read(con, save("name,x\nAda,0\nBob,9\nCy,3\nMin,0\nMax,9\nMean,4\n"))) == 3
+
+
 def test_a_pupil_called_max_stays_above_the_totals(con, save):
     assert read(con, save("name,x\nAda,1\nBob,5\nMax,5\nTotal,11\n")) == [("Ada", 1), ("Bob", 5), ("Max", 5)]
+
+
+def test_a_pupil_called_max_stays_if_he_counts_in_the_average(con, save):
+    pupils = "name,x\n" + "".join(f"p{i},{[5, 3, 4, 2, 5, 4][i % 6]}\n" for i in range(60)) + "Max,5\n"
+    assert [len(read(con, save(f"{pupils}Average,{mean}\n"))) for mean in (3.85, 3.83)] == [61, 60]
+
+
+@pytest.mark.parametrize("last", ["Apr,10,\nMay,11,", "Apr,10,pending", "Apr,12,13"])
+def test_rows_below_the_last_subtotal_stay(con, save, last):
+    source = save(f"month,plan,actual\nJan,10,11\nFeb,12,13\nMar,9,8\nQ1 Total,31,32\n{last}\n")
+    assert [month for month, *_ in read(con, source)] == ["Jan", "Feb", "Mar", *re.findall("[A-Z]..", last)]
+
+
+def test_a_count_among_the_totals_hides_no_number(con, save):
+    source = save("name,town,x\nAda,A,3\nBob,B,5\nCy,B,9\nTotal,3,17\n")
+    assert read(con, source) == [("Ada", "A", 3), ("Bob", "B", 5), ("Cy", "B", 9)]
+
+
+@pytest.mark.parametrize("names", [["BP", "Shell", "Total"], ["Poor", "Good", "Average"], ["Max"]])
+def test_the_small_files_of_a_glob_lose_no_row(con, save, tmp_path, names):
+    draw = random.Random(0)
+    lines = [[(name, draw.randint(1, 5)) for name in names] for _ in range(30)]
+    for number, own in enumerate(lines):
+        save(table([["name", "x"], *own]), f"{number:02}.csv")
+    assert read(con, f"{tmp_path}/*.csv") == [line for own in lines for line in own]
 
 
 def test_sound_tables_lose_no_row(con, save):
@@ -158,6 +187,7 @@ def test_sound_tables_lose_no_row(con, save):
         assert read(con, save(table([["name", "x", "y"], *lines]))) == lines
 
 
+ARABIC = {ord("0") + digit: 0x660 + digit for digit in range(10)} | {ord("."): 0x66B}
 UNITS = ["", "", "", "people", "EUR", "EUR"]
 ADVISED = {
     "title": (table([["Sales", *EMPTY[1:]], [], EMPTY, HEADER, *ROWS]), "line 4 holds 'shop'"),
@@ -183,6 +213,7 @@ ADVISED = {
     "brackets": (table(price=lambda n: f"({-n})" if n < 0 else n), "'(6.25)'"),
     "trailing minus": (table(price=lambda n: f"{-n}-" if n < 0 else n), "'6.25-'"),
     "wide digits": (table().replace("937", "\uff19\uff13\uff17"), "'visits'"),
+    "Arabic digits": (table(price=lambda n: str(n).translate(ARABIC)), "'price'"),
     "month first": (table(day=dated("%m/%d/%Y")), "If the month comes first"),
     "day first": (table(day=dated("%d-%m-%Y")), "If the day comes first"),
     "short years": (table(day=dated("%d/%m/%y")), "If the day comes first"),
@@ -266,6 +297,13 @@ def test_no_value_is_lost(con, save, content, choice, expected):
         "brand,x,y\nShell,5,7\nEsso,-3,9\nTotal,2,8\n",
         "name,score\nAda,3\nBob,5\nMax,5\n",
         "name,x,y\nAda,3,1\nBob,5,2\nMax,4,\n",
+        "name,x,y\nAda,3,1\nBob,5,2\nMax,5,\n",
+        "name,town,x\nMax,,5\nAda,A,1\nBob,B,5\nCy,B,2\n",
+        "firm,sales,staff\nEni,90,30\nOMV,40,22\nTotal,200,\n",
+        "brand,rank,price,shops\nShell,1,1.5,200\nEsso,2,1.6,300\nTotal,3,1.4,120\n",
+        "brand,x\nShell,1\nEsso,2\nTotal,3\nBP,4\nAral,1\n",
+        "brand,price\n" + "".join(f"Shell,1.{50 + i}\nTotal,1.{50 + i + (i % 3 == 0)}\n" for i in range(9)),
+        "shop,n\n" + "".join(f"s{i},{n}\n" for i, n in enumerate([0, 0, 1, 0, 1, 0, 1, 0, 0, 0, 3])),
         "milk,eggs\nmilk,\nmilk,eggs\n,eggs\n",
         "x,milk,eggs\n1,milk,\n2,,eggs\n3,milk,eggs\n",
     ],
@@ -380,11 +418,28 @@ def test_the_files_of_a_glob_share_their_types_by_name(con, save, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "value", ["'<' || i * 1.5", "i * 1.5 || ['k', 'M'][1 + i % 2]", "'Rs. ' || i", "i || ',5 kr.'"]
+    "value",
+    [
+        *("'<' || i * 1.5", "'>' || i", "i * 1.5 || ['k', 'M'][1 + i % 2]", "'Rs. ' || i", "i || ',5 kr.'"),
+        *("""'="' || i || '"'""", "i || ' 1/2'", "i || ' sq ft'"),
+    ],
 )
 def test_numbers_among_other_text_are_no_identifiers(con, value):
     with refused("'x'", "numbers", "categorical"):
         train(con, f"SELECT {value} AS x, i AS y, i % 3 AS z FROM range(40) t(i)", algorithm="linear", target="y")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("i || ' Oak St'", "1950 + i || [' Fall', ' Spring'][1 + i % 2]", "i || [' A', ' B'][1 + i % 2]"),
+        *("""'="0' || i || '"'""", "i / 4 || '-beta'", "['S', 'M', '2XL', '3M', '4K'][1 + i % 5]"),
+    ],
+)
+def test_labels_with_numbers_are_categories(con, value):
+    source = f"SELECT {value} AS x, i AS y FROM range(40) t(i), range(2)"
+    train(con, source, algorithm="linear", target="y")
+    assert one(con, "SELECT kind FROM mining.features") == "category"
 
 
 def test_codes_with_digits_are_no_amounts(con):

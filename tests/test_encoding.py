@@ -240,6 +240,12 @@ def test_values_that_only_look_alike_stay_apart(con, values):
     assert train(con, source, target="y", categorical=["code"])["metrics"]["accuracy"] == 1
 
 
+@pytest.mark.parametrize(("values", "kept"), [("AA BB aa", 3), ("AA Aa aa", 3), ("A a", 2), ("M F m", 2)])
+def test_a_rare_gene_is_no_slip(values, kept):
+    *common, rare = values.split()
+    assert len(learn_vocabulary(pa.array([*common, rare]), np.array([500] * len(common) + [1]))) == kept
+
+
 def test_telco_with_its_blank_numbers(con):
     row = train(con, shared("tabular/telco_churn.csv"), target="churn")
     assert said(row, "'customerID'", "near-unique") and said(row, "'TotalCharges'", "numbers")

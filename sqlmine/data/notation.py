@@ -20,6 +20,8 @@ _AMOUNT = (
     r"(\d+[.,]?\d*|[.,]\d+|(\d{1,3}|\d\d?(,\d\d)+)(,\d{3})+(\.\d*)?|\d{1,3}(\.\d{3})+(,\d*)?"
     rf"|\d{{1,3}}([{_GAPS}]\d{{3}})+([.,]\d*)?)(e[+-]?\d+)?"
 )
+_ARABIC = {zero + digit: str(digit) for zero in (0x660, 0x6F0) for digit in range(10)} | {0x66B: ".", 0x66C: ","}
+_ARABIC_DIGITS = "\u0660-\u0669\u06f0-\u06f9"
 _MINUS = "\u2212\u2013-"
 _MONEY = r"([a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|cny|rmb|jpy|inr)"
 # A minus that trails needs more than one digit, since '2-' is a grade.
@@ -56,7 +58,7 @@ def is_local(texts: pa.Array, kind: str) -> np.ndarray:
 
 def have_digits(texts: pa.Array) -> bool:
     """A quick test, which spares most text the long patterns."""
-    return bool(text.matches(texts, "[0-9\uff10-\uff19]").any())
+    return bool(text.matches(texts, f"[0-9\uff10-\uff19{_ARABIC_DIGITS}]").any())
 
 
 def is_quantity(texts: pa.Array) -> np.ndarray:
@@ -137,8 +139,12 @@ def format_option(date_format: str) -> dict[str, str]:
 
 
 def _plain(texts: pa.Array) -> pa.Array:
-    """With ordinary digits and spaces in place of full-width and no-break ones."""
-    return texts if pc.all(pc.string_is_ascii(texts)).as_py() else pc.utf8_normalize(texts, "NFKC")
+    """With ordinary digits and spaces in place of Arabic, full-width and no-break ones."""
+    if pc.all(pc.string_is_ascii(texts)).as_py():
+        return texts
+    if text.matches(texts, f"[{_ARABIC_DIGITS}]").any():
+        texts = pa.array([each and each.translate(_ARABIC) for each in texts.to_pylist()], texts.type)
+    return pc.utf8_normalize(texts, "NFKC")
 
 
 def _field_code(part: str, texts: pa.Array, values: pa.Array) -> str:
@@ -186,7 +192,7 @@ def _number_advice(name: str, numbers: pa.Array, nulls: dict[str, str], complete
     if len(marks) == 2:
         return "Some have a decimal point and others a decimal comma. Correct them."
     characters = sorted(set(re.sub("[0-9]", "", "".join(numbers.to_pylist()))))
-    marks = marks or ([".", ","] if {".", ","} & {*characters} else ["."])
+    marks = marks or ([".", ","] if text.matches(plain, "[.,]").any() else ["."])
     kept = "+-" + "eE" * bool(text.matches(plain, r"\de[+-]?\d").any())
     trailing_minus = text.matches(plain, "-$").any()
     ways = []
@@ -224,7 +230,7 @@ def shows_decimal_mark(numbers: pa.Array, mark: str) -> bool:
 def _in_plain_number(character: str, mark: str) -> str:
     if character.isdecimal():
         return str(int(character))
-    character = unicodedata.normalize("NFKC", character)
+    character = unicodedata.normalize("NFKC", character).translate(_ARABIC)
     return "." if character == mark else "-" if character in {*_MINUS, "("} else ""
 
 

@@ -84,11 +84,12 @@ class Sheet:
 
     def words_only_in(self, within: np.ndarray) -> list[str]:
         """Those in some rows that keep a column from its type, such as 'Total' among numbers."""
-        words, others = (
-            pc.unique(pa.chunked_array([self.columns[i].filter(mask) for i in self._texts], pa.string())).drop_null()
-            for mask in (within, ~within)
-        )
-        return words.filter(pc.invert(pc.is_in(words, others))).to_pylist()
+        words = pc.unique(pa.chunked_array([self.columns[i].filter(within) for i in self._texts], pa.string()))
+        words = words.drop_null()
+        for column in self.columns:  # a count of rows under the names may well be a value of some column of numbers
+            elsewhere = column.filter(pc.is_in(column, words).to_numpy(zero_copy_only=False) & ~within)
+            words = words.filter(pc.invert(pc.is_in(words, elsewhere)))
+        return words.to_pylist()
 
     def null_word_among_labels(self) -> dict[int, tuple[str, int]]:
         """Columns of labels that hold a word, such as NA, which stands for unknown in some column of numbers.

@@ -1,13 +1,13 @@
 """The rows of a sheet that are no part of its table: empty ones, repeated headers, totals and footnotes."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.data import notation, text
+from sqlmine.data import arrow, notation, text
 from sqlmine.data.columns import folded
 from sqlmine.data.sheet import FOOTER_ROWS, Sheet
 
@@ -25,6 +25,9 @@ _STATISTICS: dict[str, Callable[[np.ndarray], float]] = {  # by their labels
 _NAMES = re.compile("|".join(f"(?P<_{i}>(?:{name}):?)" for i, name in enumerate(_STATISTICS)))
 _SUBTOTAL = r"(?i)(^|\s)(sub-?)?total:?\s*$|(小计|汇总|ergebnis)$"
 _REMARK = re.compile("^[*`©]|^\\(.* .*\\)$|:(\\s|$)|\uff1a")
+_NEAR = 0.01  # the share by which a statistic may be off, since it and the data are rounded
+# Small counts add up to another by chance. These many terms, or units in a sum without a label, rarely do.
+_TERMS, _UNITS = 5, 50
 
 
 class Surplus:
@@ -39,8 +42,10 @@ class Surplus:
         parts = [sheet.columns[i].take(np.array(edges, int)) for i in self._numeric]
         cells = pa.chunked_array(parts, pa.string()).combine_chunks()
         self._mark = mark or notation.likely_mark(cells)
-        sizes = np.nan_to_num(np.abs(notation.amounts(cells, self._mark))).reshape(len(parts), len(edges))
-        self._sizes = dict(zip(edges, sizes.T, strict=True))
+        sizes = np.abs(notation.amounts(cells, self._mark)).reshape(len(parts), len(edges))
+        self._sizes = dict(zip(edges, np.nan_to_num(sizes.T), strict=True))
+        self._naming = ~sheet.numeric | (np.arange(len(sheet.columns)) == 0)  # the columns of labels, dates and ids
+        self._naming[self._numeric] |= np.isnan(sizes).all(axis=1)
 
         totals, notes = self._labelled(SUMMARY, sheet.numeric, sheet.worded) & kept, np.zeros_like(kept)
         totals[self._subtotals(kept & ~totals)] = True
@@ -51,9 +56,10 @@ class Surplus:
             totals[summaries] = True
             if len(rows) > 2:  # statistics put their total on top
                 totals[rows[0]] = self._sums_up(rows[:1], rows[1:], rows[1])
+        totals[self._namesakes(np.flatnonzero(totals), ~(totals | notes | sheet.empty))] = False
         kinds = {"empty": sheet.empty, "repeated header": sheet.repeats, "totals": totals, "footnote": notes}
         self.rows = {kind: np.flatnonzero(rows) for kind, rows in kinds.items() if rows.any()}
-        self.kept = kept & ~totals & ~notes
+        self.kept = ~np.any(list(kinds.values()), axis=0)
 
     def amounts(self, column: int) -> np.ndarray:
         if column not in self._parsed:
@@ -78,12 +84,29 @@ class Surplus:
         if not len(rows := np.flatnonzero(labelled & kept)):
             return rows
         starts = np.maximum([0, *rows[:-1]], self._bounds[np.searchsorted(self._bounds, rows, "right") - 1])
-        add_up, proven = np.ones(len(rows), bool), np.zeros(len(rows), bool)
+        data, add_up, proof = kept & ~labelled, np.ones(len(rows), bool), np.zeros(len(rows))
+        odd = self._are_odd(rows, data)
+
+        def since_last(values: np.ndarray) -> np.ndarray:
+            sums = np.append(0, np.nancumsum(np.where(data, values, 0)))
+            return sums[rows] - sums[starts]
+
         for values in map(self.amounts, self._numeric):
-            sums = np.append(0, np.nancumsum(np.where(kept & ~labelled, values, 0)))
-            add_up &= np.isnan(values[rows]) | np.isclose(values[rows], sums[rows] - sums[starts], rtol=0.001)
-            proven |= np.abs(values[rows]) > 0
-        return rows[add_up & (proven.any() and 2 * (add_up & proven).sum() >= proven.sum())]
+            add_up &= np.isnan(values[rows]) | np.isclose(values[rows], since_last(values), rtol=0.001)
+            terms = since_last(np.abs(values) > 0)  # a brand called Total may have the price of the one before it
+            proof += (np.abs(values[rows]) > 0) * np.where(odd, _TERMS, terms * (terms > 1))
+        proof = proof[add_up]
+        return rows[add_up & (proof.sum() >= _TERMS and np.count_nonzero(proof) >= (~add_up).sum())]
+
+    def _namesakes(self, rows: np.ndarray, data: np.ndarray) -> np.ndarray:
+        """Those of some rows that add up by chance, since their label stands as often in the data."""
+        rows = rows[~self._are_odd(rows, data)] if len(rows) else rows
+        found = np.zeros(len(rows), bool)
+        for i in np.unique(self._firsts[rows]):
+            spellings, labels = arrow.spelled(self._sheet.columns[i])
+            kept, left_out = (np.bincount(labels[each], minlength=len(spellings)) for each in (data, rows))
+            found |= (self._firsts[rows] == i) & self._sheet.textual[i] & (kept >= left_out)[labels[rows]]
+        return rows[found]
 
     def _is_footnote(self, row: int, kept: np.ndarray) -> bool:
         sheet = self._sheet
@@ -100,10 +123,8 @@ class Surplus:
                 if not self._sums_up(below, data, data[-1]):
                     continue
                 below = below[1:]
-            if all(
-                self._statistic(row, data) or self._is_odd(row, data) or self._holds(row, data, _STATISTICS.values())
-                for row in below
-            ):
+            unnamed = [row for row in below[~self._are_odd(below, data)] if not self._statistic(row, data)]
+            if all(len(data) >= 2 * _TERMS and self._miss(row, data, np.mean) < _NEAR for row in unnamed):
                 return length
         return len(rows)
 
@@ -112,16 +133,24 @@ class Surplus:
         row = rows[0]
         if not (statistic := self._statistic(row, data)):
             return self._stands_out(row, neighbour) and self._is_bare_total(row, data)
-        if statistic is np.sum:  # a brand called Total has no gaps, or is not the largest
-            pairs = self._pairs(row, data)
-            sums = np.array([bool(own) and np.isclose(own, values.sum(), rtol=0.01) for own, values in pairs], bool)
-            largest = np.array([abs(own) > np.abs(values).max() for own, values in pairs], bool)
-            if (sums & largest).any() or 2 * sums.sum() > len(pairs):
-                return True
-            return self._is_odd(row, data) and (2 * largest.sum() > len(pairs) or self._holds(row, data, [np.mean]))
-        # Max may be a pupil, and even the best.
-        borne_out = any((each := self._statistic(r, data)) and self._holds(r, data, [each]) for r in rows[1:])
-        return self._holds(row, data, [statistic]) and (statistic is np.mean or borne_out or self._is_odd(row, data))
+        if statistic is np.sum:
+            return self._is_total(row, data)
+        if self._miss(row, data, statistic) >= _NEAR:
+            return False
+        # Max may be a pupil, and even the best. But then he counts in the statistics below him.
+        others = [(other, each) for other in rows[1:] if (each := self._statistic(other, data))]
+        misses = [[self._miss(other, among, each) for among in (data, np.append(data, row))] for other, each in others]
+        borne_out = any(without < _NEAR for without, _ in misses) and all(a <= b for a, b in misses if b < _NEAR)
+        return statistic is np.mean or borne_out or bool(self._sheet.numeric[self._firsts[row]])
+
+    def _is_total(self, row: int, data: np.ndarray) -> bool:
+        """A brand may be called Total, and be the largest."""
+        pairs, odd = self._pairs(row, data), self._are_odd(np.array([row]), data)[0]
+        sums = np.array([bool(own) and np.isclose(own, values.sum(), _NEAR) for own, values in pairs], bool)
+        owns, largest = np.abs([own for own, _ in pairs]), np.array([np.abs(values).max() for _, values in pairs])
+        if 2 * sums.sum() > len(pairs) or ((sums & (owns > largest)).any() and (odd or len(self._firsts) > _TERMS)):
+            return True
+        return bool(odd and (2 * (owns > 2 * largest).sum() > len(pairs) or self._miss(row, data, np.mean) < _NEAR))
 
     def _statistic(self, row: int, data: np.ndarray) -> Callable[[np.ndarray], float] | None:
         """The one that a row's first cell names. 'Average' may be a grade, but then it recurs."""
@@ -131,20 +160,24 @@ class Surplus:
             return None
         return list(_STATISTICS.values())[int(str(found.lastgroup)[1:])]
 
-    def _is_odd(self, row: int, data: np.ndarray) -> bool:
-        """Whether it has a word among numbers, or a gap where the data has none."""
-        gaps = self._sheet.blank[self._sheet.blank[:, row]]
-        return bool(self._sheet.worded[row] or not gaps[:, data].any(axis=1).all())
+    def _are_odd(self, rows: np.ndarray, data: np.ndarray) -> np.ndarray:
+        """Which have their label among numbers, or lack the other labels that the data has. A number may be missing."""
+        sheet, firsts = self._sheet, self._firsts[rows]
+        blank = sheet.blank[self._naming]
+        bare = blank[:, rows][~blank[:, data].any(axis=1)].any(axis=0) & ((~blank[:, rows]).sum(axis=0) <= 1)
+        return bare | (sheet.numeric[firsts] & ~sheet.fits[firsts, rows])
 
     def _pairs(self, row: int, data: np.ndarray) -> list[tuple[float, np.ndarray]]:
         """Each of a row's numbers, with those of the data in its column."""
         pairs = [(each[row], each[data]) for each in map(self.amounts, self._numeric) if not np.isnan(each[row])]
         return [(own, values[~np.isnan(values)]) for own, values in pairs if not np.isnan(values).all()]
 
-    def _holds(self, row: int, data: np.ndarray, statistics: Iterable[Callable[[np.ndarray], float]]) -> bool:
+    def _miss(self, row: int, data: np.ndarray, statistic: Callable[[np.ndarray], float]) -> float:
+        """The largest share by which one of a row's numbers is off. Constant columns prove nothing."""
         pairs = self._pairs(row, data)
-        telling = any(own and np.ptp(values) for own, values in pairs)
-        return telling and any(all(np.isclose(own, f(values), 0.01) for own, values in pairs) for f in statistics)
+        if not any(np.ptp(values) for _, values in pairs):
+            return np.inf
+        return max(abs(own - (exact := statistic(values))) / (abs(exact) + 1e-6) for own, values in pairs)
 
     def _stands_out(self, row: int, neighbour: int) -> bool:
         """A quick test, which few rows but totals pass: most of its numbers exceed those of the row beside it."""
@@ -164,5 +197,6 @@ class Surplus:
                 return False
             own, values = self.amounts(i)[row], np.nan_to_num(self.amounts(i)[data])
             largest = np.abs(values).max()  # in a column that doubles, every value is the sum of those before it
-            sums += bool(np.isclose(own, values.sum(), atol=0) and largest < abs(own) != 2 * largest)
+            if np.isclose(own, values.sum(), atol=0) and largest < abs(own) != 2 * largest:
+                sums += bool(headless or abs(own) >= _UNITS * np.diff(np.union1d(values, 0)).min())
         return sums > len(columns) / 2

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from string import ascii_lowercase
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from sqlmine.sql import literal, quoted
 _MOST_SPELLINGS, _PART_COST = 1_200_000, 1000
 _COMPARED = 1000
 _SLIP = 30  # a spelling is one if it has under one in so many of its rows
+_GENOTYPE = "|".join(["[a-z][A-Z]", "[A-Z][a-z]", *(2 * letter for letter in ascii_lowercase)])
 
 _Counts = tuple[pa.Array, np.ndarray]
 
@@ -167,12 +169,16 @@ def _matching(spellings: pa.Array, counts: np.ndarray) -> text.Matching:
 
 
 def _case_matters(codes: pa.Array, counts: np.ndarray) -> bool:
-    """A rare 'm' among many 'M' is a slip, and 'Aa' never is. The commonest codes come first."""
+    """A rare 'm' among 'M' and 'F' is a slip. Genes are not: 'Aa', 'aa', or 'a' beside only 'A'.
+
+    The commonest codes come first.
+    """
     keys = text.lowered(codes).dictionary_encode()
     groups = keys.indices.to_numpy()
     twins = pc.not_equal(codes, codes.take(np.unique(groups, return_index=True)[1][groups])).to_numpy(False)
     rare = (_SLIP * counts < _totals(keys, counts)[groups])[twins].all()
-    return bool(twins.any() and (not rare or text.matches(codes, "[a-z][A-Z]|[A-Z][a-z]").any()))
+    genes = text.matches(codes, _GENOTYPE).any() or len(keys.dictionary) == 1
+    return bool(twins.any() and (genes or not rare))
 
 
 def _totals(groups: pa.DictionaryArray, counts: np.ndarray) -> np.ndarray:

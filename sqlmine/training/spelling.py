@@ -16,6 +16,9 @@ _FEW_GRADES = 30  # numbers in labels such as '10 am', '10 pm' or '9.5 wide'
 _FEW_ENDINGS = 5  # more are names, as in addresses
 _START = "^([a-z]{0,3}[^a-z]|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"  # of any number or date
 _LIST = r"^\d\d?(,\d\d?){2,}$"  # beside '1,2,3', '1,2' is two answers
+_MEASURED = rf'\d[.,]\d|\d \D|^[<>≤≥~≈]|^="|{notation.CURRENCY}'
+_LABEL = r"^(19|20)\d\d [a-z]|^\d+ ([a-f]$|[a-z]{3,} )|\d-[a-z]"  # '1990 Fall', '12 A', '12 Oak St', '1.2-beta'
+_FRACTION = r"^\d+ [1-9]\d?/\d\d?$"
 
 
 def kind_of_text(name: str, spellings: pa.Array, otherwise: str, dates: bool = True) -> FeatureKind:
@@ -40,6 +43,10 @@ def kind_of_text(name: str, spellings: pa.Array, otherwise: str, dates: bool = T
             "If they have one unit, replace the column in the source by "
             f"regexp_extract({quoted(name)}, '-?\\d([\\d.,]*\\d)?').{otherwise}"
         )
+    fractions = text.matches(texts, _FRACTION)  # a few are sizes, as 7 1/2 is
+    if fractions.sum() > _FEW_GRADES and np.mean(fractions | text.matches(texts, r"^\d+(/\d\d?)?$")) >= _NEARLY_ALL:
+        example = shown(texts.filter(fractions)[0])
+        raise SqlmineError(f"{shown(name)} holds numbers such as {example}. Write them as decimals.{otherwise}")
     return "category"
 
 
@@ -67,5 +74,6 @@ def _are_amounts(texts: pa.Array) -> bool:
     if len(pc.unique(pc.replace_substring_regex(texts, r"^\D+|\D+$", ""))) <= _FEW_GRADES:
         return False
     endings = pc.unique(pc.replace_substring_regex(texts, r"^.*\d", ""))
-    measured = text.matches(texts, rf"\d[.,]\d|\d \D|{notation.CURRENCY}")
-    return len(endings) <= _FEW_ENDINGS and bool(np.mean(measured) > 0.25)
+    measured = text.matches(texts, _MEASURED) & ~text.matches(texts, _LABEL)
+    padded = text.matches(texts, r'^="0\d').any()  # as a spreadsheet keeps postal codes
+    return len(endings) <= _FEW_ENDINGS and not padded and bool(np.mean(measured) > 0.25)
