@@ -1,6 +1,5 @@
 import gc
 import os
-import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -9,7 +8,7 @@ from itertools import count
 import duckdb
 import pytest
 from hypothesis import HealthCheck, settings
-from support import PEOPLE, rows
+from support import PEOPLE, require_shell, rows
 
 import sqlmine
 from sqlmine.catalog.cache import ModelCache
@@ -96,9 +95,7 @@ def demo_shop(con, templates):
 @pytest.fixture
 def in_shell(tmp_path_factory):
     """Runs a script in `sqlmine shell`."""
-    pytest.importorskip("duckdb_cli")
-    if os.name == "nt" or not shutil.which("cc"):
-        pytest.skip("the shell's loader needs a C compiler")
+    require_shell()
     command = [sys.executable, "-m", "sqlmine", "shell", "-no-init", "-list", "-noheader"]
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path_factory.getbasetemp()), "DUCKDB_AGENT_MODE": "0"}
     return lambda database, script: subprocess.run(

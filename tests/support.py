@@ -9,6 +9,9 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from sqlmine.errors import SqlmineError
+from sqlmine.hosts.capi import build
+
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
 
@@ -22,6 +25,14 @@ PEOPLE = """
            ['low', 'middle', 'high'][1 + i % 3] AS band,
            age * 2 + income / 1000 + (region = 'North')::INTEGER * 30 AS spend
     FROM range(600) AS numbers(i) ORDER BY i"""
+
+
+def require_shell():
+    pytest.importorskip("duckdb_cli")
+    try:
+        build._compiler(), build._libpython()
+    except SqlmineError as error:
+        pytest.skip(str(error), allow_module_level=True)
 
 
 def shared(name):

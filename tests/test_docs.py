@@ -10,7 +10,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, require_shell
 
 from sqlmine.cli.demo import BUILD, WALKTHROUGHS
 from sqlmine.cli.script import run_script
@@ -44,8 +44,10 @@ def add_to_file(path, code):
 
 def run_commands(shop, commands):
     """shop.duckdb holds what the page's SQL has made so far, unless the commands build it."""
-    if not shutil.which("bash") or (re.search("sqlmine (shell|loader)", commands) and not shutil.which("cc")):
-        pytest.skip("the commands need bash, and the shell a C compiler")
+    if not shutil.which("bash"):
+        pytest.skip("the commands need bash")
+    if re.search("sqlmine (shell|loader)", commands):
+        require_shell()
     link_checkout()
     if BUILD.name not in commands and not Path("shop.duckdb").exists():
         shop.execute("ATTACH 'shop.duckdb' AS saved; COPY FROM DATABASE memory TO saved; DETACH saved")

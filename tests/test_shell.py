@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import re
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -12,16 +11,15 @@ from importlib.resources import files
 
 import duckdb
 import pytest
-from support import PEOPLE, ROOT, one, rows, train
+from support import PEOPLE, ROOT, one, require_shell, rows, train
 
 import sqlmine
 from sqlmine.cli import main
 from sqlmine.cli.demo import BUILD, WALKTHROUGHS
 from sqlmine.cli.script import run_script
 
-pytest.importorskip("duckdb_cli")
+require_shell()
 pexpect = pytest.importorskip("pexpect")
-pytestmark = pytest.mark.skipif(os.name == "nt" or not shutil.which("cc"), reason="the loader needs a C compiler")
 
 SHELL = [sys.executable, "-m", "sqlmine", "shell"]
 PLAIN = ["-list", "-noheader"]
