@@ -262,7 +262,13 @@ def test_the_loader_is_built_once_in_a_private_folder(home, capsys, monkeypatch)
 
 @pytest.mark.parametrize(
     ("missing", "advice"),
-    [("compiler", "gcc"), ("working compiler", "libc6-dev"), ("libpython", "--enable-shared"), ("cli", '".[shell]"')],
+    [
+        ("compiler", "gcc"),
+        ("working compiler", "libc6-dev"),
+        ("libpython", "--enable-shared"),
+        ("path", "UTF-8"),
+        ("cli", '".[shell]"'),
+    ],
 )
 def test_what_is_missing_is_named(home, capsys, monkeypatch, missing, advice):
     monkeypatch.delenv("XDG_CACHE_HOME")
@@ -273,6 +279,8 @@ def test_what_is_missing_is_named(home, capsys, monkeypatch, missing, advice):
         monkeypatch.setenv("CC", "false")
     elif missing == "libpython":
         monkeypatch.setitem(sysconfig.get_config_vars(), "LDVERSION", "0.0")
+    elif missing == "path":
+        monkeypatch.setattr(sys, "executable", os.fsdecode(b"/caf\xe9/bin/python"))
     else:
         monkeypatch.setitem(sys.modules, "duckdb_cli", None)
     monkeypatch.setattr(os, "execve", lambda *_: pytest.fail("the shell started"))

@@ -65,6 +65,12 @@ def _private(folder: Path) -> Path:
 
 
 def _compiled(start: str) -> bytes:
+    try:
+        os.fsencode(sys.executable).decode()
+    except UnicodeDecodeError:  # Python would pass over such a program_name, and start another environment
+        raise SqlmineError(
+            f"the shell needs a Python whose path is UTF-8, and {sys.executable!a} is not. {WITHOUT_SHELL}"
+        ) from None
     constants = {"LIBPYTHON": str(_libpython()), "EXECUTABLE": sys.executable, "START": start}
     definitions = [f"-D{name}={_c_string(text)}" for name, text in constants.items()]
     with tempfile.TemporaryDirectory() as scratch:
