@@ -149,3 +149,8 @@ def test_a_query_reads_all_of_a_pipe():
     query = "SELECT sum(b) AS total FROM read_csv('/dev/stdin');"
     command = [sys.executable, "-m", "sqlmine", "run", ":memory:", "--csv", "-c", query]
     assert subprocess.run(command, input="a,b\n1,2\n3,4\n", capture_output=True, text=True).stdout == "total\n6\n"
+
+
+def test_another_device_is_no_pipe(capsys):
+    assert main(["run", ":memory:", "--csv", "-c", "SELECT '/dev/sda' AS disk, 1 AS disk"]) == 0
+    assert capsys.readouterr().out == "disk,disk\n/dev/sda,1\n"

@@ -36,5 +36,5 @@ def test_a_cte_still_serves_however_the_call_is_reached(people):
     rows(people, f"{young} FROM train_linear('m', 'young', target := 'spend', features := ['age'])")
     people.execute(f"CREATE VIEW again AS {young} FROM retrain('m')")
     assert one(people, f"{young} SELECT version FROM retrain('m')") == 2
-    assert one(people, "SELECT version FROM again") == 3
+    assert one(people, "SELECT version AS forecast FROM again") == 3  # a function's name, but no call
     assert people.sql(f"{young} SELECT version FROM retrain('m')").fetchall() == [(4,)]

@@ -13,6 +13,7 @@ from sqlmine.errors import SqlmineError
 from sqlmine.sql import literal
 
 _UNLIMITED = 2**31 - 1
+_PIPE = re.compile(r"'/(dev/stdin|dev/fd/|proc/self/fd/)")
 
 
 def run_script(connection: duckdb.DuckDBPyConnection, script: str, style: str = "table", echo: bool = False) -> None:
@@ -44,7 +45,7 @@ def _without_heading(query: str) -> str:
 
 
 def _run(connection: duckdb.DuckDBPyConnection, statement: duckdb.Statement, code: str, style: str) -> None:
-    if statement.type == duckdb.StatementType.SELECT and "'/dev/" in code:
+    if statement.type == duckdb.StatementType.SELECT and _PIPE.search(code):
         code = f"CALL query({literal(code)})"  # a SELECT would bind twice, and the first time use up the pipe
     try:
         result = connection.sql(code)  # a SELECT runs when it is printed, and anything else here, once

@@ -33,9 +33,9 @@ def tried_first(source: object, rows: str, file: str | None) -> str:
 
 def readable(_: Statement, rows: str, source: str, owner: str, trial: dict[str, str], caller: str | None) -> str:
     """Planner. The trial sees no CTE, so it counts only where the caller's text has none, and holds the call itself."""
-    words = set(re.findall(r"\w+", (caller or "").lower()))
-    is_lost = trial.get("error_type") in ("catalog", "binder", "io")
-    if is_lost and "with" not in words and any(each.name in words for each in FUNCTIONS):
+    text = (caller or "").lower()
+    is_lost, calls = trial.get("error_type") in ("catalog", "binder", "io"), re.findall(r"\b(\w++)\s*\(", text)
+    if is_lost and not re.search(r"\bwith\b", text) and any(each.name in calls for each in FUNCTIONS):
         cause = trial["error_message"].splitlines()[0]
         raise SqlmineError(
             f"{owner} was made from {shown(source)}, which can no longer be read ({cause}). "
