@@ -70,9 +70,9 @@ def _require_few_subsets(baskets: Baskets, options: Options) -> None:
     sizes = range(1, min(options["max_size"] or MAX_SIZE, MAX_SIZE) + 1)
     if sum(math.comb(shared, size) for size in sizes) > options["max_itemsets"]:
         raise SqlmineError(
-            f"the same {shared:,} items are in {enough:,} of the {baskets.total:,} baskets, which makes more than "
-            f"max_itemsets = {options['max_itemsets']:,} itemsets. Check the column of baskets, or raise min_support "
-            f"from {options['min_support']}."
+            f"the same {shared:,} items are in at least {enough:,} of the {baskets.total:,} baskets, which makes more "
+            f"than max_itemsets = {options['max_itemsets']:,} itemsets. Check the column of baskets, or raise "
+            f"min_support from {options['min_support']}."
         )
 
 
