@@ -1,8 +1,11 @@
 """Connections, cursors, transactions and attached databases."""
 
+import ctypes
 import gc
+import os
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -12,6 +15,7 @@ from support import PEOPLE, column, one, python, refused, rows, run_python, trai
 import sqlmine
 from sqlmine.catalog import transactions
 from sqlmine.functions.session import HANDLERS
+from sqlmine.hosts.python import PythonCursor
 
 QUICK = {"target": "spend", "features": ["age", "income"], "epochs": 2}
 SCORE = "SELECT predict('m', {age: 40, income: 50000})"
@@ -167,6 +171,21 @@ def test_a_waiting_force_checkpoint_cannot_hang_the_catalog(tmp_path, monkeypatc
         con.execute("ROLLBACK")
         checkpoint.join()
         assert train(con, "people", **QUICK)["version"] == 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it calls the C library")
+def test_a_suspended_process_keeps_its_change(people, monkeypatch):
+    def suspended_run(cursor, sql, *parameters):
+        if "txid_current" in sql:
+            time.sleep(0.01)
+            ctypes.PyDLL(None).sleep(1)  # it keeps the GIL, so all threads stand still past the deadline
+            time.sleep(0.01)
+        return run(cursor, sql, *parameters)
+
+    run = PythonCursor.run
+    monkeypatch.setattr(transactions, "WRITE_DEADLINE", 0.9)
+    monkeypatch.setattr(PythonCursor, "run", suspended_run)
+    assert train(people, "people", **QUICK)["version"] == 1
 
 
 def test_a_read_only_database_scores_and_refuses_to_train_before_reading(tmp_path):

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -15,6 +15,7 @@ from sqlmine.forms.stored import Table
 from sqlmine.sql import literal, quoted
 
 WRITE_DEADLINE = 15.0  # seconds
+_WAITS = 10
 BEGIN_READING = "BEGIN TRANSACTION READ ONLY"  # only this kind can start while a FORCE CHECKPOINT waits
 
 
@@ -101,12 +102,12 @@ def _begun(cursor: Cursor, database: str) -> Cursor:
             begun.set_exception(error)
 
     threading.Thread(target=begin, daemon=True).start()
-    try:
-        begun.result(WRITE_DEADLINE)
-    except TimeoutError:
+    # In several waits, of which a suspended process loses only one.
+    if not any(wait([begun], WRITE_DEADLINE / _WAITS).done for _ in range(_WAITS)):
         begun.add_done_callback(lambda _: cursor.close())
         raise SqlmineError(
             f"the database {shown(database)} allowed no new transaction for {WRITE_DEADLINE:g} seconds, so nothing "
             "was changed. Another connection's FORCE CHECKPOINT may be waiting: let it finish, then try again."
-        ) from None
+        )
+    begun.result()
     return cursor
