@@ -171,8 +171,8 @@ def _of_text(column: pa.Array) -> _Cells:
     known, quantity = ~text.means_unknown(words), np.zeros(len(words), bool)
     if notation.have_digits(words[:_GLIMPSE]) and notation.is_quantity(words[:_GLIMPSE]).any():
         quantity = notation.is_quantity(words)
-    numeric = 0 < 2 * counts[quantity].sum() >= counts[known].sum()
+    numeric = bool(0 < 2 * counts[quantity].sum() >= counts[known].sum())
     fits = quantity if numeric else known & (counts > 1)
     odd = known & ~fits & (counts == 1) & (2 * counts[fits].sum() >= counts[known].sum())
-    blank = text.is_among(words, [None, "", *["-"] * bool(numeric)])
+    blank = text.is_among(words, [None, "", *["-"] * numeric])
     return _Cells(blank[positions], known[positions], fits[positions], odd[positions], numeric)

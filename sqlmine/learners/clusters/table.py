@@ -102,7 +102,8 @@ def _points(space: Space, slips: Slips, pieces: Iterator[Cases], rows: range) ->
 
 
 def _entry(page: Points) -> list[tuple[int, int, float, float]]:
-    return [(page.first, page.size, *_masses(page.weights, page.remoteness))] * (page.size > 0)
+    weight, spread = _masses(page.weights, page.remoteness)
+    return [(page.first, page.size, weight, spread)] * (page.size > 0)
 
 
 def _taken(rows: dict[int, np.ndarray], page: Points) -> _Picked:

@@ -83,8 +83,9 @@ def choose_settings(data: Dataset, scaling: Scaling, options: Options, fed: int 
                 "Leave it out."
             )
         own = {"hidden": [12], "activation": "tanh", "epochs": 200, "l2": None, "patience": 12}
-    chosen = defaults | own | given | {"batch_size": batch_size}
-    settings = Settings(**{"layers": f"hidden := {chosen['hidden']}"} | chosen)
+    chosen: dict[str, Any] = defaults | own | given | {"batch_size": batch_size}
+    chosen.setdefault("layers", f"hidden := {chosen['hidden']}")
+    settings = Settings(**chosen)
     _check(settings, data, fed + scaling.one_hot_width, fed)
     return settings
 

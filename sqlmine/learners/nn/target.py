@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from operator import add
 
 import numpy as np
 
@@ -14,7 +15,7 @@ def learn_output_scale(data: Dataset) -> OutputScale:
     """The network learns the standardized target, and never predicts outside the range that it has seen."""
     lowest, highest = target_range(data)
     rough = OutputScale(lowest / 2 + highest / 2, highest / 2 - lowest / 2 or 1.0, lowest, highest)
-    mean, square = data.reduce_labels(partial(_sums, rough), np.add) / len(data)
+    mean, square = data.reduce_labels(partial(_sums, rough), add) / len(data)
     deviation = math.sqrt(max(0.0, square - mean * mean)) or 1.0
     return rough._replace(center=float(rough.center + rough.scale * mean), scale=rough.scale * deviation)
 

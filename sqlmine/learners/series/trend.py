@@ -47,7 +47,7 @@ def fit(panel: Panel, options: Options, stop: np.ndarray) -> Fitted:
 
     x, normals, squares = np.zeros((count, size)), np.zeros((count, size, size)), np.ones(count)
     x[:, 0] = panel.means(values) * (not exponential)
-    seasons, steps = np.zeros((count, periods.max())), max(panel.lengths.max(), periods.max())
+    seasons, steps = np.zeros((count, periods.max())), int(max(panel.lengths.max(), periods.max()))
     damping = 1e-3 if exponential or ratios else 1e-12  # a linear problem takes one undamped step
     solver, work = Solver.sized(size, steps, stop, damping), np.empty((2, steps))
     _fit(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -105,7 +106,7 @@ def _base(data: Dataset, target: Target) -> np.ndarray:
     if not data.classes:
         return np.array([target.center])
     weigh = partial(np.bincount, minlength=data.classes)
-    weights = data.reduce_labels(weigh, np.add) if data.weighted else data.labels.counts
+    weights = data.reduce_labels(weigh, add) if data.weighted else data.labels.counts
     logs = np.log(np.maximum(weights / len(data), 1e-12))
     return logs if data.classes > 2 else np.diff(logs)
 

@@ -1,6 +1,7 @@
 """Categories of many values that show no link to the target. Some set of their values wins splits by luck."""
 
 from functools import partial
+from operator import add
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def without_idle_categories(data: Dataset) -> tuple[list[str], str] | None:
 def _link(data: Dataset, values: int) -> float:
     """In standard errors: Pearson's chi-squared, or the squares between the values' means, less what chance gives."""
     target = Target.of(data)
-    sums = data.reduce(partial(_sums, target, values), np.add)
+    sums = data.reduce(partial(_sums, target, values), add)
     sums = sums[sums[:, 0] > 0]
     rows, totals = sums[:, :1], sums[:, 1:]
     expected = rows * totals.sum(axis=0) / len(data)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,8 +45,8 @@ class Target(NamedTuple):
             raise SqlmineError(
                 f"the target's values differ by less than {MIN_TARGET_RANGE:g}. Multiply it by a constant."
             )
-        center = lowest + _rounded(data.reduce_labels(partial(_distances, lowest), np.add)[0] / len(data))
-        spread, variance = data.reduce_labels(partial(_distances, center), np.add) / len(data)
+        center = lowest + _rounded(data.reduce_labels(partial(_distances, lowest), add)[0] / len(data))
+        spread, variance = data.reduce_labels(partial(_distances, center), add) / len(data)
         return cls(0, center, _rounded(spread) or 1.0, _rounded(variance**0.5) or 1.0)
 
     @property
