@@ -158,7 +158,7 @@ def test_awkward_rows(check, algorithm, options, seed, names, words, offset):
         drawn = [[pool[i] for i in random.integers(len(pool), size=count)] for pool in pools]
         drawn[1] = [x if x is None or not 0 < abs(x) < 1e-30 else 0 for x in drawn[1]]
         types = pa.float64(), pa.float32(), pa.string(), pa.string()
-        columns = dict(zip(names, map(pa.array, drawn, types, strict=False), strict=True))
+        columns = dict(zip(names, map(pa.array, drawn, types, strict=True), strict=True))
         columns |= {"y": random.choice(classes, count), "amount": random.normal(size=count)}
         con.register("drawn", pa.table(columns))
         con.execute(f"CREATE TABLE {table} AS FROM drawn")

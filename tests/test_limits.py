@@ -132,7 +132,10 @@ def test_no_option_takes_an_absurd_number_or_repeats_a_huge_value():
         ("train_lda('m', 'SELECT range AS y, 1 AS x FROM range(20000)', target := 'y')", "limit is 1,000 classes"),
         ("train_lda('m', 'SELECT range g, g % 2 y, 1 x FROM range(100001)', target := 'y', per := 'g')", "10,000"),
         ("train_som('m', 'SELECT range(i, 10001 + i) FROM range(2) r(i)', shape := [50, 50])", "limit is 25,000,000"),
-        ("train_apriori('m', 'SELECT range(20000) AS cart', item := 'cart')", "20,000 items are in at least 1 of"),
+        (
+            "train_apriori('m', 'SELECT range(20000) AS cart', item := 'cart')",
+            "the same 20,000 items are in at least 1 of",
+        ),
         ("train_lda('m', 'people', target := 'buys', per := ['id' FOR i IN range(33)])", "up to 32 items"),
     ],
 )
