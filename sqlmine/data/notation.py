@@ -199,7 +199,9 @@ def _number_advice(name: str, numbers: pa.Array, nulls: dict[str, str], complete
     for mark in marks:
         changes = {c: _in_plain_number(c, mark) for c in characters if c not in kept and not c == mark == "."}
         swapped, dropped = [c for c in changes if changes[c]], [c for c in changes if not changes[c]]
-        value = f"translate({quoted(name)}, {_visible(''.join(swapped + dropped))}, '{''.join(changes.values())}')"
+        value = quoted(name)
+        if changes:
+            value = f"translate({value}, {_visible(''.join(swapped + dropped))}, '{''.join(changes.values())}')"
         if trailing_minus:
             value = rf"regexp_replace({value}, '(.+)-$', '-\1')"
         if not text.matches(plain, r"^[+-]?\d+ \d").any():

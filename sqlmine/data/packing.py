@@ -18,6 +18,7 @@ NARROW_ROWS = 32_768  # in a narrowed block, so that fewer rows wait at full wid
 
 _BLOCK_CELLS, _FEWEST_ROWS = 1 << 22, 2048  # wide rows make shorter blocks
 _UNKNOWN_LIST = 1024  # cells: the first row's list is NULL, and the others may be images
+_ENCODED = pa.dictionary(pa.int32(), pa.string())
 
 
 class BlockBuilder:
@@ -58,8 +59,8 @@ class BlockBuilder:
         return blocks
 
     def _seal(self) -> None:
-        """Another thread packs the block while DuckDB goes on reading."""
-        if len(self._sealed) >= (packers := max(1, self._executor.threads // 2)):
+        """Other threads pack blocks while DuckDB goes on reading."""
+        if len(self._sealed) >= (packers := max(2, self._executor.threads // 2)):
             self._sealed[-packers].result()  # loose batches must not pile up
         pack = partial(_packed, self._executor.spill, self.narrowed if self.grain(self._rows) else set())
         self._sizes.append(sum(map(len, self._open)))
@@ -77,9 +78,9 @@ def row_cells(batch: pa.StructArray) -> int:
 
 def _packed(spill: Spill, narrow: Set[str], batches: list[pa.StructArray]) -> Kept[pa.StructArray]:
     """In as few calls as can be: each takes the GIL from the threads that bring the rows."""
-    rows, columns = pa.concat_arrays(batches), []
+    rows, names = pa.concat_arrays(batches), batches[0].type.names
     batches.clear()
-    for name, column in zip(rows.type.names, map(arrow.plain, rows.flatten()), strict=True):
-        column = column.dictionary_encode() if column.type == pa.string() else column
-        columns.append(narrowed(column) if name in narrow else column)
-    return spill.keep(pa.StructArray.from_arrays(columns, rows.type.names))
+    rows = pa.StructArray.from_arrays(list(map(arrow.plain, rows.flatten())), names)
+    rows = rows.cast(pa.struct([f.with_type(_ENCODED) if f.type == pa.string() else f for f in rows.type]))
+    columns = [narrowed(each) if name in narrow else each for name, each in zip(names, rows.flatten(), strict=True)]
+    return spill.keep(pa.StructArray.from_arrays(columns, names))
