@@ -135,6 +135,25 @@ def test_a_prepared_statement_and_a_view_follow_the_active_version(people):
     assert one(people, SCORE) != first
 
 
+@pytest.mark.parametrize(
+    "mistake", ["SELECT predict('other', p) FROM people p", "SELECT predict('m', {age: 40})", "FROM evaluate('other')"]
+)
+def test_a_relation_does_not_inherit_the_error_of_the_one_before(people, mistake):
+    train(people, "people", algorithm="linear", target="spend", features=["age", "income"])
+    for sql in (SCORE, "FROM predict('m', 'people')", "FROM evaluate('m', 'people')"):
+        expected = rows(people, sql)
+        with refused():
+            people.sql(mistake)
+        assert people.sql(sql).fetchall() == expected
+
+
+def test_a_relation_has_the_types_of_the_model_as_it_is_now(people):
+    other = sqlmine.register(people.cursor())  # so that no statement comes between the two relations
+    for target, kind in (("band", "VARCHAR"), ("buys", "BOOLEAN")):
+        train(other, "people", algorithm="naive_bayes", target=target, features=["age", "income"])
+        assert people.sql(SCORE).types == [kind]
+
+
 def test_training_sees_uncommitted_rows_and_survives_their_rollback(people):
     people.execute("BEGIN; DELETE FROM people WHERE id > 100")
     assert train(people, "people", **QUICK)["training_rows"] == 100

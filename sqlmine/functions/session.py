@@ -49,7 +49,10 @@ class Session:
         """A connection runs one statement at a time, so a new one frees whatever the last left behind."""
         if query_id != self.statement.query_id:
             self.statement, self.failure = Statement(self, query_id), None
-        if query_id != NOT_RUNNING:  # an earlier result may still be streaming while a relation binds
+        if query_id == NOT_RUNNING:  # all relations share this id, so any planner may be the first of another
+            self.statement.forget()
+            self.failure = None
+        else:  # an earlier result may still be streaming while a relation binds
             self._running = self.statement
         self.statement.database, self.statement.schema, self.statement.threads = database, schema, threads
 
@@ -93,11 +96,12 @@ class Statement:
         return Session(self.instance, SESSIONS[self.session_token].open_cursor, lambda: None)
 
     def remembered[Value](self, key: object, make: Callable[[], Value]) -> Value:
-        if self.query_id == NOT_RUNNING:
-            return make()
         if key not in self._remembered:
             self._remembered[key] = make()
         return self._remembered[key]
+
+    def forget(self) -> None:
+        self._remembered.clear()
 
     def version(self, model: object) -> Version:
         """Looked up once, so that a retraining elsewhere cannot put two versions into one statement."""

@@ -11,13 +11,14 @@ from sqlmine.errors import SqlmineError
 from sqlmine.functions.registry import FUNCTIONS
 from sqlmine.functions.session import HANDLERS, SESSIONS
 
+_CHECK = "session.check"
 # Planners are imported when first called, and SQL can call only these.
 _PLANNERS = {
     *(function.serves for function in FUNCTIONS if function.kind == "table"),
     *(planner for function in FUNCTIONS for planner in function.planners),
     *(f"scoring.{name}" for name in ("open_model", "handle", "wire", "labels", "label_type")),
     "jobs.wire",
-    "session.check",
+    _CHECK,
     "stored_sources.readable",
     "types.uncollated",
 }
@@ -41,7 +42,7 @@ def _plan(
     session = SESSIONS[token]
     if planner not in _PLANNERS:
         raise SqlmineError(f"there is no planner {planner!r}.")
-    if query_id is not None:
+    if query_id is not None and planner != _CHECK:  # which asks about the planners before it
         session.enter(query_id, database, schema, threads)
     module, _, name = planner.rpartition(".")
     given = {key.lower(): value for key, value in json.loads(arguments).items()}  # see preserve_identifier_case
