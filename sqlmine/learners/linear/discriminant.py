@@ -7,8 +7,9 @@ from sqlmine.data.dataset import Dataset
 from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
 from sqlmine.learners.library import one_blas_thread
+from sqlmine.learners.linear.matrices import triangle_of, with_diagonal
 from sqlmine.learners.linear.moments import class_moments
-from sqlmine.learners.linear.rank import COLLINEAR, candidate_terms, collinear, collinear_notes, triangle_of
+from sqlmine.learners.linear.rank import COLLINEAR, candidate_terms, collinear, collinear_notes
 from sqlmine.learners.linear.terms import learn_design
 from sqlmine.learners.linear.units import against_first, classifier, estimates_of, to_user
 from sqlmine.options import Options
@@ -24,14 +25,14 @@ def fit(data: Dataset, options: Options) -> Fit:
     design = learn_design(data, notes)
     overall, shares, means, within = class_moments(data, design)
     terms = candidate_terms(design, overall.means)
-    tied = collinear(overall.factor[:, terms], data.executor)
+    tied = collinear(triangle_of(overall.factor[:, terms]), data.executor)
 
     def factored(shrinkage: float) -> tuple[np.ndarray, np.ndarray]:
         """The terms to use, and the root of their covariance."""
         used = terms if shrinkage else np.delete(terms, list(tied))
         used = used[overall.deviations[used] > 0]
-        diagonal = np.sqrt(shrinkage) * overall.deviations[used]
-        return used, triangle_of(np.sqrt(1 - shrinkage) * within[:, used], data.executor, diagonal)
+        root, diagonal = triangle_of(within[:, used]), np.sqrt(shrinkage) * overall.deviations[used]
+        return used, with_diagonal(np.sqrt(1 - shrinkage) * root, diagonal, data.executor) if shrinkage else root
 
     shrinkage = options["shrinkage"]
     if shrinkage is None:

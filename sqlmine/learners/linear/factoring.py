@@ -20,7 +20,8 @@ from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.vectors import TILE_ROWS, new_tile
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear.householder import absorb, absorbed
-from sqlmine.learners.linear.levels import level_products, new_found, pivoted_root
+from sqlmine.learners.linear.levels import level_products, new_found
+from sqlmine.learners.linear.matrices import inverse_of, pivoted_root
 from sqlmine.learners.linear.passes import Reducible, added
 from sqlmine.learners.linear.rank import STEADY, steadying_mix
 from sqlmine.learners.linear.sums import UNMIXED, Mixing, Sums, load_columns, sums_of
@@ -74,7 +75,7 @@ def _from_sums(design: Design, sums: Sums, mixing: Mixing) -> np.ndarray | None:
     if len(own):
         left = (products - explained.T @ explained) / lengths / lengths[:, None]
         root, failed = linalg.lapack.dpotrf(left[np.ix_(own, own)])
-        if failed or not (np.sum(linalg.lapack.dtrtri(root)[0] ** 2, axis=1) < _MOST_INFLATED).all():
+        if failed or not (np.sum(inverse_of(root) ** 2, axis=1) < _MOST_INFLATED).all():
             return None
         rest[:, own] = root * lengths[own]
     return _joined(design, levels, np.vstack([explained, rest]) @ unmixing)
@@ -82,12 +83,13 @@ def _from_sums(design: Design, sums: Sums, mixing: Mixing) -> np.ndarray | None:
 
 def _fit_levels(design: Design, sums: Sums) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The factor's first rows, under the levels and under the other columns; and [columns, levels] coefficients."""
-    upper, order = pivoted_root(level_products(design, sums.by_level, sums.meetings))
+    products = level_products(design, sums.by_level, sums.meetings, np.zeros((len(sums.by_level),) * 2))
+    upper, order = pivoted_root(products)
     square, kept = upper[:, : len(upper)], order[: len(upper)]
     explained = linalg.solve_triangular(square, sums.by_level[kept], trans="T", check_finite=False)
     fits = np.zeros(sums.by_level.shape[::-1])
     fits[:, kept] = linalg.solve_triangular(square, explained, check_finite=False).T
-    return upper[:, np.argsort(order)], explained, fits
+    return upper.take(np.argsort(order), axis=1), explained, fits
 
 
 def _joined(design: Design, levels: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -3,14 +3,11 @@
 from itertools import combinations
 
 import numpy as np
-from scipy import linalg
 
 from sqlmine.data.kernels import helper
 from sqlmine.forms.linear.design import Design, level_of
 from sqlmine.forms.linear.vectors import TILE_ROWS
 from sqlmine.learners.linear.products import add_rows
-
-DEPENDENT = 1e-10  # the share of a column's sum of squares that others leave unexplained, if they determine it
 
 
 def new_found(design: Design) -> np.ndarray:
@@ -47,19 +44,12 @@ def tally_levels(
         start += height
 
 
-def level_products(design: Design, sums: np.ndarray, meetings: np.ndarray) -> np.ndarray:
-    """The upper triangle of [levels, levels] sums of products."""
-    products, at = np.diag(sums[:, 0]), 0
-    for left, right in combinations([slice(s.start - design.dense, s.stop - design.dense) for s in design.spans], 2):
-        block = products[left, right]
+def level_products(design: Design, sums: np.ndarray, meetings: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Write the [levels, levels] sums of products into zeros."""
+    np.fill_diagonal(out, sums[:, 0])
+    at, dense = 0, design.dense
+    for left, right in combinations([slice(span.start - dense, span.stop - dense) for span in design.spans], 2):
+        block = out[left, right]
         block[:] = meetings[at : at + block.size].reshape(block.shape)
-        at += block.size
-    return products
-
-
-def pivoted_root(products: np.ndarray, dependent: float = DEPENDENT) -> tuple[np.ndarray, np.ndarray]:
-    """[rank, columns] U and an order of the columns, in which U is triangular and U'U is the (upper) `products`."""
-    lengths = np.sqrt(np.diag(products))
-    divisors = np.where(lengths > 0, lengths, 1.0)
-    upper, order, rank, _ = linalg.lapack.dpstrf(products / divisors / divisors[:, None], dependent, overwrite_a=True)
-    return np.triu(upper[:rank]) * lengths[order - 1], order - 1
+        out[right, left], at = block.T, at + block.size
+    return out

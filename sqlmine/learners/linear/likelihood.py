@@ -38,10 +38,11 @@ class Measures(NamedTuple):
 
     def curvature(self, design: Design, pair: int) -> np.ndarray:
         """[terms, terms]."""
-        sums = self.by_level[pair]
-        levels = level_products(design, sums, self.meetings[pair])
-        upper = np.block([[self.products[pair], sums.T], [np.zeros(sums.shape), levels]])
-        return np.triu(upper) + np.triu(upper, 1).T
+        sums, dense, whole = self.by_level[pair], design.dense, np.zeros((design.size, design.size))
+        whole[:dense, :dense] = np.triu(self.products[pair]) + np.triu(self.products[pair], 1).T
+        whole[dense:, :dense], whole[:dense, dense:] = sums, sums.T
+        level_products(design, sums, self.meetings[pair], whole[dense:, dense:])
+        return whole
 
 
 class Likelihood(NamedTuple):

@@ -1,8 +1,9 @@
 """train_logistic."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
+from operator import iadd
 
 import numpy as np
 from scipy import linalg, optimize, sparse
@@ -15,8 +16,8 @@ from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear.factoring import reflected
-from sqlmine.learners.linear.levels import pivoted_root
 from sqlmine.learners.linear.likelihood import NO_PAIRS, Likelihood, Measures
+from sqlmine.learners.linear.matrices import pivoted_root, triangle_of
 from sqlmine.learners.linear.moments import deviations_of, units_of
 from sqlmine.learners.linear.newton import Descent, Point, descend
 from sqlmine.learners.linear.passes import Reducible, Sample
@@ -103,7 +104,7 @@ class _Exact(_Fitting):
         start = self._start(l2 or 0.0)
         means = start.measures.means
         terms = candidate_terms(self.design, means)
-        tied = collinear(self._factor(start.measures)[:, terms], self.data.executor)
+        tied = collinear(triangle_of(self._factor(start.measures)[:, terms]), self.data.executor)
         free = terms if l2 else np.delete(terms, list(tied))
         telling = self._telling_levels(start.measures) if l2 is None else free[:0]
         if not len(telling):
@@ -158,12 +159,12 @@ class _Exact(_Fitting):
         return (basis.T @ sparse.diags_array(self.penalties(measures, l2)) @ basis).toarray()
 
     def _products(self, measures: Measures) -> np.ndarray:
-        return np.sum([measures.curvature(self.design, pair) for pair in range(len(self.model.pairs))], axis=0)
+        return reduce(iadd, (measures.curvature(self.design, pair) for pair in range(len(self.model.pairs))))
 
     def _factor(self, measures: Measures) -> np.ndarray:
         """A few rows in which the terms depend on each other as they do in all."""
         root, order = pivoted_root(self._products(measures))
-        factor, dense = root[:, np.argsort(order)], self.design.dense
+        factor, dense = root.take(np.argsort(order), axis=1), self.design.dense
         factor[:, :dense] = linalg.solve_triangular(self.model.mixing.basis, factor[:, :dense].T, trans="T").T
         return factor
 

@@ -1,16 +1,18 @@
 """Newton's method on the log loss. Each step takes one pass over the rows."""
 
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import linalg
 
-from sqlmine.learners.linear.levels import pivoted_root
 from sqlmine.learners.linear.likelihood import NO_PAIRS, Likelihood, Measures
+from sqlmine.learners.linear.matrices import inverse_of, pivoted_root
 from sqlmine.learners.linear.passes import Reducible
 
 _PASSES = 100
 _FLAT = 1e-14  # a direction with so small a share of its curvature to itself is left alone
+_FIRM = 1e-6  # where every direction has more, the curvature needs no pivots
 _SMALL_STEP = 0.01
 _NO_GAIN = 1e-9  # in log-likelihood
 _FIRST_LEAP = 4.0  # in a level's log-odds. Few rows may have it, so the loss would not show that it went too far.
@@ -34,7 +36,7 @@ class Descent(NamedTuple):
         """[equations, free terms, any] S, with SS' the weights' covariance."""
         rank = len(self.root)
         spread = np.zeros((len(self.order), rank))
-        spread[self.order[:rank]] = linalg.solve_triangular(self.root[:, :rank], np.eye(rank))
+        spread[self.order[:rank]] = inverse_of(self.root[:, :rank])
         return spread.reshape(*self.step.shape, rank)
 
 
@@ -56,11 +58,11 @@ def descend(
         whole[free, -equations:] = values.reshape(equations, -1).T
         return whole
 
+    root, order = _root(_curvature(model, measures, free, penalty))
     while True:
         slopes = measures.slopes[-equations:, free].ravel()
-        root, order = pivoted_root(_curvature(model, measures, free) + penalty, _FLAT)
         step, pull, kept = np.zeros(len(here)), penalty @ here, order[: len(root)]
-        step[kept] = -linalg.cho_solve((root[:, : len(root)], False), (slopes + pull)[kept])
+        step[kept] = -linalg.cho_solve((root[:, : len(root)].T, True), (slopes + pull)[kept])
         gain, reach = abs((slopes + pull) @ step), np.abs(step * sizes).max()
         # A step leaves about its own length, which is the root of its gain, times how far it moves the log-odds.
         converged = reach < _SMALL_STEP and reach * np.sqrt(gain) < tolerance
@@ -70,15 +72,15 @@ def descend(
         if (longest := np.abs(step[is_level]).max(initial=0)) > leap:
             step, leap = step * (leap / longest), 2 * leap
         cost, last_gain = measures.loss[0] + here @ pull / 2, gain
+        curved = reach >= min(tolerance, _SMALL_STEP)  # or the curvature stays as it was: it is most of a pass's cost
         while len(losses) < _PASSES:
             there = here + step
-            if reach < min(tolerance, _SMALL_STEP):  # the curvature stays as it was, and is most of a pass's cost
-                tried = Measures._make(model._replace(pairs=NO_PAIRS).measure(rows, placed(there))[:4] + measures[4:])
-            else:
-                tried = model.measure(rows, placed(there))
+            tried = (model if curved else model._replace(pairs=NO_PAIRS)).measure(rows, placed(there))
             losses.append(tried.loss[0])
             if tried.loss[0] + there @ penalty @ there / 2 <= cost * (1 + 1e-11):
                 here, measures = there, tried
+                if curved:
+                    root, order = _root(_curvature(model, measures, free, penalty))
                 break
             step /= 4
     last, loss = step.reshape(equations, -1), measures.loss[0]
@@ -95,11 +97,22 @@ def _typical_sizes(model: Likelihood, measures: Measures) -> np.ndarray:
     return sizes
 
 
-def _curvature(model: Likelihood, measures: Measures, free: np.ndarray) -> np.ndarray:
-    blocks = np.zeros((model.classes, len(free)) * 2)
-    for pair, (a, b) in enumerate(model.pairs):
-        own = measures.curvature(model.design, pair)[np.ix_(free, free)]
-        blocks[a, :, a] += own
+def _curvature(model: Likelihood, measures: Measures, free: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    whole = penalty.copy()
+    blocks = whole.reshape((model.classes - 1, len(free)) * 2)
+    for pair, (a, b) in enumerate(model.pairs - 1):  # the first class has no equation
+        own = measures.curvature(model.design, pair)[free].take(free, axis=1)
         blocks[b, :, b] += own
-        blocks[a, :, b] = blocks[b, :, a] = -own
-    return blocks[1:, :, 1:].reshape((model.classes - 1) * len(free), -1)
+        if a >= 0:
+            blocks[a, :, a] += own
+            blocks[a, :, b] -= own
+            blocks[b, :, a] -= own
+    return whole
+
+
+def _root(curvature: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    with suppress(np.linalg.LinAlgError):
+        root = np.linalg.cholesky(curvature.T).T
+        if (root.diagonal() ** 2 > _FIRM * curvature.diagonal()).all():
+            return root, np.arange(len(root))
+    return pivoted_root(curvature, _FLAT)

@@ -7,8 +7,7 @@ from sqlmine.data.executor import Executor
 from sqlmine.errors import listed, shown
 from sqlmine.forms.linear.design import Design
 from sqlmine.forms.linear.names import INTERCEPT
-from sqlmine.forms.linear.vectors import TILE_ROWS
-from sqlmine.learners.linear.householder import absorbed
+from sqlmine.learners.linear.matrices import inverse_of, with_diagonal
 from sqlmine.learners.linear.sums import Mixing
 
 COLLINEAR = 1e-7  # the share of a column's length that earlier ones leave, below which they determine it
@@ -16,15 +15,6 @@ _NUDGE = 1e-11  # gives a determined column a direction of its own, or its round
 # The shares below which a column's sums of products would lose three digits beside QR, and any at all.
 STEADY, EXACT = 0.03, 0.5
 _NAMED = 10
-
-
-def triangle_of(rows: np.ndarray, executor: Executor, diagonal: np.ndarray | float = 0.0) -> np.ndarray:
-    """The R of these rows and of a diagonal matrix below them."""
-    triangle = np.diag(np.zeros(rows.shape[1]) + diagonal)
-    for first in range(0, len(rows), TILE_ROWS):
-        executor.check()
-        absorbed(triangle, rows[first : first + TILE_ROWS])
-    return triangle
 
 
 def candidate_terms(design: Design, means: np.ndarray, intercept: bool = True) -> np.ndarray:
@@ -38,32 +28,34 @@ def candidate_terms(design: Design, means: np.ndarray, intercept: bool = True) -
     return np.flatnonzero(wanted)
 
 
-def collinear(columns: np.ndarray, executor: Executor) -> dict[int, np.ndarray]:
-    """Each column that earlier ones determine, with those that do."""
-    weak, _, fits, _ = _weak_columns(columns, COLLINEAR, executor)
+def collinear(triangle: np.ndarray, executor: Executor) -> dict[int, np.ndarray]:
+    """Each column of an R that earlier ones determine, with those that do."""
+    weak, _, fits, _ = _weak_columns(triangle, COLLINEAR, executor)
     return {column: np.flatnonzero(np.abs(fit) > 1e-5) for column, fit in zip(weak.tolist(), fits.T, strict=True)}
 
 
-def steadying_mix(columns: np.ndarray, executor: Executor, least: float = STEADY) -> Mixing:
+def steadying_mix(triangle: np.ndarray, executor: Executor, least: float = STEADY) -> Mixing:
     """Replaces each column with under `least` of its length to itself by what the earlier ones leave of it."""
-    weak, shares, fits, lengths = _weak_columns(columns, least, executor)
+    weak, shares, fits, lengths = _weak_columns(triangle, least, executor)
     basis = np.eye(len(lengths))
     basis[:, weak] -= fits * lengths[weak] / lengths[:, None]
     basis[:, weak] /= np.where(shares > COLLINEAR, shares, 1.0)
     return Mixing(basis.T.copy(), weak[::-1].copy())
 
 
-def _weak_columns(columns: np.ndarray, least: float, executor: Executor) -> tuple[np.ndarray, ...]:
+def _weak_columns(triangle: np.ndarray, least: float, executor: Executor) -> tuple[np.ndarray, ...]:
     """Those with under `least` of their length to themselves, that share, their fits at length 1, and all lengths."""
-    lengths = np.linalg.norm(columns, axis=0)
+    lengths = np.linalg.norm(triangle, axis=0)
     lengths[lengths == 0] = 1.0
-    triangle = triangle_of(columns / lengths, executor, _NUDGE)
+    triangle = with_diagonal(triangle / lengths, _NUDGE, executor)
     # The small difference of two long columns, such as a duration beside two times, gets much of their nudges.
-    nudged = np.linalg.norm(_NUDGE * linalg.lapack.dtrtri(triangle)[0], axis=0) if triangle.size else np.empty(0)
+    nudged = np.linalg.norm(_NUDGE * inverse_of(triangle), axis=0)
     shares = np.abs(np.diag(triangle)) * (nudged < 0.99)
     weak, own = np.flatnonzero(shares <= least), np.flatnonzero(shares > COLLINEAR)
     fits = np.zeros((len(lengths), len(weak)))
-    fits[own] = linalg.solve_triangular(triangle[np.ix_(own, own)], np.triu(triangle, 1)[np.ix_(own, weak)])
+    if len(weak):
+        above = triangle[np.ix_(own, weak)] * (own[:, None] < weak)
+        fits[own] = linalg.solve_triangular(triangle[own].take(own, axis=1), above)
     return weak, shares[weak], fits, lengths
 
 

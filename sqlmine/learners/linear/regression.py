@@ -10,8 +10,9 @@ from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear import METHODS, solvers
+from sqlmine.learners.linear.matrices import triangle_of
 from sqlmine.learners.linear.moments import target_moments, units_of
-from sqlmine.learners.linear.rank import candidate_terms, collinear, collinear_notes, triangle_of
+from sqlmine.learners.linear.rank import candidate_terms, collinear, collinear_notes
 from sqlmine.learners.linear.terms import learn_design
 from sqlmine.learners.linear.units import estimates_of, from_user, to_user
 from sqlmine.options import Options
@@ -34,13 +35,15 @@ def fit(data: Dataset, options: Options) -> Fit:
             raise SqlmineError("the squares of some values are too large for a DOUBLE. Rescale them in the source.")
 
     terms = candidate_terms(design, found.means, intercept)
-    tied = collinear(columns[:, terms], data.executor)
+    # The first row of the triangle is the intercept's, and the others are those of the centred columns.
+    triangle, at = triangle_of(np.column_stack([columns[:, terms], target])), int(intercept)
+    tied = collinear(triangle[:-1, :-1], data.executor)
     left_out = method == "ols" or given.get("l2", given.get("l1")) == 0
     notes += collinear_notes(np.array(term_names(design, data.encoding), object)[terms], tied, left_out)
-    kept = np.delete(terms, list(tied)) if left_out else terms
+    kept = terms
+    if left_out and tied:
+        kept, triangle = np.delete(terms, list(tied)), triangle_of(np.delete(triangle, list(tied), axis=1))
 
-    # The first row of the triangle is the intercept's, and the others are those of the centred columns.
-    triangle, at = triangle_of(np.column_stack([columns[:, kept], target]), data.executor), int(intercept)
     deviations = np.zeros(design.size)
     deviations[kept] = np.linalg.norm(triangle[at:, :-1], axis=0) / np.sqrt(len(data))
     deviations *= (found.deviations[:-1] > 0) | (not intercept)
@@ -60,23 +63,23 @@ def fit(data: Dataset, options: Options) -> Fit:
     weights = scale * weights[:, None]
     weights[:at] += origin
     freedom = len(data) - at - solution.freedom
-    noise = scale * linalg.norm(problem.misses(solution.weights)) / np.sqrt(freedom) if freedom > 0.5 else np.nan
+    missed = linalg.norm(problem.misses(solution.weights))
+    noise = scale * missed / np.sqrt(freedom) if freedom > 0.5 else np.nan
     if method == "ols" or given or not freedom > 0.5:  # a penalty that was chosen has weighed this already
+        own = (missed / (linalg.norm(problem.target) or 1.0)) ** 2
         advice = f"Leave out {next(iter(given))} to have it chosen" if given else "Try method := 'lasso' or 'ridge'"
-        notes += _overfitting_notes(problem, solution, len(terms), freedom, advice)
+        notes += _overfitting_notes(own, len(data), len(terms), freedom, advice)
     shown = estimates_of(terms, to_shown[:, kept], weights, None if spread is None else noise * spread[None], freedom)
     form = Linear.of(design, to_weights[:, kept] @ weights, found.means[:-1], shown)
     return Fit(form, "identity", notes, metrics={"residual_std": noise} if freedom > 0.5 else {})
 
 
-def _overfitting_notes(
-    problem: solvers.Problem, solution: solvers.Solution, terms: int, freedom: float, advice: str
-) -> list[str]:
-    opening, advice = f"With {terms:,} terms for {problem.rows:,} rows, the model", f"{advice}, or use fewer features."
+def _overfitting_notes(own: float, rows: int, terms: int, freedom: float, advice: str) -> list[str]:
+    """`own` is the unexplained share of the target on the training rows."""
+    opening, advice = f"With {terms:,} terms for {rows:,} rows, the model", f"{advice}, or use fewer features."
     if not freedom > 0.5:
         return [f"{opening} fits any target, and says little about new rows. {advice}"]
-    own = (linalg.norm(problem.misses(solution.weights)) / (linalg.norm(problem.target) or 1.0)) ** 2
-    fresh = own * (problem.rows / freedom) ** 2
+    fresh = own * (rows / freedom) ** 2
     if fresh < own + _LARGE_FALL and fresh < max(_MANY_TIMES * own, _NEGLIGIBLE):
         return []
     figures = f"{1 - own:.3f} on the training rows, and {1 - fresh:.3f} by generalized cross-validation"

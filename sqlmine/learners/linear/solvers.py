@@ -8,7 +8,7 @@ from scipy import linalg
 from sqlmine.data.executor import Executor
 from sqlmine.errors import SqlmineError
 from sqlmine.learners.library import quiet
-from sqlmine.learners.linear.rank import triangle_of
+from sqlmine.learners.linear.matrices import inverse_of, principal_axes, with_diagonal
 
 _NOTHING = 1e-10  # beside the largest direction
 _RIDGES = np.geomspace(1e2, 1e-12, 141)  # times the largest direction's sum of squares
@@ -16,6 +16,7 @@ _LASSOS = np.geomspace(1, 1e-4, 41)  # times the least penalty that leaves no te
 _STRIDE = 5  # through those, on the way to a penalty that is given
 _SWEEPS, _SWEEP_STEPS = 100_000, 10**9  # for each penalty
 _SEARCHED_COMPONENTS = 100
+_CORRECTIONS = 2
 
 
 class Problem(NamedTuple):
@@ -29,6 +30,15 @@ class Problem(NamedTuple):
 
     def misses(self, weights: np.ndarray) -> np.ndarray:
         return self.target - weights @ self.columns.T
+
+    def principal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The principal directions as rows, their sizes, and the target's part in each; 0 in one that is rounding."""
+        sizes, directions = principal_axes(self.columns)
+        whitener = directions / np.where(sizes > _NOTHING * sizes[0], sizes, np.inf)
+        parts = self.target @ self.columns @ whitener
+        for _ in range(_CORRECTIONS):  # the rounding of large parts swamps those of faint directions
+            parts += self.misses(whitener @ parts) @ self.columns @ whitener
+        return directions.T, sizes, parts
 
     def best(self, weights: np.ndarray, freedoms: np.ndarray, price: float = 2.0) -> int:
         """Which of several fits: by Akaike's criterion, or another price, with the correction for few rows."""
@@ -52,7 +62,7 @@ def nothing(problem: Problem, **_: float) -> Solution:
 def ols(problem: Problem) -> Solution:
     square, count = problem.columns[:-1], problem.columns.shape[1]
     weights = linalg.solve_triangular(square, problem.target[:-1])
-    return Solution(weights, count, linalg.solve_triangular(square, np.eye(count)))
+    return Solution(weights, count, inverse_of(square))
 
 
 def ridge(problem: Problem, l2: float | None = None) -> Solution:
@@ -61,14 +71,14 @@ def ridge(problem: Problem, l2: float | None = None) -> Solution:
         return ols(problem)
     if l2 is not None:  # one penalty is a few more rows, and needs no SVD
         count, rows = problem.columns.shape[1], np.column_stack([problem.columns, problem.target])
-        triangle = triangle_of(rows, problem.executor, np.append(np.full(count, np.sqrt(l2)), 0.0))
-        spread = linalg.solve_triangular(triangle[:-1, :-1], np.eye(count))
+        triangle = with_diagonal(rows, np.append(np.full(count, np.sqrt(l2)), 0.0), problem.executor)
+        spread = inverse_of(triangle[:-1, :-1])
         weights = linalg.solve_triangular(triangle[:-1, :-1], triangle[:-1, -1])
         return Solution(weights, max(0.0, count - l2 * np.sum(spread**2)), spread)
-    left, sizes, right = linalg.svd(problem.columns, full_matrices=False)
+    right, sizes, parts = problem.principal()
     penalties = _RIDGES * sizes[0] ** 2
     inverses = 1 / (sizes**2 + penalties[:, None])
-    weights, freedoms = (inverses * sizes * (problem.target @ left)) @ right, inverses @ sizes**2
+    weights, freedoms = (inverses * sizes * parts) @ right, inverses @ sizes**2
     best = problem.best(weights, freedoms)
     problem.notes.append(f"Chose l2 := {penalties[best]:.4g}, by Akaike's criterion.")
     return Solution(weights[best], freedoms[best], right.T * np.sqrt(inverses[best]))
@@ -87,10 +97,11 @@ def lasso(problem: Problem, l1: float | None = None, l2: float = 0.0) -> Solutio
     if l1 is not None:
         penalties = np.append(penalties[penalties > l1 / problem.scale][_STRIDE::_STRIDE], l1 / problem.scale)
     sweeps, path, settled = min(_SWEEPS, max(100, _SWEEP_STEPS // columns.size)), [np.zeros(count)], []
+    shared = {"precompute": columns.T @ columns, "Xy": target @ columns, "max_iter": sweeps, "check_input": False}
     for penalty in penalties:
         problem.executor.check()
         tolerance = 1e-12 if l1 is not None and penalty == penalties[-1] else 1e-7
-        settings = {"coef_init": path[-1].copy(), "max_iter": sweeps, "tol": tolerance, "check_input": False}
+        settings = {"coef_init": path[-1].copy(), "tol": tolerance, **shared}
         with quiet():
             found = lasso_path(columns, target, alphas=[penalty * problem.rows / len(columns)], **settings)
         path.append(found[1][:, 0])
@@ -106,9 +117,9 @@ def lasso(problem: Problem, l1: float | None = None, l2: float = 0.0) -> Solutio
 
 
 def pcr(problem: Problem, components: int | None = None) -> Solution:
-    left, sizes, right = linalg.svd(problem.columns, full_matrices=False)
+    right, sizes, parts = problem.principal()
     real = sizes > _NOTHING * sizes[0]
-    steps = right[real] * ((problem.target @ left)[real] / sizes[real])[:, None]
+    steps = right[real] * (parts[real] / sizes[real])[:, None]
     return _of_components(problem, steps, 1 + np.arange(len(steps)), components)
 
 
@@ -131,10 +142,10 @@ def pls(problem: Problem, components: int | None = None) -> Solution:
         left -= (left @ scores[done]) * scores[done]
     # Components are aimed at the target, so each uses more than one degree of freedom: about the share that is
     # fitted of each principal direction.
-    principal, sizes, _ = linalg.svd(columns, full_matrices=False)
-    wanted = problem.target @ (principal := principal[:, sizes > _NOTHING * sizes[0]])
-    fitted = np.cumsum(steps, axis=0) @ columns.T @ principal / np.where(wanted == 0, np.inf, wanted)
-    freedoms = np.maximum(np.clip(fitted, 0, 1).sum(axis=1), np.minimum(1 + np.arange(most), len(wanted)))
+    right, sizes, parts = problem.principal()
+    fitted = np.cumsum(steps, axis=0) @ right.T * sizes / np.where(parts == 0, np.inf, parts)
+    rank = np.count_nonzero(sizes > _NOTHING * sizes[0])
+    freedoms = np.maximum(np.clip(fitted, 0, 1).sum(axis=1), np.minimum(1 + np.arange(most), rank))
     return _of_components(problem, np.array(steps), freedoms, components)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
-from scipy import sparse, special
+from scipy import linalg, sparse, special
 
 from sqlmine.forms.base import Link
 from sqlmine.forms.linear.design import Design
@@ -33,7 +33,8 @@ def estimates_of(
     with np.errstate(all="ignore"):
         found.estimates[terms] = to_shown @ against_first(weights)
         if spreads is not None:
-            errors = np.array([np.hypot.reduce(to_shown @ spread, axis=1, initial=0.0) for spread in spreads]).T
+            # SciPy's norm of a vector cannot overflow.
+            errors = np.array([[linalg.norm(row, check_finite=False) for row in to_shown @ each] for each in spreads]).T
             found.std_errors[terms] = np.where((errors == 0) & (found.estimates[terms] == 0), np.nan, errors)
             found.p_values[:] = 2 * special.stdtr(min(freedom, 1e15), -np.abs(found.estimates / found.std_errors))
     return found

@@ -13,6 +13,7 @@ from sqlmine.forms.linear.form import Linear
 from sqlmine.forms.linear.names import term_names
 from sqlmine.forms.projection.form import Projection
 from sqlmine.forms.reducer import Components
+from sqlmine.learners.linear.matrices import principal_axes
 from sqlmine.learners.linear.moments import Moments
 from sqlmine.learners.linear.terms import MAX_TERMS, learn_design
 from sqlmine.learners.reducers.counting import upright
@@ -81,8 +82,7 @@ class Variables:
     @cached_property
     def principal(self) -> tuple[np.ndarray, np.ndarray]:
         """The deviations along the principal directions, largest first, and those as [variables, directions]."""
-        _, deviations, directions = np.linalg.svd(self.centered, full_matrices=False)
-        return deviations, directions.T
+        return principal_axes(self.centered)
 
     @property
     def shares(self) -> np.ndarray:
