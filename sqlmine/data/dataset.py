@@ -104,7 +104,13 @@ class Rows:
         return piece_rows(self.encoding)
 
     def _whole(self) -> Inputs:
-        return Inputs(*map(np.hstack, zip(*self.each(lambda inputs, _: inputs), strict=True)))
+        def fill(inputs: Inputs, rows: slice) -> None:
+            numbers[:, rows], codes[:, rows] = inputs
+
+        numbers = np.empty((self.encoding.numbers, len(self)))
+        codes = np.empty((len(self.encoding.vocabularies), len(self)), np.int32)
+        self.map(fill)
+        return Inputs(numbers, codes)
 
 
 @dataclass(frozen=True)
