@@ -8,6 +8,7 @@ from sklearn import metrics
 from support import column, one, records, refused, rows, train
 
 from sqlmine.assess.metrics import class_metrics
+from sqlmine.model import links
 
 FEATURES = ["age", "income", "region"]
 
@@ -35,6 +36,14 @@ def test_the_functions_agree(models, model):
         assert list(chances.values()) == sorted(chances.values(), reverse=True)
         assert sum(chances.values()) == pytest.approx(1, abs=1e-12)
         assert (row["confidence"], row["given"]) == (chances[row["prediction"]], chances[row["actual"]])
+
+
+@pytest.mark.parametrize("classes", [1, 2, 3, 7, 200])
+def test_classes_are_ranked_as_by_a_stable_sort(classes):
+    scores = np.random.default_rng(0).integers(0, 9, (classes, 50)) / 8
+    links.rank(scores, codes := np.empty(scores.size, np.int32), ranked := np.empty(scores.size))
+    assert (codes == np.argsort(-scores.T, kind="stable").ravel()).all()
+    assert (ranked == -np.sort(-scores.T).ravel()).all()
 
 
 def test_a_row_scores_the_same_alone_in_any_order_and_as_parameters(models):

@@ -19,7 +19,10 @@ class Form(ABC):
     """Several threads call a form at once. Where a method returns None, the model finds the answer by sampling."""
 
     name: ClassVar[str]
-    costly: ClassVar[bool] = False  # so much work for each row that threads should share a batch
+
+    def is_costly(self, numbers: int) -> bool:
+        """Whether a row of so many numbers is so much work that threads should share a batch."""
+        return False
 
     @abstractmethod
     def score(self, inputs: Inputs) -> np.ndarray:

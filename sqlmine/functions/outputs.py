@@ -86,10 +86,11 @@ def _probability(model: Model, name: str, _: Request) -> Output:
 
 def _histogram(model: Model, name: str, _: Request) -> Output:
     def output(batch: Batch) -> pa.Array:
-        scores = model.scores(batch.inputs).T
-        order = np.argsort(-scores, axis=1, kind="stable")
-        items = model.segments.numbers[order].astype(np.int64) - 1 if model.segments else order
-        return _structs(len(order), item=items.ravel(), weight=np.take_along_axis(scores, order, 1).ravel())
+        scores = model.scores(batch.inputs)
+        codes, ranked = np.empty(scores.size, np.int32), np.empty(scores.size)
+        links.rank(np.ascontiguousarray(scores), codes, ranked)
+        items = model.segments.numbers[codes].astype(np.int32) - 1 if model.segments else codes
+        return _structs(batch.inputs.rows, item=from_numpy(items), weight=from_numpy(ranked))
 
     require_classes(model, name, "predict_histogram")
     return output

@@ -96,7 +96,7 @@ def _scorer(statement: Statement, request: Request, row_type: str) -> _Scorer:
             return outputs[member](Batch(matches[member], rows), *more)
 
         call: Callable[..., pa.Array] = score
-        if members[0].form.costly:
+        if members[0].form.is_costly(members[0].encoding.numbers):
             most = _SLICE_NUMBERS // members[0].encoding.numbers
             call = partial(_in_slices, ThreadPoolExecutor(statement.threads, "sqlmine"), statement.threads, most, score)
         if isinstance(stored, GroupedModel):

@@ -62,3 +62,21 @@ def choose(scores: np.ndarray, positive: int, threshold: float, codes: np.ndarra
 def take(scores: np.ndarray, codes: np.ndarray, chosen: np.ndarray) -> None:
     for r in range(len(codes)):
         chosen[r] = scores[codes[r], r]
+
+
+@kernel
+def rank(scores: np.ndarray, codes: np.ndarray, ranked: np.ndarray) -> None:
+    """Each row's classes and scores, end to end and likeliest first, by Shell's sort. Ties keep their order."""
+    classes = len(scores)
+    for r in range(scores.shape[1]):
+        first, gap = r * classes, classes
+        for k in range(classes):
+            codes[first + k], ranked[first + k] = k, scores[k, r]
+        while gap > 1:
+            gap = gap // 3 | 1
+            for at in range(first + gap, first + classes):
+                code, score, to = codes[at], ranked[at], at
+                while to - gap >= first and (score, codes[to - gap]) > (ranked[to - gap], code):
+                    codes[to], ranked[to] = codes[to - gap], ranked[to - gap]
+                    to -= gap
+                codes[to], ranked[to] = code, score

@@ -13,24 +13,28 @@ from sqlmine.forms.network.channels import Channels
 from sqlmine.forms.network.examples import examples_of
 from sqlmine.forms.network.form import Network, OutputScale
 from sqlmine.forms.network.front import Feeder, Front, Samples
-from sqlmine.forms.network.layers import BEFORE, UNITS, WIDTH, Layers, forward
+from sqlmine.forms.network.layers import BEFORE, INPUTS, UNITS, WIDTH, Layers, forward, rescaled
 from sqlmine.forms.network.scaling import TILE_ROWS, Scaling
 from sqlmine.forms.network.storage import curve_rows, read_curves, read_scaling
 from sqlmine.forms.network.tables import CHANNELS
 from sqlmine.forms.stored import StoredRows, Tables
+
+_COSTLY = 20_000  # multiplications for each row. With fewer, handing out parts of a batch takes as long as scoring it.
 
 
 @dataclass(frozen=True)
 class Fronted(Embedding):
     """The dense network reads the front's outputs, then the features that are no part of the image or sequence."""
 
-    costly = True
-
     channels: Channels
     front: Front
     weights: np.ndarray  # the front's
     dense: Network
     _scratch: Scratch = field(default_factory=Scratch)
+
+    def is_costly(self, numbers: int) -> bool:
+        plan, positions = self.dense.layers.plan, (numbers - self.channels.first) / self.channels.size
+        return bool(self.front.work(positions) + plan[:, INPUTS] @ plan[:, WIDTH] > _COSTLY)
 
     def score(self, inputs: Inputs) -> np.ndarray:
         return self._units(inputs, self.dense.layers.depth - 1, self.dense.output)
@@ -94,12 +98,9 @@ def _score_fed(
     outputs: np.ndarray,
 ) -> None:
     found, width = units[TILE_ROWS * layers.plan[layer, BEFORE] :], layers.plan[layer, WIDTH]
-    center, scale, lowest, highest = output_scale
     for first in range(0, len(chosen), TILE_ROWS):
         rows = min(TILE_ROWS, len(chosen) - first)
         forward(layers, address(fed[first], 0), rows, fed.shape[1], np.int64(1), units)
         for output in range(len(outputs)):
             for r in range(rows):
-                outputs[output, chosen[first + r]] = min(
-                    highest, max(lowest, center + scale * found[r * width + output])
-                )
+                outputs[output, chosen[first + r]] = rescaled(found[r * width + output], output_scale)

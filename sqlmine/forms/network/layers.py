@@ -83,6 +83,12 @@ def forward(layers: Layers, source: int, rows: int, row_step: int, input_step: i
     return TILE_ROWS * layers.plan[-2, BEFORE]
 
 
+@helper
+def rescaled(unit: float, output_scale: tuple[float, float, float, float]) -> float:
+    center, scale, lowest, highest = output_scale
+    return min(highest, max(lowest, center + scale * unit))
+
+
 @kernel
 def score_rows(
     scaling: Scaling,
@@ -98,12 +104,17 @@ def score_rows(
 ) -> None:
     pass_baton(baton)
     found, width = units[TILE_ROWS * layers.plan[layer, BEFORE] :], layers.plan[layer, WIDTH]
-    center, scale, lowest, highest = output_scale
     for first in range(0, outputs.shape[1], TILE_ROWS):
         rows = min(TILE_ROWS, outputs.shape[1] - first)
         fill_tile(scaling, numbers, codes, first, rows, tile)
         forward(layers, address(tile, 0), rows, np.int64(1), np.int64(TILE_STEP), units)
-        for output in range(len(outputs)):
+        if outputs.strides[0] > outputs.strides[1]:  # either way, the writes follow one another in memory
+            for output in range(len(outputs)):
+                for r in range(rows):
+                    outputs[output, first + r] = rescaled(found[r * width + output], output_scale)
+        else:
             for r in range(rows):
-                outputs[output, first + r] = min(highest, max(lowest, center + scale * found[r * width + output]))
+                out, own = outputs[:, first + r], found[r * width :]
+                for output in range(len(out)):
+                    out[output] = rescaled(own[output], output_scale)
     await_baton(baton)
