@@ -12,6 +12,7 @@ from support import PEOPLE, ROOT, column, one
 import sqlmine
 from sqlmine.cli import main
 from sqlmine.cli.demo import WALKTHROUGHS
+from sqlmine.cli.script import run_script
 
 VALUES = """SELECT 1.50 AS "价格", 'a,"b" NaN' AS text, NULL AS nothing, [1, 2] AS list,
                    'nan'::DOUBLE AS nan, DATE '2024-01-31' AS day"""
@@ -47,6 +48,12 @@ def test_csv_and_json(capsys):
     assert json.loads(capsys.readouterr().out) == [row]
     main(["run", ":memory:", "--json", "-c", "SELECT 1 WHERE false"])
     assert json.loads(capsys.readouterr().out) == []
+
+
+@pytest.mark.parametrize(("style", "expected"), [("csv", "é\n;\nn\n2\n"), ("json", '[{"é":";"}]\n[{"n":2}]\n')])
+def test_a_script_may_end_with_comments(con, capsys, style, expected):
+    run_script(con, "/* é */ SELECT ';' AS é;; SELECT 2 AS n /* two */; -- done;\n\n/* SELECT 3; */\n", style)
+    assert capsys.readouterr().out == expected
 
 
 def test_a_table_shows_every_column_and_its_whole_text(capsys):

@@ -10,7 +10,7 @@ from sqlmine.catalog.schema import ALL_TABLES
 from sqlmine.hosts.python import session_of
 
 _NAME = r'(?:"[^"]*")+|\w+'
-_IMPORT = re.compile(r"IMPORT\s+DATABASE\b(.*?);?\s*", re.I | re.S)
+_IMPORT = re.compile(r"IMPORT\s+DATABASE\b(.*)", re.I | re.S)
 _COPY = re.compile(rf"COPY\s+FROM\s+DATABASE\s*(?:{_NAME})\s*TO\s*({_NAME})", re.I)
 _IN_THE_WAY = re.compile(rf'"(mining|{"|".join(table.name for table in ALL_TABLES)})" already exists|sqlmine: ', re.I)
 

@@ -20,7 +20,8 @@ def run_script(connection: duckdb.DuckDBPyConnection, script: str, style: str = 
     """Stops at the first statement that fails."""
     statements, last_line = connection.extract_statements(script), 1
     for statement in statements:
-        code, last_line = _without_heading(statement.query), last_line + statement.query.count("\n")
+        heading, code = _parts(statement.query)
+        line, last_line = last_line + heading.count("\n"), last_line + statement.query.count("\n")
         if echo:
             print(statement.query.strip(), flush=True)
         try:
@@ -31,17 +32,22 @@ def run_script(connection: duckdb.DuckDBPyConnection, script: str, style: str = 
             if hint := hint_on(code, str(error)):
                 error.add_note(hint)
             if len(statements) > 1:
-                line = last_line - code.count("\n")
                 error.add_note(f"The script stopped at line {line}: {code.splitlines()[0][:80]}")
             raise
         if echo:
             print()
 
 
-def _without_heading(query: str) -> str:
-    """From the first word on, past any comments."""
-    start = next((start for start, kind in duckdb.tokenize(query) if kind != duckdb.token_type.comment), 0)
-    return query.encode()[start:].decode()
+def _parts(query: str) -> tuple[str, str]:
+    """What comes before the first word, and the code. A subquery could not hold the semicolon and comments after it."""
+    text, tokens = query.encode(), duckdb.tokenize(query)
+    ends = [*(start for start, _ in tokens[1:]), len(text)]
+    words = [
+        (start, end)
+        for (start, kind), end in zip(tokens, ends, strict=False)
+        if kind != duckdb.token_type.comment and not text.startswith(b";", start)
+    ] or [(0, len(text))]
+    return text[: words[0][0]].decode(), text[words[0][0] : words[-1][1]].decode()
 
 
 def _run(connection: duckdb.DuckDBPyConnection, statement: duckdb.Statement, code: str, style: str) -> None:
