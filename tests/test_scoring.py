@@ -87,6 +87,27 @@ def test_a_report_inside_a_correlated_subquery(models):
         rows(models, asked.format(", 'people'"))
 
 
+def test_a_source_never_counts_twice(models):
+    report = models.sql("FROM evaluate('buys', 'people')")
+    growing = """
+        WITH RECURSIVE steps(n) AS (
+            SELECT 100::BIGINT UNION
+            SELECT rows FROM evaluate('buys', 'FROM people, steps WHERE id <= n + 100'))
+        FROM steps"""
+    for repeated in (report.union(report), report.set_alias("other").join(report, "metric"), models.sql(growing)):
+        with refused("more than once", "materialize()"):
+            repeated.fetchall()
+    kept = report.materialize()
+    assert set(kept.union(kept).project("rows").fetchall()) == {(600,)}
+
+
+def test_copies_of_a_report_each_get_its_rows(models):
+    models.execute("SET threads = 4")
+    copies = " UNION ALL ".join(["FROM report"] * 8)
+    asked = f"WITH report AS NOT MATERIALIZED (FROM evaluate('buys')) SELECT count(*) FROM ({copies})"
+    assert one(models, asked) == 8 * len(rows(models, "FROM evaluate('buys')"))
+
+
 def test_a_stream_survives_a_relation_that_binds_meanwhile(models):
     models.execute("CREATE TABLE many AS SELECT p.* FROM people p, range(1000)")
     reader = models.sql("SELECT predict('spend', m) FROM many m").to_arrow_reader(10_000)

@@ -44,6 +44,31 @@ class Feed:
     facts: tuple[str, ...] = ()  # expressions that `take` gets last, as text
 
 
+class _Reading:
+    """Sees to it that a source is fed once. Rows from a second reading would count as more of the first."""
+
+    def __init__(self) -> None:
+        self._rows, self._ended, self._lock = 0, False, threading.Lock()
+
+    def add(self, rows: int) -> None:
+        with self._lock:
+            self._require(not self._ended)
+            self._rows += rows
+
+    def end(self, rows: int) -> None:
+        with self._lock:
+            self._require(rows == self._rows)
+            self._ended = True
+
+    @staticmethod
+    def _require(once: bool) -> None:
+        if not once:
+            raise SqlmineError(
+                "this call would read its source more than once, as it does in a correlated subquery or in a relation "
+                "that is used twice. Put the call in a MATERIALIZED CTE, or use the relation's materialize()."
+            )
+
+
 class Job:
     """Planning a job changes nothing: EXPLAIN plans too. It starts when its SQL runs."""
 
@@ -62,6 +87,7 @@ class Job:
         self._thread: threading.Thread | None = None
         self._outcome: list[Any] = []
         self._done = threading.Event()
+        self._turn = threading.Lock()  # DuckDB copies the plan of a relation that is used twice, and each copy ticks
         weakref.finalize(self, self._heartbeat.stop)
 
     def sql(
@@ -72,12 +98,13 @@ class Job:
         feed: Feed | None = None,
     ) -> str:
         """`work` runs on its own thread. `finish` runs inside the statement, so it never runs after a cancellation."""
-        self._work, self._finish, self._fed = partial(_on_cluster, self.executor, work), finish, feed is not None
+        self._work, self._finish = partial(_on_cluster, self.executor, work), finish
+        self._reading = _Reading()
         tick = f"coalesce(sqlmine_step({statement.handle(self._tick)}, sqlmine_rows), sqlmine_fail())"
         # pragma_version() reports no progress, which keeps DuckDB's own bar from standing at 99% beside ours.
         return f"""
             WITH RECURSIVE sqlmine_wait(sqlmine_rows) AS (
-                SELECT {tick} FROM ({_feeding(statement, feed)}), pragma_version()
+                SELECT {tick} FROM ({_feeding(statement, feed, self._reading)}), pragma_version()
                 UNION ALL
                 SELECT {tick} FROM sqlmine_wait WHERE sqlmine_rows < 0)
             SELECT {self._result.columns_sql(statement, "sqlmine_index")}
@@ -85,12 +112,11 @@ class Job:
                   FROM sqlmine_wait WHERE sqlmine_rows >= 0)"""
 
     def _tick(self, asking: pa.Array) -> pa.Array:
-        """In a correlated subquery every outer row asks, and a source would have been fed once for each."""
-        if len(asking) > 1 and self._fed:
-            raise SqlmineError(
-                "this function cannot read a source inside a correlated subquery. Use a MATERIALIZED CTE."
-            )
-        return pa.repeat(self._advance(), len(asking))
+        """The first brings the number of rows fed. In a correlated subquery every outer row asks."""
+        if (rows := asking[0].as_py()) != _WAITING:
+            self._reading.end(rows)
+        with self._turn:
+            return pa.repeat(self._advance(), len(asking))
 
     def _advance(self) -> float:
         """The number of result rows, or -1 while there is no result."""
@@ -145,13 +171,14 @@ def _run(work: Callable[[], Any], outcome: list[Any], done: threading.Event) -> 
     done.set()
 
 
-def _feeding(statement: Statement, feed: Feed | None) -> str:
+def _feeding(statement: Statement, feed: Feed | None, reading: _Reading) -> str:
     if feed is None:
         return "SELECT 0 AS sqlmine_rows"
 
     pass_on = Ordering(feed.take).take if feed.ordered else feed.take
 
     def take(numbers: pa.Array, batch: pa.StructArray, *keys: pa.Array) -> pa.Array:
+        reading.add(len(batch))
         pass_on(numbers[0].as_py() - 1, batch, *keys)
         return _zeros(len(batch))
 
