@@ -44,6 +44,24 @@ def test_register_is_idempotent_and_each_cursor_needs_it(people):
     assert one(sqlmine.register(sqlmine.register(cursor)), SCORE) == one(people, SCORE)
 
 
+def test_the_default_connection_needs_no_variable():
+    sqlmine.register(duckdb.default_connection())
+    try:
+        duckdb.sql("CALL train_linear('m', 'SELECT range AS x, 2.5 * x AS y FROM range(9)', target := 'y')")
+        assert duckdb.sql("SELECT predict('m', {x: 10})").fetchall() == [(pytest.approx(25),)]
+    finally:
+        duckdb.close()
+
+
+def test_a_connection_that_python_has_let_go_says_so(people):
+    duckdb.set_default_connection(sqlmine.register(people.cursor()))
+    try:
+        with refused("Keep it in a variable", in_a_row=True):
+            duckdb.sql(SCORE)
+    finally:
+        duckdb.close()
+
+
 def test_registering_inside_a_transaction_is_refused_and_keeps_its_writes():
     with duckdb.connect() as con:
         con.execute("BEGIN; CREATE TABLE kept AS SELECT 1")
@@ -147,6 +165,17 @@ def test_a_relation_does_not_inherit_the_error_of_the_one_before(people, mistake
         assert people.sql(sql).fetchall() == expected
 
 
+def test_a_relations_mistake_reaches_neither_an_open_result_nor_the_next_relation(people):
+    train(people, "people", algorithm="linear", target="spend", features=["age"], per="region")
+    people.execute("CREATE TABLE many AS SELECT age, 'West' AS region FROM people, range(500)")
+    people.execute("SELECT prediction FROM predict('m', 'many')").fetchone()  # a row of no group scores NULL
+    for mistake in ("FROM evaluate('other')", "SELECT predict('m', {age: 40})") * 2:
+        assert people.sql("SELECT predict('m', p) FROM people p").types == ["DOUBLE"]
+        with refused():
+            people.sql(mistake)
+    assert people.fetchall() == [(None,)] * 299_999
+
+
 def test_a_relation_has_the_types_of_the_model_as_it_is_now(people):
     other = sqlmine.register(people.cursor())  # so that no statement comes between the two relations
     for target, kind in (("band", "VARCHAR"), ("buys", "BOOLEAN")):
@@ -218,8 +247,8 @@ def test_a_read_only_database_scores_and_refuses_to_train_before_reading(tmp_pat
         for call in ("drop_model('m')", "use_version('m', 1)", "retrain('m')"):
             with refused("read-only"):
                 con.execute(f"CALL {call}")
-        con.execute("ATTACH ':memory:' AS scratch (READ_WRITE)")
-        assert train(con, "people", "scratch.m", **QUICK)["version"] == 1
+        con.execute(f"ATTACH '{tmp_path}/other.duckdb' (READ_WRITE)")  # as the message advises
+        assert train(con, "people", "other.m", **QUICK)["version"] == 1
 
 
 def test_a_read_only_database_without_models_opens(tmp_path):

@@ -51,7 +51,7 @@ class Catalog:
         if (databases or self._attached()).get(database, True):
             raise SqlmineError(
                 f"the database {shown(database)} is read-only, or not DuckDB's own, so its models cannot change. "
-                "Open it for writing, or ATTACH another and put its name first, as in 'other.churn'."
+                "Open it for writing, or ATTACH 'other.duckdb' (READ_WRITE) and train there, as 'other.churn'."
             )
 
     @contextmanager

@@ -8,11 +8,9 @@ from sqlmine.sql import literal, quoted
 # sqlmine_fact leaves out the query id, which is volatile, so that its answer counts as a constant.
 _HELPERS = """
 CREATE OR REPLACE TEMP MACRO sqlmine_fail() AS error(sqlmine_failure({session}));
-CREATE OR REPLACE TEMP MACRO sqlmine_sql(planner, arguments) AS coalesce(
-    sqlmine_plan(
-        {session}, current_query_id(), current_database(), current_schema(), current_setting('threads'),
-        planner, to_json(arguments)),
-    sqlmine_fail());
+CREATE OR REPLACE TEMP MACRO sqlmine_sql(planner, arguments) AS sqlmine_plan(
+    {session}, current_query_id(), current_database(), current_schema(), current_setting('threads'),
+    planner, to_json(arguments));
 CREATE OR REPLACE TEMP MACRO sqlmine_fact(planner, arguments) AS
     sqlmine_plan({session}, NULL, current_database(), NULL, NULL, planner, to_json(arguments));
 """

@@ -1,7 +1,7 @@
 """Pieces of SQL through which macros and planned queries reach planners and UDFs.
 
-A planner runs while the statement binds, and answers with SQL, a type or a handle. Planners and UDFs report a fault
-by returning NULL, and `error()` then raises it, so that it reaches the user without a Python exception's prefix.
+A planner runs while the statement binds, and answers with SQL, a type or a handle. A fault is raised by `error()`, so
+that it reaches the user without a Python exception's prefix: by the SQL that a planner answers with, or after a NULL.
 Scalar functions cannot do that for a fault in a row: `error()` is volatile, which would bar them from window orders
 and from being used again by their alias.
 """

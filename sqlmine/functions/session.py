@@ -15,7 +15,7 @@ from sqlmine.data.cluster import Cluster
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.model.base import StoredModel
 
-NOT_RUNNING = 2**64 - 1  # the query id while a relation binds, before it runs
+NOT_RUNNING = 2**64 - 1  # the query id while a relation binds, unless a result is still open: then it is that one's
 
 # SQL names these by random numbers, so that one connection cannot guess its way to another's.
 SESSIONS: WeakValueDictionary[int, Session] = WeakValueDictionary()
@@ -42,18 +42,17 @@ class Session:
         self.open_cursor, self.catalog = open_cursor, Catalog(open_cursor, instance.write_lock, instance.reclaimer)
         self.cluster: Cluster | None = None  # the host program's choice: SQL never names one
         self.statement = self._running = Statement(self, NOT_RUNNING)
-        self.failure: str | None = None
+        self.failure: str | None = None  # of a handler, while the statement runs
         SESSIONS[self.token] = self
 
     def enter(self, query_id: int, database: str, schema: str, threads: int) -> None:
         """A connection runs one statement at a time, so a new one frees whatever the last left behind."""
         if query_id != self.statement.query_id:
-            self.statement, self.failure = Statement(self, query_id), None
+            self.statement = Statement(self, query_id)
         if query_id == NOT_RUNNING:  # all relations share this id, so any planner may be the first of another
             self.statement.forget()
-            self.failure = None
-        else:  # an earlier result may still be streaming while a relation binds
-            self._running = self.statement
+        elif self._running is not self.statement:  # an earlier result may still be streaming while a relation binds
+            self._running, self.failure = self.statement, None
         self.statement.database, self.statement.schema, self.statement.threads = database, schema, threads
 
 
@@ -75,6 +74,7 @@ class Statement:
     def __init__(self, session: Session, query_id: int) -> None:
         self.query_id, self.catalog, self.instance = query_id, session.catalog, session.instance
         self.session_token, self.interrupt = session.token, session.interrupt
+        self.fault: tuple[str, ...] = ()  # see `check`
         self._handlers: list[Handler] = []
         self._remembered: dict[object, Any] = {}
 
@@ -102,6 +102,7 @@ class Statement:
 
     def forget(self) -> None:
         self._remembered.clear()
+        self.fault = ()
 
     def version(self, model: object) -> Version:
         """Looked up once, so that a retraining elsewhere cannot put two versions into one statement."""
@@ -135,7 +136,6 @@ class Statement:
 
 def check(statement: Statement) -> str:
     """Planner: raises the fault of a planner that had to answer with a type, and so could not raise it."""
-    session = SESSIONS[statement.session_token]
-    if failure := session.failure:
-        raise SqlmineError(failure.removeprefix("sqlmine: "))
+    if statement.fault:
+        raise SqlmineError(*statement.fault)
     return "SELECT 1"

@@ -10,6 +10,7 @@ import pyarrow as pa
 from sqlmine.errors import SqlmineError
 from sqlmine.functions.registry import FUNCTIONS
 from sqlmine.functions.session import HANDLERS, SESSIONS
+from sqlmine.sql import exact_literal
 
 _CHECK = "session.check"
 # Planners are imported when first called, and SQL can call only these.
@@ -25,7 +26,8 @@ _PLANNERS = {
 
 
 # DuckDB puts an exception's type before its message, so this one reads "sqlmine: ..." like all the others.
-_RowError = type("sqlmine", (Exception,), {})
+_BareError = type("sqlmine", (Exception,), {})
+_LET_GO = "the connection's Python object is gone. Keep it in a variable while it is used or its results are read."
 
 
 class Udf(NamedTuple):
@@ -39,7 +41,8 @@ class Udf(NamedTuple):
 def _plan(
     token: int, query_id: int | None, database: str, schema: str, threads: int, planner: str, arguments: str
 ) -> str | None:
-    session = SESSIONS[token]
+    if (session := SESSIONS.get(token)) is None:
+        raise _BareError(_LET_GO)
     if planner not in _PLANNERS:
         raise SqlmineError(f"there is no planner {planner!r}.")
     if query_id is not None and planner != _CHECK:  # which asks about the planners before it
@@ -49,7 +52,10 @@ def _plan(
     try:
         return str(getattr(import_module(f"sqlmine.functions.{module}"), name)(session.statement, **given))
     except SqlmineError as error:
-        session.failure = str(error)
+        session.statement.forget()  # the corrected relation may bind under the same query id
+        if query_id is not None:
+            return f"FROM query(error({exact_literal(str(error))}))"
+        session.statement.fault = error.args
         return None
 
 
@@ -60,12 +66,12 @@ def _failure(token: int) -> str | None:
 
 def _dispatch(handles: pa.Array, *columns: pa.Array) -> pa.Array:
     if (handler := HANDLERS.get(handles[0].as_py())) is None:
-        raise SqlmineError("this statement's plan has expired. Run it again.")
+        raise _BareError(_LET_GO)
     try:
         return handler.call(*columns)
     except SqlmineError as error:
         if handler.raises:
-            raise _RowError(*error.args) from None
+            raise _BareError(*error.args) from None
         SESSIONS[handler.session].failure = str(error)
         return pa.nulls(len(handles))
 

@@ -25,6 +25,8 @@ _sessions: weakref.WeakKeyDictionary[duckdb.DuckDBPyConnection, Session] = weakr
 _instances: weakref.WeakValueDictionary[int, Instance] = weakref.WeakValueDictionary()
 _instance_udfs: list[Callable[[], int]] = []  # kept for the same reason as _CALLS
 _registering = threading.Lock()
+# Except the one behind `duckdb.sql`, which DuckDB keeps open anyway, though it lets its Python object go.
+_default: list[duckdb.DuckDBPyConnection] = []
 
 
 def _call_of(udf: Udf) -> Callable[..., Any]:
@@ -43,7 +45,9 @@ def connect(*arguments: Any, cluster: Any = None, **options: Any) -> duckdb.Duck
     """Open a DuckDB connection that has sqlmine's functions. Takes the arguments of `duckdb.connect`."""
     import duckdb
 
-    return register(duckdb.connect(*arguments, **options), cluster)
+    connection = duckdb.connect(*arguments, **options)
+    _equip(connection, cluster)
+    return connection
 
 
 def register(connection: duckdb.DuckDBPyConnection, cluster: Any = None) -> duckdb.DuckDBPyConnection:
@@ -51,12 +55,20 @@ def register(connection: duckdb.DuckDBPyConnection, cluster: Any = None) -> duck
 
     `cluster` is a Dask client or a scheduler's address, on which `distributed := true` runs.
     """
+    import duckdb
+
+    _equip(real := _unwrapped(connection), cluster)
+    if real is duckdb.default_connection():
+        _default[:] = [real]
+    return connection
+
+
+def _equip(connection: duckdb.DuckDBPyConnection, cluster: Any) -> None:
     session = session_of(connection)
     if cluster is not None:
         from sqlmine.hosts.cluster import DaskCluster
 
         session.cluster = DaskCluster(cluster)
-    return connection
 
 
 def session_of(connection: duckdb.DuckDBPyConnection) -> Session:
