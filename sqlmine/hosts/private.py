@@ -11,8 +11,8 @@ from sqlmine.sql import literal
 def private_database(zone: str, with_functions: bool = False) -> Iterator[Cursor]:
     import duckdb
 
-    from sqlmine.hosts.python import PythonCursor, register
+    from sqlmine.hosts.python import PythonCursor, connect
 
-    with duckdb.connect(config={"threads": 1}) as connection:
+    with (connect if with_functions else duckdb.connect)(config={"threads": 1}) as connection:
         connection.execute(f"SET TimeZone = {literal(zone)}; SET enable_progress_bar = false")
-        yield PythonCursor(register(connection) if with_functions else connection)
+        yield PythonCursor(connection)
