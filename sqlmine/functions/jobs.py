@@ -101,15 +101,14 @@ class Job:
         self._work, self._finish = partial(_on_cluster, self.executor, work), finish
         self._reading = _Reading()
         tick = f"coalesce(sqlmine_step({statement.handle(self._tick)}, sqlmine_rows), sqlmine_fail())"
+        counting = "SELECT sqlmine_rows::BIGINT AS sqlmine_rows FROM sqlmine_wait WHERE sqlmine_rows >= 0"
         # pragma_version() reports no progress, which keeps DuckDB's own bar from standing at 99% beside ours.
         return f"""
             WITH RECURSIVE sqlmine_wait(sqlmine_rows) AS (
                 SELECT {tick} FROM ({_feeding(statement, feed, self._reading)}), pragma_version()
                 UNION ALL
                 SELECT {tick} FROM sqlmine_wait WHERE sqlmine_rows < 0)
-            SELECT {self._result.columns_sql(statement, "sqlmine_index")}
-            FROM (SELECT unnest(range(sqlmine_rows::BIGINT)) AS sqlmine_index
-                  FROM sqlmine_wait WHERE sqlmine_rows >= 0)"""
+            {self._result.sql(statement, counting)}"""
 
     def _tick(self, asking: pa.Array) -> pa.Array:
         """The first brings the number of rows fed. In a correlated subquery every outer row asks."""

@@ -65,8 +65,9 @@ def _chart(statement: Statement, models: object, options: Options, columns: list
 
     def tabulate(name: str, is_positive: np.ndarray, scores: np.ndarray, weights: Weights, data: str) -> pa.Table:
         drawn = [pa.array(values, from_pandas=True) for values in draw(Ranking.of(is_positive, scores, weights))]
-        model, data, rows = (pa.repeat(value, len(drawn[0])) for value in (name, data, len(scores)))
-        return pa.table([model, *drawn, data, rows], schema)
+        same = pa.array(np.zeros(len(drawn[0]), np.int32))
+        model, data, rows = (pa.DictionaryArray.from_arrays(same, [value]) for value in (name, data, len(scores)))
+        return pa.table([model, *drawn, data, rows], schema.names)
 
     def plan(name: str, subject: Subject[Model]) -> Report:
         if subject.model.task == "outliers":
