@@ -180,9 +180,9 @@ def run_filter(y: np.ndarray, order: np.ndarray, coefficients: np.ndarray, budge
         if unknowns and variance > _DIFFUSE / 1000:
             room.means[t] = room.variances[t] = np.nan
             unknowns -= not missing
-        surprise = (value - mean) / variance
+        surprise = (value - mean) * (1 / variance)  # the next step waits for this, so it is kept from the division
         for i in range(size):
-            state[i] = state[i + 1] + gains[i + 1] * surprise - whole[i + 1] * value
+            state[i] = state[i + 1] - whole[i + 1] * value + gains[i + 1] * surprise
         if not settled:
             lead = change[0]
             push, pull = weight * lead, lead / column[0]

@@ -40,6 +40,8 @@ def set_coefficients(x: np.ndarray, problem: Problem) -> None:
 @helper
 def regression_errors(x: np.ndarray, y: np.ndarray, design: np.ndarray, out: np.ndarray) -> None:
     slopes = x[len(x) - design.shape[1] :]
+    while len(slopes) and not slopes[-1]:  # most models have no drift
+        slopes = slopes[:-1]
     for t in range(len(y)):
         error = y[t]
         for j in range(len(slopes)):
@@ -54,13 +56,15 @@ def _innovations(x: np.ndarray, problem: Problem, out: np.ndarray) -> tuple[int,
     regression_errors(x, problem.y, problem.design, errors)
     if not run_filter(errors, problem.order, problem.coefficients, problem.budget, room):
         return 0, 0.0
-    n = 0
+    n, last, weight = 0, 1.0, 1.0
     for t in range(len(errors)):
         error, variance = errors[t] - room.means[t], room.variances[t]
         if not np.isnan(error):
-            if not variance > 0.5:  # it is at least 1, unless rounding has ruined the filter
-                return 0, 0.0
-            out[n], room.variances[n] = error / np.sqrt(variance), variance
+            if variance != last:  # it soon settles
+                if not variance > 0.5:  # it is at least 1, unless rounding has ruined the filter
+                    return 0, 0.0
+                last, weight = variance, 1 / np.sqrt(variance)
+            out[n], room.variances[n] = error * weight, variance
             n += 1
     return n, mean_log(room.variances[:n])
 
