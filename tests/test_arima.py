@@ -72,7 +72,7 @@ def test_the_textbook(con):
 def test_adf_chooses_the_lags_that_statsmodels_does(steps, memory, seed):
     noise = np.random.default_rng(seed).standard_normal(steps)
     y = 1000 + np.convolve(noise, memory ** np.arange(steps))[:steps] + np.sin(np.arange(steps))
-    assert np.ravel(adf(y[None] - y.mean())) == pytest.approx(adfuller(y, result_object=False)[:3])
+    assert np.ravel(adf(y[None] - y.mean(), np.zeros(1))) == pytest.approx(adfuller(y, result_object=False)[:3])
 
 
 @given(st.tuples(*[st.integers(0, 2)] * 5, st.integers(0, 1), st.integers(2, 5)), st.integers(0, 999), st.booleans())

@@ -11,10 +11,11 @@ _CYCLES, _ROUNDS = 7, 5  # that STL smooths a season over, and its passes
 def classical(y: np.ndarray, period: int, ratios: bool) -> tuple[np.ndarray, np.ndarray]:
     """A centred moving average, and each phase's mean distance from it."""
     (count, n), half = y.shape, period // 2
-    trend, cycles = np.full(y.shape, np.nan), np.full((count, -(-n // period) * period), np.nan)
+    trend, cycles = np.full(y.shape, np.nan), np.zeros((count, -(-n // period) * period))
     _centred_averages(y, period, np.empty(n), trend)
-    cycles[:, half : n - half] = (y / trend if ratios else y - trend)[:, half : n - half]
-    seasons = np.nanmean(cycles.reshape(count, -1, period), axis=1)
+    (np.divide if ratios else np.subtract)(y[:, half:-half], trend[:, half:-half], out=cycles[:, half : n - half])
+    phases = np.arange(period)
+    seasons = cycles.reshape(count, -1, period).sum(axis=1) / ((n - half - 1 - phases) // period + (phases >= half))
     mean = seasons.mean(axis=1, keepdims=True)
     return trend, np.tile(seasons / mean if ratios else seasons - mean, -(-n // period))[:, :n]
 

@@ -15,7 +15,7 @@ _Columns = dict[str, np.ndarray]  # each [series, rows]
 
 _SIGNIFICANT = 0.05
 _SHORTEST = 6
-_ROUNDING = 1e-15  # of the largest value: how far a first difference may vary by rounding alone
+_ROUNDING = 5e-16  # of the largest value: how far values may vary by rounding alone.
 # For each test: the conclusion if it rejects, and if it does not.
 _CONCLUSIONS = {
     "adf": ("stationary", "not stationary"),
@@ -26,13 +26,12 @@ _CONCLUSIONS = {
 
 def tests(grid: Grid, diff: int, lags: int) -> Report:
     def rows(values: np.ndarray, _: int) -> _Columns:
-        (y, varies), found = _changes(values, diff), np.full((3, len(_CONCLUSIONS), len(values)), np.nan)
-        short = y.shape[1] < max(_SHORTEST, lags + 1)
+        (y, rounding), found = _changes(values, diff), np.full((3, len(_CONCLUSIONS), len(values)), np.nan)
+        short, varies = y.shape[1] < max(_SHORTEST, lags + 1), rounding < 1
         if varies.any() and not short:
             y = y[varies]
-            tested = stationarity.adf(y), stationarity.kpss(y), stationarity.ljung_box(y, lags)
+            tested = stationarity.adf(y, rounding[varies]), stationarity.kpss(y), stationarity.ljung_box(y, lags)
             found[:, :, varies] = np.swapaxes(tested, 0, 1)
-            found[:2, 0, ~_changes(values, diff + 1)[1]] = np.nan  # of a straight line, ADF would fit only rounding
         statistics, p_values, taken = found.swapaxes(1, 2)
         rejected, kept = np.array([*_CONCLUSIONS.values()], object).T
         cases = {"too short": short, "constant": ~varies[:, None], "undefined": np.isnan(p_values)}
@@ -44,11 +43,13 @@ def tests(grid: Grid, diff: int, lags: int) -> Report:
 
 
 def autocorrelations(grid: Grid, diff: int, lags: int | None) -> Report:
+    """The series' periods must be known, unless `lags` is given."""
+
     def rows(values: np.ndarray, period: int) -> _Columns:
-        y, varies = _changes(values, diff)
+        y, rounding = _changes(values, diff)
         n = y.shape[1]
         count = int(lag_counts(n, period, lags))
-        acf = np.where(varies[:, None], stationarity.correlations(y, count), np.nan)
+        acf = np.where(rounding[:, None] < 1, stationarity.correlations(y, count), np.nan)
         return {
             "lag": np.tile(np.arange(1, count + 1), (len(y), 1)),
             "acf": acf[:, 1:],
@@ -56,7 +57,7 @@ def autocorrelations(grid: Grid, diff: int, lags: int | None) -> Report:
             "bound": np.full((len(y), count), 1.959964 / np.sqrt(max(n, 1))),
         }
 
-    return _in_batches(with_periods(grid.panel, 1 if lags else None), rows)
+    return _in_batches(grid.panel, rows)
 
 
 def lag_counts(steps: np.ndarray | int, periods: np.ndarray | int, lags: int | None) -> np.ndarray:
@@ -66,13 +67,13 @@ def lag_counts(steps: np.ndarray | int, periods: np.ndarray | int, lags: int | N
 
 
 def _changes(values: np.ndarray, diff: int) -> tuple[np.ndarray, np.ndarray]:
-    """The differences, centred and on a scale near 1; and which series' vary by more than rounding."""
+    """The differences, centred and with a range of 1; and how much of each series' range may be rounding."""
     y = np.diff(values, diff)
     if not y.size:
-        return y, np.zeros(len(y), bool)
+        return y, np.ones(len(y))
     ranges = np.ptp(y, axis=1, keepdims=True)
-    rounding = _ROUNDING * (2**diff - 1) * np.abs(values).max(axis=1)
-    return (y - y.mean(axis=1, keepdims=True)) / ranges, ranges[:, 0] > rounding
+    rounding = _ROUNDING * (2 ** (diff + 1) - 1) * np.abs(values).max(axis=1)
+    return (y - y.mean(axis=1, keepdims=True)) / ranges, rounding / ranges[:, 0]
 
 
 def decomposition(grid: Grid, period: int | None, method: str, seasonality: str) -> Report:
@@ -84,12 +85,11 @@ def decomposition(grid: Grid, period: int | None, method: str, seasonality: str)
         )
 
     def rows(y: np.ndarray, period: int) -> _Columns:
-        trend, season = np.full((2, *y.shape), np.nan)
         if period > 1 and y.shape[1] >= 2 * period:
-            valued = ~np.isnan(y[:, 0])
-            split = decomposing.stl if method == "stl" else decomposing.classical
-            trend[valued], season[valued] = split(y[valued], period, ratios)
-        elif not grid.groups.types:
+            trend, season = (decomposing.stl if method == "stl" else decomposing.classical)(y, period, ratios)
+        elif grid.groups.types:
+            trend = season = np.full(y.shape, np.nan)
+        else:
             raise SqlmineError(
                 f"a decomposition needs two whole cycles, and the series has {y.shape[1]} steps with a period of "
                 f"{period}. Give period := the steps in a cycle, or more rows."
@@ -113,6 +113,8 @@ def _in_batches(panel: Panel, rows: Callable[[np.ndarray, int], _Columns]) -> Re
             batches.append((series, columns := rows(own.reshape(-1, length), period)))
         sizes[series] = next(iter(columns.values())).shape[1]
     report: Report = {"series": np.repeat(np.arange(len(panel)), sizes)}
+    if len(batches) == 1:
+        return report | {name: cells.ravel() for name, cells in columns.items()}
     starts = starts_of(sizes)
     places = np.concatenate([(starts[series, None] + np.arange(sizes[series[0]])).ravel() for series, _ in batches])
     for name in columns:

@@ -44,15 +44,16 @@ def judge(model: SeriesModel, panel: Panel, origins: np.ndarray | None) -> Score
     """Of forecasts made at each series' origin for all later steps; or with no origins, of one-step predictions."""
     seen = panel if origins is None else panel.hidden_from(origins)
     prediction = model.predict(seen)
-    forecasts, distances = prediction.quantile() if model.logged else prediction.means, prediction.errors(panel.values)
+    forecasts = prediction.quantile() if model.logged else prediction.means
     judged = panel.known & ~np.isnan(forecasts) & (origins is None or ~seen.known)
     values, baselines = np.full((2, len(panel), len(METRICS)), np.nan)
     scores, naive = Scores(values, baselines, panel.tallied(judged)), np.empty(panel.lengths.max())
     _judge(panel.values, seen.values, forecasts, judged, panel.starts, panel.periods, naive, scores)
     with np.errstate(all="ignore"):
-        reach = prediction.deviations * panel.spread(critical_values(model.degrees, _LEVEL))
-        bounded = judged & ~np.isnan(reach)
-        values[:, _COVERAGE] = panel.tallied(bounded & (np.abs(distances) <= reach)) / panel.tallied(bounded)
+        reach, distances = prediction.deviations, prediction.errors(panel.values)
+        reach *= panel.spread(critical_values(model.degrees, _LEVEL))
+        bounded, within = judged & ~np.isnan(reach), np.abs(distances, out=distances) <= reach
+        values[:, _COVERAGE] = panel.tallied(bounded & within) / panel.tallied(bounded)
     values[np.isinf(values)] = baselines[np.isinf(baselines)] = np.nan
     return scores
 

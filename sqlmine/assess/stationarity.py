@@ -54,19 +54,24 @@ def kpss(y: np.ndarray) -> Tested:
     return statistics, np.interp(statistics, *_KPSS_TABLE), lags
 
 
-def adf(y: np.ndarray) -> Tested:
-    """With a constant. The lags are chosen by AIC, on the steps that the most lags leave."""
+def adf(y: np.ndarray, rounding: np.ndarray) -> Tested:
+    """With a constant. The lags are chosen by AIC, on the steps that the most lags leave.
+
+    Each series' values may vary by so much `rounding`, which no regression is allowed to fit.
+    """
     n = y.shape[1]
+    floors = n * rounding[:, None] ** 2
     most = min(int(np.ceil(12 * (n / 100) ** 0.25)), n // 2 - 2, max(_ADF_CELLS // n, 1))
-    left = _squares_left(_triangle(y, most, level=1))[:, 2:]
+    left = _squares_left(_triangle(y, most, level=1), floors)[:, 2:]
     lags, statistics = np.argmin((n - 1 - most) * np.log(left) + 2 * np.arange(most + 1), axis=1), np.empty(len(y))
     for count in np.unique(lags).tolist():
         # Of the last regressor, Student's t can be read off the triangle.
         triangle = _triangle(y[lags == count], count, level=count + 1)
-        before, after = _squares_left(triangle)[:, -2:].T
+        before, after = _squares_left(triangle, floors[lags == count])[:, -2:].T
         t = np.sign(triangle[:, -2, -2]) * triangle[:, -2, -1] * np.sqrt((n - 2 * count - 3) / after)
         # There is none where the constant and the lags alone give the change exactly, or the last value.
-        defined = (before > after) & (triangle[:, -2, -2] ** 2 > _EXACT * (triangle[:, :, -2] ** 2).sum(axis=1))
+        of_level, least = _squares_left(triangle[:, :, :-1], floors[lags == count])[:, -2:].T
+        defined = (before > after) & (of_level > least)
         statistics[lags == count] = np.where(defined, t, np.nan)
     return statistics, _adf_p_values(statistics), lags
 
@@ -83,10 +88,10 @@ def _triangle(y: np.ndarray, lags: int, level: int) -> np.ndarray:
     return np.asarray(np.linalg.qr(np.stack(columns, axis=1).swapaxes(1, 2), "r"))
 
 
-def _squares_left(triangle: np.ndarray) -> np.ndarray:
-    """After regressing the change on no column, on the first, on the first two, and so on."""
+def _squares_left(triangle: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    """Of the last column, after regressing it on no column, on the first, and so on; but no less than rounding."""
     squares = np.cumsum(triangle[:, ::-1, -1] ** 2, axis=1)[:, ::-1]
-    return np.maximum(squares, _EXACT * squares[:, :1])
+    return np.maximum(squares, np.maximum(_EXACT * squares[:, :1], floors))
 
 
 def _adf_p_values(statistics: np.ndarray) -> np.ndarray:

@@ -41,12 +41,11 @@ class Clocks(NamedTuple):
         return steps, (rest == 0) & ((unit != WEEKDAYS) | ~_is_weekend(ticks))
 
     def ticks(self, series: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        unit, time_of_day = self.unit[series], self.start[series] % DAY
-        ticks = _ordinals(self.unit, self.start)[series] + positions * self.step[series]
-        monthly, working = unit == MONTHS, unit == WEEKDAYS
+        ticks = self.step[series] * positions + _ordinals(self.unit, self.start)[series]
+        monthly, working, time_of_day = (self.unit == MONTHS)[series], (self.unit == WEEKDAYS)[series], self.start % DAY
         days = np.minimum(first_days(ticks[monthly]) + self.day[series[monthly]], first_days(ticks[monthly] + 1)) - 1
-        ticks[monthly] = days * DAY + time_of_day[monthly]
-        ticks[working] = (ticks[working] // 5 * 7 + ticks[working] % 5 - 3) * DAY + time_of_day[working]
+        ticks[monthly] = days * DAY + time_of_day[series[monthly]]
+        ticks[working] = (ticks[working] // 5 * 7 + ticks[working] % 5 - 3) * DAY + time_of_day[series[working]]
         return ticks
 
     def periods(self) -> np.ndarray:
@@ -105,7 +104,8 @@ class _Runs:
 
     def over_strides(self, operation: np.ufunc, times: np.ndarray) -> np.ndarray:
         """The least or the common divisor of the distances between neighbours; 0 for a single time."""
-        strides = np.diff(times, prepend=0)
+        strides = np.zeros(len(times), np.int64)
+        np.subtract(times[1:], times[:-1], out=strides[1:])
         strides[self.firsts] = np.where(self.counts > 1, strides[self.lasts], 0)
         return operation.reduceat(strides, self.firsts)
 
@@ -115,7 +115,7 @@ def weekly_shifts(starts: np.ndarray, ticks: np.ndarray) -> np.ndarray:
     runs = _Runs(starts)
     loose = (runs.over_strides(np.minimum, ticks) >= 5 * DAY) & (runs.counts > _SEVERAL)
     if not loose.any():
-        return np.zeros_like(ticks)
+        return np.broadcast_to(0, len(ticks))
     owners, weekdays = np.repeat(np.arange(len(loose)), runs.counts), ticks // DAY % 7
     votes = np.bincount(7 * owners + weekdays, minlength=7 * len(loose)).reshape(-1, 7)
     shifts = (votes.argmax(axis=1)[owners] - weekdays + 3) % 7 - 3
@@ -152,9 +152,10 @@ def find_clocks(
     least, divisor = runs.over_strides(np.minimum, ticks), step.copy()
     unit, day = np.full(len(step), TICKS if dated else STEPS), np.zeros(len(step), np.int64)
     if dated:
-        weeks = (ticks // DAY + 3) // 7
-        working = (step == DAY) & runs.all(~_is_weekend(ticks)) & (weeks[runs.lasts] > weeks[runs.firsts])
-        working &= runs.counts > np.maximum(_FEW, 2 * (weeks[runs.lasts] - weeks[runs.firsts]))  # or it may be chance
+        weeks = (ticks[runs.lasts] // DAY + 3) // 7 - (ticks[runs.firsts] // DAY + 3) // 7
+        working = (step == DAY) & (weeks > 0) & (runs.counts > np.maximum(_FEW, 2 * weeks))  # or it may be chance
+        if working.any():
+            working &= runs.all(~_is_weekend(ticks))
         unit[working], step[working] = WEEKDAYS, 1
         if ((least >= 25 * DAY) | (runs.counts == 1)).any():
             monthly, month_step, day = _months(runs, ticks, step, least)

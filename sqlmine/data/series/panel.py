@@ -106,7 +106,9 @@ class Panel:
         return replace(self, values=values)
 
     def spread(self, each: np.ndarray) -> np.ndarray:
-        """An entry for each point, from one for each series."""
+        """An entry for each point, from one for each series. It is only for reading."""
+        if len(self) == 1:  # as a very long series always is, when it is worked on
+            return np.broadcast_to(each, (len(self.values), *each.shape[1:]))
         return np.repeat(each, self.lengths, axis=0)
 
     def before(self, steps: np.ndarray) -> np.ndarray:
@@ -124,7 +126,7 @@ class Panel:
         """For each series, over the points that are not NaN."""
         known = ~np.isnan(points)
         with np.errstate(all="ignore"):
-            return self.reduced(np.add, np.where(known, points, 0)) / self.tallied(known)
+            return self.reduced(np.add, points if known.all() else np.where(known, points, 0)) / self.tallied(known)
 
     def standardized(self, points: np.ndarray, centred: bool = True) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The points on a scale near 1, and each series' centre and scale. Constant ones become zeros if centred."""
@@ -172,6 +174,8 @@ class Panel:
 
     @classmethod
     def joined(cls, parts: Sequence[Panel]) -> Panel:
+        if len(parts) == 1:
+            return parts[0]
         values, regressors, lengths, periods = (
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("values", "regressors", "lengths", "periods")

@@ -28,7 +28,7 @@ class TimeSurvey(NamedTuple):
     @classmethod
     def of(cls, column: Column, new: bool, rows: pa.StructArray, _: int) -> TimeSurvey:
         times = parsed_times(rows.field("instant"), column)
-        if not len(times := times.filter(_known(times))):
+        if not len(times := times if (known := _known(times)).all() else times.filter(known)):
             return cls(len(rows), set(), set())
         if new and times.type == pa.int64() and are_serial_days(column.name, integers(times)):
             raise SqlmineError(
@@ -91,7 +91,7 @@ def parsed_times(texts: pa.Array, column: Column) -> pa.Array:
     raise not_a_time(column, f"holds both {' and '.join(map(shown, both))}" if len(both) > 1 else UNREADABLE)
 
 
-def integers(times: pa.ChunkedArray) -> np.ndarray:
+def integers(times: pa.Array) -> np.ndarray:
     return (times.cast(pa.timestamp("us")) if times.type == pa.date32() else times).cast(pa.int64()).to_numpy()
 
 
@@ -105,4 +105,4 @@ def floats(values: pa.Array, column: Column | None) -> np.ndarray:
             )
         return numbers
     numbers = values.to_numpy(zero_copy_only=False)
-    return np.where(np.isinf(numbers), np.nan, numbers)
+    return np.where(infinite, np.nan, numbers) if (infinite := np.isinf(numbers)).any() else numbers

@@ -49,19 +49,21 @@ class Timeline(NamedTuple):
             return pa.array(ticks).cast(_TEXT)
         if (np.abs(ticks) >= _LAST_TICK).any():
             raise SqlmineError(f"{shown(self.name)} would pass the year 9999. Use a shorter horizon.")
-        distinct = pa.array(ticks).dictionary_encode()
-        ticks = distinct.dictionary.to_numpy()
-        if self.notation == "timestamp":
-            typed = pa.array(ticks, pa.timestamp("us"))
-        else:
-            typed = pa.array(
-                (ticks // DAY).astype("M8[D]") if self.notation == "date" else _digits(ticks, self.notation)
-            )
-        texts = typed.cast(_TEXT).take(distinct.indices)
+        if (ticks[1:] > ticks[:-1]).all():
+            texts = self._written(ticks)
+        else:  # several series mostly share their times
+            distinct = pa.array(ticks).dictionary_encode()
+            texts = self._written(distinct.dictionary.to_numpy()).take(distinct.indices)
         if not self.zone:
             return texts
         zones = pc.if_else(local, f" {self.zone}", "+00").cast(_TEXT)
         return pc.binary_join_element_wise(texts, zones, pa.scalar("", _TEXT))
+
+    def _written(self, ticks: np.ndarray) -> pa.Array:
+        if self.notation == "timestamp":
+            return pa.array(ticks, pa.timestamp("us")).cast(_TEXT)
+        days = (ticks // DAY).astype("M8[D]") if self.notation == "date" else _digits(ticks, self.notation)
+        return pa.array(days).cast(_TEXT)
 
 
 def notation_of(numbers: np.ndarray) -> Notation:

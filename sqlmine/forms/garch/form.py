@@ -16,7 +16,7 @@ class Garch(Forecaster):
         # Gaps are closed up, as in the fit. Only the steps after the last value are forecast.
         kept = panel.known | ~panel.before(panel.ends)
         places = np.append(0, np.cumsum(kept))
-        means, variances = panel.spread(self.column("mean")), np.empty(places[-1])
+        means, variances = np.repeat(self.column("mean"), panel.lengths), np.empty(places[-1])
         weights = self.column("omega"), self.matrix("alpha"), self.matrix("beta"), self.column("first_variance")
         _variances((panel.values - means)[kept] ** 2, places[panel.starts], *weights, variances)
         return means, variances[places[:-1]]

@@ -19,7 +19,8 @@ class Smoothing(Forecaster):
         seasons, periods = self.matrix("seasons", width=1), np.maximum(self.sizes("seasons"), 1)
         ratios, recent = self.column("multiplicative"), np.empty(windows.max())
         _predict(panel.values, panel.starts, x, seasons, periods, ratios, windows, recent, out[0], out[1])
-        return out[0], out[1] * panel.spread(self.column("variance"))
+        out[1] *= panel.spread(self.column("variance"))
+        return out[0], out[1]
 
     def terms(self, regressors: list[str]) -> Terms:
         x, windows = self._parameters(), self.column("window_size")

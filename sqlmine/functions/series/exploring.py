@@ -10,6 +10,7 @@ import pyarrow as pa
 from sqlmine.assess import diagnostics
 from sqlmine.data.executor import Executor
 from sqlmine.data.series.panel import in_runs, runs_of
+from sqlmine.data.series.patterns import with_periods
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.series import ACF, DECOMPOSE, TESTS
 from sqlmine.functions.series.listing import Fields, doubles, of_source
@@ -19,11 +20,10 @@ from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.series import READING
 from sqlmine.model.groups import Groups
 from sqlmine.model.series.grid import Grid, of_series
-from sqlmine.model.series.reports import Report, joined, require_rows, row_counter
+from sqlmine.model.series.reports import Report, joined, require_rows
 from sqlmine.options import Option, Options, checked, with_defaults
 
 _CHUNK = 50_000  # points that one thread looks at together
-_FEWER_LAGS = "Use fewer lags, or fewer series."
 
 
 def series_tests(statement: Statement, source: object, **given: Any) -> str:
@@ -59,22 +59,35 @@ def _exploring(
 
     def work(executor: Executor) -> tuple[Groups, Report]:
         grid, uneven, _ = reader.grid(executor)
+        runs = runs_of(grid.panel.lengths, _CHUNK)
         if "time" in fields:
             _require_row_for_each_step(grid, uneven)
         if "lag" in fields:
-            steps = np.maximum(grid.panel.lengths - options["diff"], 0)
-            require_rows(int(diagnostics.lag_counts(steps, grid.panel.periods, options["lags"]).sum()), _FEWER_LAGS)
-        counted = row_counter(_FEWER_LAGS)  # a period that is found in the values adds lags
+            grid = _with_room_for_lags(grid, runs, executor, **own)
 
         def rows(run: slice, _: np.ndarray) -> Report:
-            part = grid.part(run)
-            found = report(replace(part, panel=part.filled(part.panel)), **own)
-            return counted(found | {"series": run.start + np.asarray(found["series"])})
+            found = report(_filled(grid, run), **own)
+            return found | {"series": run.start + np.asarray(found["series"])}
 
         with one_blas_thread():
-            return grid.groups, joined(in_runs(executor, runs_of(grid.panel.lengths, _CHUNK), rows))
+            return grid.groups, joined(in_runs(executor, runs, rows))
 
     return of_source(statement, options, fields, work, reader)
+
+
+def _filled(grid: Grid, run: slice) -> Grid:
+    part = grid.part(run)
+    return replace(part, panel=part.filled(part.panel))
+
+
+def _with_room_for_lags(grid: Grid, runs: list[slice], executor: Executor, diff: int, lags: int | None) -> Grid:
+    """Unless the lags are given they depend on the periods, which the grid then gains."""
+    if not lags:
+        found = in_runs(executor, runs, lambda run, _: with_periods(_filled(grid, run).panel, None).periods)
+        grid = replace(grid, panel=replace(grid.panel, periods=np.concatenate(found)))
+    counts = diagnostics.lag_counts(np.maximum(grid.panel.lengths - diff, 0), grid.panel.periods, lags)
+    require_rows(int(counts.sum()), "Use fewer lags, or fewer series.")
+    return grid
 
 
 def _require_row_for_each_step(grid: Grid, uneven: np.ndarray) -> None:

@@ -26,6 +26,8 @@ from sqlmine.options import Options
 from sqlmine.sql import literal
 from sqlmine.training.regrouping import Dealer, Part
 
+type _Hand = tuple[Grid, np.ndarray, Counts]
+
 
 class Reader:
     """Collects a source's times, numbers and groups."""
@@ -92,6 +94,12 @@ class Reader:
             blocks = blocks.where(partial(has_time, self._time), executor, ["instant"])
         return blocks, times
 
+    def _whole(self, blocks: Blocks) -> pa.StructArray:
+        """This uses `blocks` up."""
+        columns = [pa.concat_arrays([*map(decoded, blocks.column(name))]) for name in self._wired]
+        blocks.release()
+        return pa.StructArray.from_arrays(columns, self._wired)
+
     @property
     def _keys(self) -> list[str]:
         return [f"key{i}" for i in range(len(self._per))]
@@ -126,10 +134,8 @@ class NewSeries(Reader):
         layout = Layout(
             times.timeline(self._time), value, regressors, self._options["aggregate"], self._options["fill"]
         )
-        dealer = Dealer(groups, sizes, self._keys, math.ceil(blocks.rows / math.ceil(blocks.rows / HAND_POINTS)))
-        lay_out = partial(_laid_out, self._time, self._numbers, layout, groups)
         hands, points = [], 0
-        for hand in dealer.deal(blocks, HAND_POINTS, lay_out, executor):
+        for hand in self._hands(blocks, layout, groups, sizes, executor):
             require_room(hand[0].panel.lengths, points)  # gaps may make far more steps than there are rows
             hands.append(hand)
             points += len(hand[0].panel.values)
@@ -139,6 +145,15 @@ class NewSeries(Reader):
             raise SqlmineError(f"{shown(value)} is NULL in every row. Check the column that value names.")
         untimed = Counts({("Skipped ", f" rows where {shown(self._time.name)} is NULL."): times.lacking})
         return grid, np.concatenate(uneven), said(sum(counts, untimed))
+
+    def _hands(
+        self, blocks: Blocks, layout: Layout, groups: Groups, sizes: np.ndarray, executor: Executor
+    ) -> Iterable[_Hand]:
+        if len(groups) == 1:  # there is nothing to deal
+            one = np.zeros(blocks.rows, np.uint8)
+            return [gridded(_rows(self._time, self._numbers, layout.time, self._whole(blocks), one), layout, groups)]
+        dealer = Dealer(groups, sizes, self._keys, math.ceil(blocks.rows / math.ceil(blocks.rows / HAND_POINTS)))
+        return dealer.deal(blocks, HAND_POINTS, partial(_laid_out, self._time, self._numbers, layout, groups), executor)
 
 
 class NewerRows(Reader):
@@ -170,12 +185,12 @@ class NewerRows(Reader):
             raise SqlmineError(
                 f"{shown(time.name)} is a {self._time.type}, but was a {time.type} in training. Cast it."
             )
-        table = pa.table({name: pa.concat_arrays([*map(decoded, blocks.column(name))]) for name in self._wired})
-        series = groups.find(keys := [table[key].combine_chunks() for key in self._keys], len(table))
+        whole = self._whole(blocks)
+        series = groups.find(keys := [*map(whole.field, self._keys)], len(whole))
         if series.min() < 0:
             label = described(groups.types, [key[int(series.argmin())].as_py() for key in keys])
             raise SqlmineError(f"the model has no series {label}. Leave its rows out of the source, or retrain.")
-        return _rows(self._time, self._numbers, time, table, series)
+        return _rows(self._time, self._numbers, time, whole, series)
 
 
 def _laid_out(
@@ -186,17 +201,16 @@ def _laid_out(
     hand: slice,
     parts: Iterable[Part],
     _: Executor,
-) -> tuple[Grid, np.ndarray, Counts]:
+) -> _Hand:
     batches, series = zip(*parts, strict=True)
-    table = pa.Table.from_struct_array(pa.concat_arrays(batches))
-    rows = _rows(time, numbers, layout.time, table, np.concatenate(series, dtype=np.int64) - hand.start)
+    rows = _rows(time, numbers, layout.time, pa.concat_arrays(batches), np.concatenate(series) - int(hand.start))
     return gridded(rows, layout, groups.part(hand))
 
 
-def _rows(time: Column, numbers: list[Column | None], line: Timeline, table: pa.Table, series: np.ndarray) -> Rows:
-    instants = line.ticks(integers(parsed_times(table["instant"].combine_chunks(), time)))
-    walls = integers(table["wall"]) if line.zone else instants
-    columns = [floats(table[f"number{i}"].combine_chunks(), column) for i, column in enumerate(numbers)]
+def _rows(time: Column, numbers: list[Column | None], line: Timeline, rows: pa.StructArray, series: np.ndarray) -> Rows:
+    instants = line.ticks(integers(parsed_times(rows.field("instant"), time)))
+    walls = integers(rows.field("wall")) if line.zone else instants
+    columns = [floats(rows.field(f"number{i}"), column) for i, column in enumerate(numbers)]
     return Rows(series, instants, walls, np.column_stack(columns))
 
 

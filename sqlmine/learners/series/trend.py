@@ -96,8 +96,9 @@ def _residuals(x: np.ndarray, problem: _Problem, out: np.ndarray) -> int:
     """Given the trend, the best seasons have a closed form, so only the trend is searched for."""
     y, trend, seasons, stride, n, phase = problem.y, problem.trend, problem.seasons, 2 / len(problem.y), 0, 0
     for t in range(len(y)):
-        value = value_at(x, t * stride - 1)
-        trend[t] = np.exp(value) if problem.exponential else value
+        trend[t] = value_at(x, t * stride - 1)
+    for t in range(len(y) if problem.exponential else 0):  # in the loop above, it would be computed even if unused
+        trend[t] = np.exp(trend[t])
     if len(seasons) > 1:
         _set_seasons(problem)
     for t in range(len(y)):

@@ -44,7 +44,7 @@ class Grid:
 
     def times(self, series: np.ndarray, positions: np.ndarray) -> pa.Array:
         if self.layout.time.notation == "integer":  # in Python's integers, which cannot overflow
-            last = np.flatnonzero(np.diff(series, append=-1))
+            last = np.flatnonzero(np.append(series[1:] != series[:-1], len(series) > 0))
             starts, steps = (part[series[last]].astype(object) for part in (self.clocks.start, self.clocks.step))
             self.layout.time.require_room((starts + steps * positions[last].astype(object)).max(initial=0))
         return self.layout.time.texts(self.clocks.ticks(series, positions), self.clocks.local[series])

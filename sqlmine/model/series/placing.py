@@ -19,13 +19,15 @@ def said(counts: Counts) -> list[str]:
 
 
 class Rows(NamedTuple):
-    series: np.ndarray
+    series: np.ndarray  # may be narrow and unsigned
     instants: np.ndarray
     walls: np.ndarray  # the instants as their time zone's clocks show them
     numbers: np.ndarray  # [rows, value and regressors]
 
     def at(self, index: np.ndarray) -> Rows:
-        return Rows(*(part[index] for part in self))
+        instants = self.instants[index]
+        walls = instants if self.walls is self.instants else self.walls[index]
+        return Rows(self.series[index], instants, walls, self.numbers[index])
 
     def ticks(self, clocks: Clocks) -> np.ndarray:
         return np.where(clocks.local[self.series], self.walls, self.instants)
@@ -37,7 +39,7 @@ def gridded(rows: Rows, layout: Layout, groups: Groups) -> tuple[Grid, np.ndarra
     notes = Counter(
         {("Merged ", f" rows into others of the same time, by {layout.aggregate}."): given - len(rows.series)}
     )
-    starts = starts_of(np.bincount(rows.series))
+    starts = np.concatenate([[0], np.flatnonzero(rows.series[1:] != rows.series[:-1]) + 1, [len(rows.series)]])
     dated = layout.time.notation != "integer"
     if dated and (shifts := weekly_shifts(starts, rows.walls)).any():
         notes["Moved ", " rows of weekly series to their usual day of the week."] = int(np.count_nonzero(shifts))
@@ -114,11 +116,11 @@ def updated(grid: Grid, rows: Rows) -> tuple[Panel, np.ndarray]:
 
 def _distinct(rows: Rows, layout: Layout, groups: Groups) -> Rows:
     """In order, with one row for each series and time. Regressors are averaged."""
-    strides = np.diff(rows.series)
-    if ((strides > 0) | ((strides == 0) & (rows.instants[1:] > rows.instants[:-1]))).all():
+    before, after = rows.series[:-1], rows.series[1:]
+    if ((after > before) | ((after == before) & (rows.instants[1:] > rows.instants[:-1]))).all():
         return rows
     rows = rows.at(_order(rows, layout))
-    repeated = np.append(False, (np.diff(rows.series) == 0) & (np.diff(rows.instants) == 0))
+    repeated = np.append(False, (rows.series[1:] == rows.series[:-1]) & (rows.instants[1:] == rows.instants[:-1]))
     if not repeated.any():
         return rows
     if not layout.aggregate:
@@ -140,6 +142,8 @@ def _order(rows: Rows, layout: Layout) -> np.ndarray:
         return np.lexsort((*rows.numbers.T, rows.instants, rows.series))
     # Unlike lexsort, this takes little time over the ordered runs that several threads make of ordered rows.
     order = np.argsort(rows.instants, kind="stable")
+    if not rows.series.any():
+        return order
     series = rows.series[order].astype(np.min_scalar_type(rows.series.max()))  # which sorts by radix, up to 16 bits
     return order[np.argsort(series, kind="stable")]
 

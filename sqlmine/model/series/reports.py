@@ -1,7 +1,5 @@
 """The rows of the functions that look at a model of series. Each table begins with `series`, and times are `time`."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pyarrow as pa
 from scipy import special
@@ -20,18 +18,6 @@ MAX_ROWS = 30_000_000  # of a report, which is held in memory
 def require_rows(rows: int, advice: str) -> None:
     if rows > MAX_ROWS:
         raise SqlmineError(f"the result would have at least {rows:,} rows, and the limit is {MAX_ROWS:,}. {advice}")
-
-
-def row_counter(advice: str) -> Callable[[Report], Report]:
-    """Passes on the parts of a report whose length shows only as they are made, until they are too many."""
-    lengths: list[int] = []  # unlike a running sum, safe on several threads
-
-    def counted(part: Report) -> Report:
-        lengths.append(len(part["series"]))
-        require_rows(sum(lengths), advice)
-        return part
-
-    return counted
 
 
 def joined(parts: list[Report]) -> Report:
@@ -73,6 +59,8 @@ def forecast(model: SeriesModel, horizon: int, level: float, newer: Rows | None,
 
 
 def anomalies(model: SeriesModel, level: float, executor: Executor) -> Report:
+    found: list[int] = []  # in each part; unlike a running sum, this is safe on several threads
+
     def rows(part: SeriesModel, run: slice) -> Report:
         panel = part.grid.panel
         prediction = part.predict(panel)
@@ -80,6 +68,8 @@ def anomalies(model: SeriesModel, level: float, executor: Executor) -> Report:
         margin = 1e-9 * np.abs(panel.values)  # an exact fit has an interval of no width, and rounding is no anomaly
         outside = (panel.values < lower - margin) | (panel.values > upper + margin)
         points = np.flatnonzero(outside & panel.spread(part.fitted))
+        found.append(len(points))
+        require_rows(sum(found), "Use a higher level.")
         prediction, series = prediction.at(points), np.searchsorted(panel.starts, points, "right") - 1
         return {
             "series": run.start + series,
@@ -91,8 +81,7 @@ def anomalies(model: SeriesModel, level: float, executor: Executor) -> Report:
             "score": prediction.scores(panel.values[points]),
         }
 
-    counted = row_counter("Use a higher level.")
-    return joined(model.in_parts(model.grid.panel.lengths, executor, lambda *part: counted(rows(*part))))
+    return joined(model.in_parts(model.grid.panel.lengths, executor, rows))
 
 
 def summary(model: SeriesModel, executor: Executor) -> Report:
