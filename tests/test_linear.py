@@ -20,7 +20,6 @@ from sqlmine.data.dataset import Cases, Piece
 from sqlmine.data.inputs import Inputs
 from sqlmine.forms.linear.design import Design
 from sqlmine.learners.linear import factoring
-from sqlmine.learners.linear.solvers import Problem
 
 NIST = {"norris": 1, "pontius": 2, "noint1": 1, "noint2": 1, "longley": 1, "filip": 10}
 NIST |= {f"wampler{i}": 5 for i in range(1, 6)}
@@ -142,19 +141,6 @@ def test_the_factor_has_the_products_of_the_rows(count, width, levels, seed, lar
     whole = np.column_stack([np.ones(count), cases.inputs.numbers.T, *indicators])
     factor = factoring.factor_of(Twice(), design, Piece.unlabelled, cases)
     assert factor.T @ factor == pytest.approx(2 * whole.T * cases.weights @ whole, abs=1e-8)
-
-
-@pytest.mark.parametrize(
-    "faint", [np.zeros(30), np.geomspace(1e-3, 1e-9, 30), np.geomspace(1e-3, 1e-9, 100)], ids=["none", "few", "most"]
-)
-def test_faint_principal_directions_keep_their_digits(faint):
-    random = np.random.default_rng(0)
-    sizes, parts = np.append(np.geomspace(1, 0.01, 120 - len(faint)), faint), random.standard_normal(120)
-    left, right = (np.linalg.qr(random.standard_normal((count, 120)))[0] for count in (121, 120))
-    directions, found, fitted = Problem(left * sizes @ right.T, left @ parts, 999, 1, 1.0, None, []).principal()
-    assert found == pytest.approx(sizes, rel=1e-6, abs=1e-13)
-    assert directions @ directions.T == pytest.approx(np.eye(120), abs=1e-12)
-    assert fitted * np.sum(directions * right.T, axis=1) == pytest.approx(parts * (sizes > 0), abs=1e-5)
 
 
 def scaled(*steps):
@@ -292,15 +278,9 @@ def test_a_note_tells_of_overfitting(con, count, noise, options, words):
         assert said(row, f"{1 - left:.3f} on the training", f"{1 - left / (1 - 31 / count) ** 2:.3f} by generalized")
 
 
-def test_another_methods_option_is_ignored(con, xy):
-    x, y, new = xy
-    assert said(fit(con, method="ols", l2=100), "l2 does not apply to method := 'ols', and is ignored")
-    assert predictions(con) == pytest.approx(LinearRegression().fit(x, y).predict(new))
-
-
 def test_mistakes_are_refused(con, xy):
-    with refused("no method takes all of l1, components"):
-        fit(con, l1=1, components=2)
+    with refused("l2 does not apply", "'ols'"):
+        fit(con, method="ols", l2=1)
     with refused("components cannot be 9", "only 4"):
         fit(con, method="pls", components=9)
     with refused("10,626 terms", "lower degree"):

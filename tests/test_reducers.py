@@ -208,8 +208,8 @@ def test_coordinates_are_features_for_another_model(con):
     ("method", "options", "words"),
     [
         ("pca", {"components": 4}, "components := 3 or less"),
-        ("pca", {"target": "x0"}, "target needs method := 'lda'"),
-        ("ica", {"against": ["x0"]}, "against needs method := 'cca'"),
+        ("pca", {"kernel": "rbf"}, "kernel does not apply"),
+        ("pca", {"target": "x0"}, "target does not apply"),
         ("lda", {}, "Add target"),
         ("cca", {}, "Add against"),
         ("cca", {"against": ["x0", "x1", "x2"]}, "every feature is in against"),

@@ -214,6 +214,7 @@ def test_few_distinct_rows_and_categories_alone(con, method):
 @pytest.mark.parametrize(
     ("method", "options", "words"),
     [
+        ("dbscan", {"k": 2}, "k does not apply"),
         ("dbscan", {"eps": 1e-6}, "every row is noise"),
         ("grid", {"eps": 1e-6}, "every row is noise"),
         ("hierarchical", {"k": 2, "eps": 1}, "Leave out one"),
@@ -221,14 +222,10 @@ def test_few_distinct_rows_and_categories_alone(con, method):
         ("birch", {"k": 9, "eps": 50}, "only 1 subclusters"),
         ("affinity", {"k": 2, "preference": -1}, "Leave out one"),
         ("spectral", {"weight": "x0"}, "weight does not apply"),
+        ("gmm", {"linkage": "ward"}, "linkage does not apply"),
     ],
 )
 def test_mistakes_are_named(con, method, options, words):
     create(con, np.random.default_rng(0).random((50, 3)))
     with refused(words):
         fit(con, method, **options)
-
-
-def test_another_methods_option_is_ignored(con):
-    create(con, np.random.default_rng(0).random((50, 3)))
-    assert said(fit(con, "hierarchical", k=2, starts=3), "starts does not apply", "ignored")

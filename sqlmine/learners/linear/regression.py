@@ -8,7 +8,6 @@ from sqlmine.errors import SqlmineError
 from sqlmine.forms.linear.form import Linear
 from sqlmine.forms.linear.names import term_names
 from sqlmine.learners.base import Fit
-from sqlmine.learners.dispatch import own_options
 from sqlmine.learners.library import one_blas_thread
 from sqlmine.learners.linear import METHODS, solvers
 from sqlmine.learners.linear.matrices import triangle_of
@@ -25,7 +24,7 @@ _LARGE_FALL, _MANY_TIMES, _NEGLIGIBLE = 0.2, 4, 0.01
 @one_blas_thread()
 def fit(data: Dataset, options: Options) -> Fit:
     notes: list[str] = []
-    method, given = _method(options, notes)
+    method, given = _method(options)
     design, intercept = learn_design(data, notes, options["degree"]), options["intercept"]
     with np.errstate(all="ignore"):
         found, origin, scale = target_moments(data, design, intercept)
@@ -87,10 +86,11 @@ def _overfitting_notes(own: float, rows: int, terms: int, freedom: float, advice
     return [f"{opening} is overfitted: its R2 is {figures}. {advice}"]
 
 
-def _method(options: Options, notes: list[str]) -> tuple[str, dict[str, float]]:
+def _method(options: Options) -> tuple[str, dict[str, float]]:
     """The method, and the options for it that were given. Without one, it is the first that takes them all."""
     given = {name: options[name] for own in METHODS.values() for name in own if options[name] is not None}
     implied = (method for method, own in METHODS.items() if set(given) <= set(own))
-    if not (method := options["method"] or next(implied, None)):
-        raise SqlmineError(f"no method takes all of {', '.join(given)}. Leave one out, or give method.")
-    return method, own_options(method, METHODS[method], given, notes)
+    method = options["method"] or next(implied, "ols")
+    if stray := [name for name in given if name not in METHODS[method]]:
+        raise SqlmineError(f"{stray[0]} does not apply to method := '{method}'. Leave it out.")
+    return method, given

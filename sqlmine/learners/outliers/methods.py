@@ -8,5 +8,5 @@ from sqlmine.options import Options
 
 
 def fit(data: Dataset, options: Options) -> Fit:
-    """`contamination` sets the threshold later."""
-    return fit_method(__package__, METHODS, data, {**options, "contamination": None})
+    """`contamination` sets the threshold later. Stored models may hold another method's options, and must retrain."""
+    return fit_method(__package__, METHODS, data, {**options, "contamination": None}, strict=False)
