@@ -13,6 +13,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic, is_jitted
 
+from sqlmine.data.linking import LinkingCompiler
+
 # No fast-math: sums keep their written order, so a row's result never depends on the rows around it.
 _SETTINGS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
@@ -33,7 +35,7 @@ def brief_kernel(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Like `kernel`, for a function that only kernels call: it compiles sooner and is cached with its callers."""
-    return numba.njit(function, no_cpython_wrapper=True, **_SETTINGS)
+    return numba.njit(function, no_cpython_wrapper=True, pipeline_class=LinkingCompiler, **_SETTINGS)
 
 
 def _compiled(function: Callable[..., Any], nogil: bool) -> Any:
