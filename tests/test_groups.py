@@ -164,3 +164,16 @@ def test_damaged_groups(shops, edit):
     shops.execute(edit)
     with refused("damaged"):
         shops.execute("FROM evaluate('m')").fetchall()
+
+
+def test_the_target_cannot_make_the_groups(people):
+    with refused("the target 'buys' cannot also make the groups"):
+        train(people, "people", algorithm="tree", target="buys", per=["region", "BUYS"])
+
+
+def test_groups_without_a_holdout_do_not_flatter_the_metrics(people):
+    source = "SELECT id <= 500 AS large, income, hash(id, 5) % 2 = 0 AS coin FROM people"
+    row = train(people, source, algorithm="tree", target="coin", per="large", prune=False, min_leaf=1)
+    accuracy = dict(rows(people, "SELECT data, value FROM evaluate('m') WHERE metric = 'accuracy'"))
+    assert row["metrics"]["accuracy"] == pytest.approx(accuracy["holdout"]) and accuracy["training"] > 0.9
+    assert said(row, "the mean of the 1 that have a holdout")

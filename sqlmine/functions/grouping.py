@@ -9,7 +9,7 @@ from functools import partial
 import pyarrow as pa
 
 from sqlmine.catalog.schema import TRAINING_LOG
-from sqlmine.data.columns import Columns
+from sqlmine.data.columns import Columns, folded
 from sqlmine.data.executor import Executor
 from sqlmine.errors import NO_ROWS, SqlmineError, shown
 from sqlmine.forms.stored import Tables
@@ -25,6 +25,7 @@ from sqlmine.model.members import MEMBERS, joined
 from sqlmine.options import Options
 from sqlmine.training.outcome import Outcome
 from sqlmine.training.regrouping import by_group
+from sqlmine.training.roles import named_by
 
 _MOST_NOTES = 20
 
@@ -62,11 +63,13 @@ class GroupedTraining:
         return groups, results, notes
 
     def _bind(self, read: Columns, whole: Columns) -> dict[str, str]:
-        columns = [whole.require(name, "per") for name in self._options["per"]]
+        columns = [named_by("per", name, whole, self._options) for name in self._options["per"]]
         self._columns, self._types = (read, whole), {column.name: column.type for column in columns}
         if not 0 < len(self._types) == len(columns):
             raise SqlmineError("per must name one or more different columns.")
         for column in columns:
+            if folded(column.name) == folded(self._options.get("target") or ""):
+                raise SqlmineError(f"the target {shown(column.name)} cannot also make the groups. Take it out of per.")
             if not is_storable(column.type):
                 raise SqlmineError(f"{shown(column.name)} is a {column.type}, which cannot make groups. Cast it.")
         return self._feed.bind(read, whole)
@@ -100,9 +103,10 @@ def combined(groups: Groups, results: list[Outcome | str], notes: list[str]) -> 
     failures = {group: result for group, result in enumerate(results) if isinstance(result, str)}
     if not outcomes:
         raise SqlmineError(f"no group can be trained. Where {groups.label(0)}: {failures[0]}")
-    notes.append(
-        f"There is a model for each of {len(outcomes):,} groups. The metrics are their mean, weighted by rows."
-    )
+    # Training rows flatter a model, and would outweigh the holdouts of the larger groups.
+    judged = [outcome for outcome in outcomes.values() if outcome.holdout_rows] or list(outcomes.values())
+    mean = "their mean" if len(judged) == len(outcomes) else f"the mean of the {len(judged):,} that have a holdout"
+    notes.append(f"There is a model for each of {len(outcomes):,} groups. The metrics are {mean}, weighted by rows.")
     if failures:
         notes.append(f"{len(failures):,} of {len(results):,} groups got no model. Their rows will score NULL.")
         notes += [f"No model where {groups.label(group)}: {failures[group]}" for group in list(failures)[:_MOST_NOTES]]
@@ -112,7 +116,7 @@ def combined(groups: Groups, results: list[Outcome | str], notes: list[str]) -> 
         notes.append(f"mining.members has {own:,} more notes, about single groups.")
 
     weighted = defaultdict(list)
-    for outcome in outcomes.values():
+    for outcome in judged:
         for name, value in outcome.known_metrics.items():
             weighted[name].append((value, outcome.holdout_rows or outcome.training_rows))
     return Outcome(

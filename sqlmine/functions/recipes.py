@@ -35,11 +35,12 @@ class Arranged(NamedTuple):
 class Recipe:
     algorithm: Algorithm
     given: Options  # the user's options, which are stored
-    settled: Options = field(default_factory=dict)  # what an earlier version decided
+    settled: Options = field(default_factory=dict)  # what an earlier version decided; "earlier" names that version
 
     def arranged(self, statement: Statement, source: object) -> Arranged:
         """Applies a structure, the filter and discretization."""
         options = with_defaults(options_of(self.algorithm), {**self.given, **self.settled})
+        options |= {name: self.settled.get(name) for name in ("earlier", "earlier_positive")}
         notes = notes_on(statement, source)
         edges: dict[str, list[float]] = {}
         for name, edge in self.settled.get("discretize", []):
@@ -106,7 +107,7 @@ def recipe_of(statement: Statement, model: object, source: object, changes: Opti
         )
     if structure_named(statement, source):
         given = {name: value for name, value in given.items() if name not in ("holdout", "key")}
-    settled: dict[str, Any] = {}
+    settled: dict[str, Any] = {"earlier": str(version)}
     for name, value in chain.from_iterable(family_of(version.algorithm).settled_options(m).items() for m in members):
         settled[name] = list(dict.fromkeys([*settled.get(name, []), *value])) if name in _COLUMN_LISTS else value
     return Recipe(ALGORITHMS[version.algorithm], given | dict(changes), settled), source

@@ -99,7 +99,7 @@ def settled_options(model: Model) -> Options:
         "features": [feature.name for feature in features],
         "exclude": None,
         "categorical": [feature.name for feature in features if feature.kind == "category"],
-        "positive": None if head.positive == NO_CLASS else head.classes.values[head.positive].as_py(),
+        "earlier_positive": None if head.positive == NO_CLASS else head.classes.values[head.positive].as_py(),
     }
 
 

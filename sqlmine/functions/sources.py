@@ -22,6 +22,7 @@ _QUERY = re.compile(
     r"(\s|--[^\n]*\n|/\*.*?\*/)*(\(|(select|with|from|values|table|pivot|unpivot)[\s(*'\"])", re.I | re.S
 )
 _FILE = re.compile(r"[^\"].*([/\\*?].*|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|xlsx)(\.(gz|zst))?)|/.*", re.I | re.S)
+_NAME = r'(\w+|"[^"]+")'
 _CALL = re.compile(r"\s*(read_\w+|parquet_scan|range|generate_series)\(.*\)\s*", re.I | re.S)
 
 _CSV_FILE = re.compile(r".*\.(csv|tsv|txt)(\.(gz|zst))?", re.I | re.S)
@@ -128,9 +129,10 @@ def stored_source(
 def located(record: dict[str, Any], stored_in: str, here: tuple[str, str], owner: str) -> str:
     """A stored source, as it can be read from the current database and schema."""
     source, home = record["source"], (record["source_database"] or stored_in, record["source_schema"] or "main")
-    if home == here or (_FILE.fullmatch(source) and not _QUERY.match(source)):
+    is_file = csv_call(source) or (_FILE.fullmatch(source) and not _QUERY.match(source))
+    if home == here or is_file or re.fullmatch(rf"{_NAME}\.{_NAME}\.{_NAME}", source):
         return StoredSource(source).of(owner)
-    if re.fullmatch(r'\w+|"[^"]+"', source):
+    if re.fullmatch(_NAME, source):
         return StoredSource(f"{quoted(*home)}.{source}").of(owner)
     raise SqlmineError(
         f"the source of {owner} may mean other tables here than it did at first. "

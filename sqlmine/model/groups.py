@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sqlmine.data import arrow, notation, text
+from sqlmine.data import text
 from sqlmine.data.arrow import UNSEEN
 from sqlmine.data.blocks import Blocks
 from sqlmine.data.executor import Executor
+from sqlmine.data.meanings import codes_across_types
 from sqlmine.data.vocabulary import Vocabulary, count_spellings, learn_vocabulary
 from sqlmine.errors import SqlmineError, shown
 from sqlmine.forms.stored import Tables
@@ -120,46 +121,8 @@ def _vocabulary(sql_type: str, spellings: pa.Array, counts: np.ndarray) -> Vocab
 def _codes(types: dict[str, str], vocabularies: list[Vocabulary], columns: Sequence[pa.Array], rows: int) -> np.ndarray:
     codes = np.empty((len(types), rows), np.int64)
     for own, (name, sql_type), vocabulary, column in zip(codes, types.items(), vocabularies, columns, strict=True):
-        own[:] = vocabulary.encode(column)
-        if (unseen := own == UNSEEN).any():
-            texts, positions = arrow.spelled(column.filter(unseen))
-            own[unseen] = _by_meaning(name, sql_type, vocabulary, texts)[positions]
+        own[:] = codes_across_types(name, sql_type, vocabulary, column)
     return codes
-
-
-def _by_meaning(name: str, sql_type: str, vocabulary: Vocabulary, texts: pa.Array) -> np.ndarray:
-    """The codes of values that came in another type, and so are spelled otherwise: 1e-05 for 0.00001."""
-    if sql_type.startswith(("DATE", "TIMESTAMP")):
-        notation.refuse_local(name, texts, "timestamp")
-    elif sql_type.endswith(("INT", "INTEGER", "FLOAT", "DOUBLE")) or sql_type.startswith("DECIMAL"):
-        notation.refuse_local(name, texts, "number")
-    codes = np.full(len(texts), UNSEEN)
-    given = _meanings(sql_type, texts)
-    if "ZONE" in sql_type:  # 10:00 in two zones is two instants
-        given[2, ~np.isnan(given[1])] = np.nan
-    if np.isnan(given).all():
-        return codes
-    for wanted, own in zip(given, _meanings(sql_type, vocabulary.values), strict=True):
-        values, firsts, repeats = np.unique(own, return_index=True, return_counts=True)
-        values, firsts = np.append(values[repeats == 1], np.nan), firsts[repeats == 1]  # '1.1' and '1.10' are two
-        places = np.searchsorted(values, wanted)
-        found = (values[places] == wanted) & (codes == UNSEEN)
-        codes[found] = firsts[places[found]]
-    return codes
-
-
-def _meanings(sql_type: str, texts: pa.Array) -> np.ndarray:
-    """[3, texts]: each as a number, as an instant, and as what a wall clock or for a DATE a calendar shows."""
-    numbers = text.parse(texts, "boolean")[0]
-    numbers[np.abs(numbers) >= 2**53] = np.nan  # where distinct integers may look alike
-    if sql_type == "FLOAT":
-        numbers = numbers.astype(np.float32)
-    words = text.lowered(texts)
-    walls = pc.replace_substring_regex(words, r"[ t].*()" if sql_type == "DATE" else r"(:[\d.]+)[z+-][\d:]*$", r"\1")
-    instants = text.parse(words, "timestamp")[0]
-    return np.array(
-        [numbers, np.where(text.matches(words, r":.*[z+-]"), instants, np.nan), text.parse(walls, "timestamp")[0]]
-    )
 
 
 def _distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

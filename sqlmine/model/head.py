@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from sqlmine.data import notation, text
 from sqlmine.data.arrow import UNSEEN, spelled
+from sqlmine.data.meanings import codes_across_types
 from sqlmine.data.reader import read_numbers
 from sqlmine.data.vocabulary import Vocabulary
 from sqlmine.errors import SqlmineError, listed, shown
@@ -75,15 +76,19 @@ class Head:
         """The scores of a model that knows the target and none of the features."""
         return self.classes.counts / self.classes.counts.sum() if len(self.classes) else np.array([self.mean])
 
-    def class_codes(self, values: pa.Array) -> np.ndarray:
+    def codes(self, values: pa.Array) -> np.ndarray:
+        """Negative for NULL, and for a value that is no class."""
+        return codes_across_types(self.target, self.type, self.classes, values)
+
+    def class_codes(self, values: pa.Array, advice: str = "") -> np.ndarray:
         """Negative for NULL. A value that is no class is an error."""
-        codes = self.classes.encode(values)
+        codes = self.codes(values)
         if len(codes) and codes[codes.argmin()] == UNSEEN:
             if self.classes.matching == "number":
                 notation.refuse_local(self.target, spelled(values)[0], "number")
             raise SqlmineError(
                 f"{shown(values[np.argmin(codes)].as_py())} is not a class of {shown(self.target)}. "
-                f"The classes are {listed(self.classes.values.to_pylist())}."
+                f"The classes are {listed(self.classes.values.to_pylist())}.{advice}"
             )
         return codes
 
@@ -91,10 +96,11 @@ class Head:
         """Values of the target as float64 class codes or numbers; NaN where unknown."""
         if self.task == "regression":
             return read_numbers(values, self.target)
-        codes = self.classes.encode(values)
+        codes = self.codes(values)
         if (unseen := codes == UNSEEN).any():
             others = text.lowered(values.filter(unseen).cast(pa.string()))
-            self.class_codes(values.filter(unseen).filter(~text.means_unknown(others)))
+            advice = " Leave the rows of other classes out of the source, or retrain on rows that have them."
+            self.class_codes(values.filter(unseen).filter(~text.means_unknown(others)), advice)
         return np.where(codes < 0, np.nan, codes)
 
 

@@ -34,19 +34,30 @@ def named_columns(options: Options) -> list[str]:
     return [name for name in (*map(options.get, ("target", "label", "weight")), holdout, *lists) if name]
 
 
+def named_by(option: str, name: str, columns: Columns, options: Options) -> Column:
+    """The user cannot mend an option that comes from an earlier version, so the advice differs."""
+    if options.get("earlier") and option != "label" and not columns.find(name):
+        raise SqlmineError(
+            f"the source lacks {shown(name)}, which the model {shown(options['earlier'])} has in its {option}. "
+            "Add the column, or train a model without it."
+        )
+    return columns.require(name, option)
+
+
 def assign_roles(columns: Columns, options: Options) -> Roles:
     def one(option: str) -> Column | None:
-        return columns.require(options[option], option) if isinstance(options.get(option), str) else None
+        return named_by(option, options[option], columns, options) if isinstance(options.get(option), str) else None
 
     def several(option: str) -> list[Column]:
-        return list(dict.fromkeys(columns.require(name, option) for name in options.get(option) or []))
+        return list(dict.fromkeys(named_by(option, name, columns, options) for name in options.get(option) or []))
 
     target, weight, holdout = one("target"), one("weight"), one("holdout")
-    key, categorical, excluded = several("key"), several("categorical"), set(several("exclude"))
     chosen = options["features"] is not None
+    offered = several("features") if chosen else columns
+    key, categorical, excluded = several("key"), several("categorical"), set(several("exclude"))
     if not chosen:
         excluded.update(filter(None, [target, weight, holdout, *key]))
-    candidates = [column for column in (several("features") if chosen else columns) if column not in excluded]
+    candidates = [column for column in offered if column not in excluded]
     candidates = list(dict.fromkeys(candidates + several("against")))
 
     if target and target in candidates:

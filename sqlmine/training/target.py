@@ -14,6 +14,7 @@ from sqlmine.errors import SqlmineError, listed, shown
 from sqlmine.learners.base import Algorithm, Task
 from sqlmine.model.head import Head
 from sqlmine.options import Options
+from sqlmine.sql import quoted
 from sqlmine.training.spelling import kind_of_text
 
 MAX_CLASSES = 1000
@@ -36,7 +37,10 @@ def read_target(column: Column, arrays: Values, algorithm: Algorithm, options: O
         classes = options.get("classes") or _classes(column, arrays, regress, notes)
         head = Head(task, "softmax", column.name, column.type, classes)
     elif column.kind in ("timestamp", "duration"):
-        raise SqlmineError(f"the target {shown(column.name)} is a {column.type}. Predict epoch({column.name}) instead.")
+        raise SqlmineError(
+            f"the target {shown(column.name)} has the type {column.type}. Predict epoch({quoted(column.name)}) instead"
+            + (f", or if its values are classes, add {_CLASSIFY}." if "classification" in tasks else ".")
+        )
     else:
         head = Head(task, "identity", column.name, "DOUBLE", _NO_CLASSES)
     return head
@@ -48,7 +52,9 @@ def settle_head(head: Head, tally: Tally, options: Options, notes: list[str]) ->
     for option in ("positive", "threshold", "class_weight"):
         if options.get(option) is not None and (not classes or (classes > 2 and option != "class_weight")):
             has = f"has {classes} classes" if classes else "is predicted as a number"
-            raise SqlmineError(f"{option} does not apply, since {shown(head.target)} {has}. Leave it out.")
+            earlier = options.get("earlier")
+            advice = f"The model {shown(earlier)} has it, so train one without." if earlier else "Leave it out."
+            raise SqlmineError(f"{option} does not apply, since {shown(head.target)} {has}. {advice}")
     if not classes:
         if not np.isfinite(tally.total):
             raise SqlmineError(
@@ -66,9 +72,10 @@ def settle_head(head: Head, tally: Tally, options: Options, notes: list[str]) ->
     if classes > 2:
         return head
     if options["positive"] is None:
-        true = np.flatnonzero(text.is_true_or_one(head.classes.values))
-        positive = true[0] if len(true) else int(counts[1] <= counts[0])
-        notes.append(f"The positive class is {shown(head.classes.values[positive])}.")
+        if (positive := head.codes(pa.array([options.get("earlier_positive")], pa.string()))[0]) < 0:
+            true = np.flatnonzero(text.is_true_or_one(head.classes.values))
+            positive = true[0] if len(true) else int(counts[1] <= counts[0])
+            notes.append(f"The positive class is {shown(head.classes.values[positive])}.")
     elif (positive := head.class_codes(pa.array([options["positive"]]))[0]) < 0:
         raise SqlmineError(f"positive cannot be blank. Choose from {listed(head.classes.values)}.")
     threshold = head.threshold if options["threshold"] is None else options["threshold"]

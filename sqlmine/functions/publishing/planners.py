@@ -13,6 +13,7 @@ from sqlmine.functions.jobs import Job, answer
 from sqlmine.functions.publishing import DIALECT
 from sqlmine.functions.session import Statement
 from sqlmine.functions.sources import is_name, is_query, reader
+from sqlmine.functions.structures.cases import source_of, structure_named
 from sqlmine.options import checked
 from sqlmine.sql import quoted
 
@@ -53,6 +54,9 @@ def model_sql(statement: Statement, model: object, source: object, **options: An
     write = duck.query
     if checked([DIALECT], options).get("dialect") == "postgres":
         write, rows = postgres.query, _postgres_relation(str(source).strip())
+    elif structure := structure_named(statement, source):  # which only sqlmine knows
+        columns = ", ".join(quoted(column["name"]) for column in structure.columns)
+        rows = f"(SELECT {columns} FROM {reader(source_of(statement, structure))})"
     return Job(statement, "", _SQL).sql(statement, lambda: {"sql": [write(stored, name, rows)]})
 
 

@@ -31,9 +31,13 @@ def named(statement: Statement, name: str) -> str:
     return f"FROM {reader(name)}" if structure is None else rows_sql(statement, structure)
 
 
+def source_of(statement: Statement, structure: Structure) -> str:
+    here = statement.database, statement.schema
+    return located(structure.record, structure.database, here, f"the structure {shown(structure.name)}")
+
+
 def rows_sql(statement: Statement, structure: Structure) -> str:
-    what, here = f"the structure {shown(structure.name)}", (statement.database, statement.schema)
-    source = located(structure.record, structure.database, here, what)
+    what, source = f"the structure {shown(structure.name)}", source_of(statement, structure)
     names = [column["name"] for column in structure.columns]
 
     def require_columns(_: Columns, whole: Columns) -> dict[str, str]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from sqlmine.assess.assessment import Assessment
 from sqlmine.assess.criteria import Criterion, best_first
 from sqlmine.assess.tables import ASSESSED_ROWS, EVALUATION
+from sqlmine.catalog.checks import stored_options
 from sqlmine.catalog.schema import MODELS, model_record
 from sqlmine.data.columns import folded
 from sqlmine.data.executor import Executor
@@ -25,7 +26,7 @@ from sqlmine.functions.subjects import Subject, subjects
 from sqlmine.functions.validation import COMPARING
 from sqlmine.functions.validation.models import METRICS, model_names
 from sqlmine.model.grouped import GroupedModel
-from sqlmine.model.head import NO_CLASS
+from sqlmine.model.head import NO_CLASS, Head
 from sqlmine.model.model import Model
 from sqlmine.options import checked, with_defaults
 
@@ -42,6 +43,7 @@ class _Entrant(NamedTuple):
     per: list[str]
     record: dict[str, Any]  # its row of mining.models
     origin: str | None  # of its training rows
+    draw: tuple[object, ...] | None  # what chose its holdout, if the order of the rows had no say
 
     @property
     def model(self) -> Model:
@@ -93,7 +95,15 @@ def _entrant(statement: Statement, name: str) -> _Entrant:
     with members[0].stored() as read:
         record = model_record(read([MODELS]))
     per = list(map(folded, stored.groups.types)) if isinstance(stored, GroupedModel) else []
-    return _Entrant(name, members, per, record, _origin(statement, record["source"]))
+    return _Entrant(name, members, per, record, _origin(statement, record["source"]), _draw(statement, record))
+
+
+def _draw(statement: Statement, record: dict[str, Any]) -> tuple[object, ...] | None:
+    options = stored_options(record["algorithm"], record["options"])
+    if structure_named(statement, record["source"]):
+        return folded(record["source"]), options.get("filter")
+    drawn_by = (options.get(name) for name in ("key", "holdout", "filter", "weight"))
+    return (record["source"], options.get("seed", 0), *drawn_by) if options.get("key") else None
 
 
 def _origin(statement: Statement, source: str | None) -> str | None:
@@ -104,15 +114,25 @@ def _origin(statement: Statement, source: str | None) -> str | None:
 
 def _require_comparable(first: _Entrant, other: _Entrant, on_own_rows: bool) -> None:
     pair = f"the models {shown(first.name)} and {shown(other.name)}"
-    if folded(aim := _aim(first.model)) != folded(other_aim := _aim(other.model)):
+    if not _same_aim(first.model.head, other.model.head):
+        aim, other_aim = _aim(first.model), _aim(other.model)
         raise SqlmineError(f"{pair} cannot be compared: one is {aim}, and the other {other_aim}.")
     if first.per != other.per and not first.model.head.has_target:
         raise SqlmineError(f"{pair} cannot be compared: they have no target, and their per columns differ.")
-    if on_own_rows and (first.per != other.per or _own_rows(first) != _own_rows(other)):
+    by_place = first.draw is None or first.draw != other.draw
+    if on_own_rows and (first.per != other.per or _own_rows(first, by_place) != _own_rows(other, by_place)):
         raise SqlmineError(
             f"{pair} do not have the same holdout, so their metrics cannot be compared. Give a source of rows that "
             "neither was trained on, or train both on one structure, or on one source with the same holdout and seed."
         )
+
+
+def _same_aim(head: Head, other: Head) -> bool:
+    if (head.task, folded(head.target)) != (other.task, folded(other.target)):
+        return False
+    if NO_CLASS in (head.positive, other.positive):
+        return head.positive == other.positive
+    return bool(head.codes(other.classes.values)[other.positive] == head.positive)  # true is 1 and 'Yes'
 
 
 def _aim(model: Model) -> str:
@@ -123,8 +143,8 @@ def _aim(model: Model) -> str:
     return f"a {head.task} of {shown(head.target)}{positive}" if head.has_target else f"a model of {head.task}"
 
 
-def _own_rows(entrant: _Entrant) -> bytes:
-    """Equal for models that training judged on the same rows: those at the same places, with the same targets."""
+def _own_rows(entrant: _Entrant, by_place: bool) -> bytes:
+    """Equal for models that training judged on the same rows: as many, with the same targets, at the same places."""
     digest = hashlib.sha256()
     if entrant.record["source"] is None:
         raise SqlmineError(f"the model {shown(entrant.name)} was imported without its holdout rows. Give a source.")
@@ -133,7 +153,8 @@ def _own_rows(entrant: _Entrant) -> bytes:
             tables = read([MODELS, ASSESSED_ROWS])
         record, rows = model_record(tables), tables[ASSESSED_ROWS.name]
         digest.update(repr((record["training_rows"], record["holdout_rows"])).encode())
-        for column in rows.select(["source_row", "actual"]).sort_by("source_row").columns:
+        names = ["source_row", "actual"] if by_place else ["actual"]
+        for column in rows.select(names).sort_by(names[0]).columns:
             digest.update(column.fill_null(0).to_numpy().tobytes())
     if not entrant.model.head.has_target:  # then nothing else tells two tables of one size apart
         digest.update(folded(entrant.record["source"]).encode())

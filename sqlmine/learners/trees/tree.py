@@ -87,7 +87,7 @@ def _fitted(data: Dataset, options: Options) -> tuple[Fit, float]:
     form = Trees.mean_of(tree, data.encoding.shape(target.width))
     leaves, grown_leaves = (np.count_nonzero(each.input == NONE) for each in (tree, grown))
     size = f"The tree has {leaves:,} leaves and depth {form.links.depth.max()}"
-    size += f", pruned from {grown_leaves:,} leaves." if prune else ", and is not pruned."
+    size += f", pruned from {grown_leaves:,} leaves." if leaves < grown_leaves else ", and is not pruned."
     notes.append(size if leaves > 1 else "No split was worth keeping, so every row gets the same prediction.")
     return Fit(form, target.link, notes), loss
 
