@@ -60,8 +60,10 @@ class Result:
         return lists if (np.diff(pages) == 1).all() else lists.take(pages - pages.min())
 
     def _cells(self, name: str, rows: pa.Array | slice) -> pa.Array:
+        """A slice is copied: Arrow refuses to cast one that lies more than 2 GB into its column's text."""
         column = self._table[name].chunk(0)
-        return (column[rows] if isinstance(rows, slice) else column.take(rows)).cast(self._schema.field(name).type)
+        cells = pa.concat_arrays([column[rows]]) if isinstance(rows, slice) else column.take(rows)
+        return cells.cast(self._schema.field(name).type)
 
 
 def _entries(maps: pa.MapArray, items: pa.Array) -> pa.Array:
