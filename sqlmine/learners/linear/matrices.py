@@ -58,7 +58,9 @@ def principal_axes(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     faint = np.count_nonzero(squares <= _FAINT * squares[-1])
     rest, squares[:faint] = columns @ directions[:, :faint], 0.0
     if np.square(rest).sum() > _ROUNDING * squares[-1]:
-        _, sizes, turn = np.linalg.svd(triangle_of(rest))
+        strong = directions[:, faint:]  # rounding left a trace of these in the faint ones, beside which it is large
+        directions[:, :faint] -= strong @ (strong.T @ (columns.T @ rest) / squares[faint:, None])
+        _, sizes, turn = np.linalg.svd(triangle_of(columns @ directions[:, :faint]))
         squares[:faint], directions[:, :faint] = sizes**2, directions[:, :faint] @ turn.T
     order = np.argsort(-squares, kind="stable")[: len(columns)]
     return np.sqrt(squares[order]), directions[:, order]
