@@ -85,6 +85,8 @@ def test_a_report_inside_a_correlated_subquery(models):
     assert column(models, asked.format("")) == [120, 120]
     with refused("correlated subquery"):
         rows(models, asked.format(", 'people'"))
+    with refused("correlated subquery"):  # or the row whose source is empty would get the other's answer
+        rows(models, asked.format(", $$FROM people WHERE m = 'auc'$$"))
 
 
 def test_a_source_never_counts_twice(models):

@@ -112,7 +112,7 @@ class Job:
 
     def _tick(self, asking: pa.Array) -> pa.Array:
         """The first brings the number of rows fed. In a correlated subquery every outer row asks."""
-        if (rows := asking[0].as_py()) != _WAITING:
+        for rows in set(asking.to_pylist()) - {_WAITING}:
             self._reading.end(rows)
         with self._turn:
             return pa.repeat(self._advance(), len(asking))
