@@ -43,7 +43,7 @@ def test_a_network_shows_its_features_and_has_no_nodes_for_rows(people):
 
 
 @pytest.mark.parametrize("positive", [True, False])
-@pytest.mark.parametrize("algorithm", ["nn", "tree", "forest", "boost", "adaboost"])
+@pytest.mark.parametrize("algorithm", ["nn", "tree", "forest", "boost", "adaboost", "logistic", "bayes_net"])
 def test_contributions_add_up_to_the_positive_class(people, algorithm, positive):
     train(people, "SELECT age, income, region, buys FROM people", algorithm=algorithm, target="buys", positive=positive)
     chances = np.array(
@@ -54,8 +54,10 @@ def test_contributions_add_up_to_the_positive_class(people, algorithm, positive)
             not positive,
         )
     )
-    scores = np.log(chances[:, 0] / chances[:, 1]) if "boost" in algorithm else chances[:, 0]
+    scores = chances[:, 0] if algorithm in ("nn", "tree", "forest") else np.log(chances[:, 0] / chances[:, 1])
     baseline = one(people, "SELECT score FROM model_content('m') WHERE node = 0")
+    if algorithm == "bayes_net":
+        baseline = np.log(baseline / (1 - baseline))
     assert np.add(baseline, column(people, f"SELECT {SUMS} FROM people p")) == pytest.approx(scores, abs=1e-6)
 
 

@@ -83,3 +83,27 @@ def test_the_query_for_a_structure_reads_its_source(people):
     people.execute("CALL create_structure('s', 'FROM people WHERE id > 10', discretize := ['age'])")
     train(people, "s", **BAND)
     assert rows(people, one(people, "FROM model_sql('m', 's')")) == rows(people, "FROM predict('m', 's')")
+
+
+def test_a_date_finds_a_category_that_was_a_timestamp(people):
+    people.execute("CREATE TABLE t AS SELECT DATE '2024-05-01' + (id % 3)::INTEGER AS day, band FROM people")
+    train(people, "SELECT day::TIMESTAMP_NS AS day, band FROM t", target="band", categorical=["day"], **TREE)
+    for scored in ("FROM predict('m', 't')", one(people, "FROM model_sql('m', 't')")):
+        assert one(people, f"SELECT bool_and(prediction = band) FROM ({scored})")
+
+
+def test_a_group_without_known_targets_is_left_out(people):
+    train(people, "people", per="region", **BAND)
+    for region in ("East", "South"):  # the first group, and the last
+        source = f"SELECT * REPLACE (if(region = '{region}', band, NULL) AS band) FROM people"
+        assert rows(people, "SELECT DISTINCT region FROM evaluate('m', ?)", source) == [(region,)]
+    with refused("no rows in which the target 'band' is known"):
+        people.execute("FROM evaluate('m', 'SELECT * REPLACE (NULL::VARCHAR AS band) FROM people')")
+
+
+def test_each_group_reads_its_text_as_it_did(people):
+    source = "SELECT id <= 300 AS named, if(named, band, age::VARCHAR) AS x, spend FROM people"
+    first = train(people, source, target="spend", per="named", **TREE)
+    assert retrain(people, None)["metrics"] == first["metrics"]
+    kinds = "SELECT list(kind ORDER BY member) FROM mining.features GROUP BY model_id"
+    assert rows(people, kinds) == [(["number", "category"],)] * 2

@@ -15,7 +15,7 @@ from sqlmine.errors import SqlmineError, shown
 from sqlmine.functions.jobs import Feed
 from sqlmine.functions.matching import Match
 from sqlmine.functions.recipes import stored_options
-from sqlmine.functions.reports import Report
+from sqlmine.functions.reports import NothingToJudgeError, Report
 from sqlmine.functions.sources import row_of
 from sqlmine.functions.subjects import Subject
 from sqlmine.functions.types import wire_type
@@ -96,5 +96,7 @@ class _ScoredSource:
         parts, self._parts = self._parts, []
         if not any(len(part.actual) for part in parts):
             weighed = f" and the weight {shown(self._weight)} is above 0" if self._weight else ""
-            raise SqlmineError(f"the source has no rows in which the target {shown(self._target)} is known{weighed}.")
+            raise NothingToJudgeError(
+                f"the source has no rows in which the target {shown(self._target)} is known{weighed}."
+            )
         return Assessment.joined(parts)

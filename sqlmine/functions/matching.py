@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sqlmine.data.arrow import plain
 from sqlmine.data.columns import Column, Columns, folded
@@ -87,7 +88,12 @@ def _require_present(model: str, encoding: Encoding, absent: list[str], partial:
 
 def _as_read_from(feature: Feature, column: Column | None) -> Feature:
     """A file that happens to hold only 'Yes' and 'No' of a column's values is read as BOOLEAN, and must still match."""
-    if feature.vocabulary is None or column is None or column.kind not in ("boolean", "integer", "number"):
+    if feature.vocabulary is None or column is None:
+        return feature
+    if column.type == "DATE" and feature.type.startswith("TIMESTAMP"):  # as a data frame holds its dates
+        days = pc.replace_substring_regex(feature.vocabulary.values, " 00:00:00$", "")
+        return replace(feature, vocabulary=replace(feature.vocabulary, values=days))
+    if column.kind not in ("boolean", "integer", "number"):
         return feature
     vocabulary = feature.vocabulary.for_numbers
     return feature if vocabulary is feature.vocabulary else replace(feature, vocabulary=vocabulary)

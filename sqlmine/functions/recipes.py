@@ -108,6 +108,10 @@ def recipe_of(statement: Statement, model: object, source: object, changes: Opti
     if structure_named(statement, source):
         given = {name: value for name, value in given.items() if name not in ("holdout", "key")}
     settled: dict[str, Any] = {"earlier": str(version)}
-    for name, value in chain.from_iterable(family_of(version.algorithm).settled_options(m).items() for m in members):
+    decided = list(map(family_of(version.algorithm).settled_options, members))
+    for name, value in chain.from_iterable(each.items() for each in decided):
         settled[name] = list(dict.fromkeys([*settled.get(name, []), *value])) if name in _COLUMN_LISTS else value
+    if "categorical" in settled:  # text that some group read as numbers is left for each group to read again
+        numbers = {name for each in decided for name in {*each["features"]} - {*each["categorical"]}}
+        settled["categorical"] = [name for name in settled["categorical"] if name not in numbers]
     return Recipe(ALGORITHMS[version.algorithm], given | dict(changes), settled), source

@@ -21,6 +21,10 @@ from sqlmine.model.base import StoredModel
 from sqlmine.model.grouped import GroupedModel
 
 
+class NothingToJudgeError(SqlmineError):
+    """None of a source's rows can be judged. A group of which this is true is left out, like one without rows."""
+
+
 @dataclass(frozen=True)
 class Report:
     schema: pa.Schema
@@ -130,8 +134,12 @@ class _Together:
         if self._strays and not any(self._fed):
             self._model.route(list(self._strays), strict=self._name)  # raises, and names a group
         members = [member for member, fed in enumerate(self._fed) if fed or not self._feeds] or [0]
-        tables = []
+        tables: dict[int, pa.Table] = {}
         for member in members:
             executor.check()
-            tables.append(self._reports[member].rows(executor))
-        return self._model.led(tables, members)
+            try:
+                tables[member] = self._reports[member].rows(executor)
+            except NothingToJudgeError:
+                if member == members[-1] and not tables:
+                    raise
+        return self._model.led(list(tables.values()), list(tables))

@@ -112,9 +112,10 @@ class SqlGraph(SqlArithmetic):
         vocabulary, column = feature.vocabulary, self._column(feature)
         assert vocabulary is not None
         spelled = self.as_text(column)
-        if feature.type == "DATE":
-            is_timestamp = self.matches(self.type_of(column), "^timestamp")
-            spelled = f"CASE WHEN {is_timestamp} THEN {self.as_text(f'{column}::text::date')} ELSE {spelled} END"
+        if feature.type.startswith(("DATE", "TIMESTAMP")):
+            own, other = ("date", "timestamp") if feature.type == "DATE" else ("timestamp", "date")
+            is_other = self.matches(self.type_of(column), f"^{other}")
+            spelled = f"CASE WHEN {is_other} THEN {self.as_text(f'{column}::text::{own}')} ELSE {spelled} END"
         if vocabulary.bands:
             spelled = f"CASE WHEN NOT {self.matches(self.key(spelled, 'text'), _UNKNOWN)} THEN {spelled} END"
         spelled = self.terms.add(f"coalesce({spelled}, '')")
