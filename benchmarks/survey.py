@@ -32,9 +32,10 @@ class Overrun(BaseException):
     """No Exception, which a library might catch."""
 
 
-def overrun(_signal, frame):
+def overrun(con, _signal, frame):
     """A module whose import is stopped half-way may never work, so the limit waits for imports."""
     if not any("importlib" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame)):
+        con.interrupt()  # or DuckDB may wait for its running task, which is the whole job
         raise Overrun
     signal.setitimer(signal.ITIMER_REAL, 1)
 
@@ -75,12 +76,12 @@ class Survey:
     def timed(self, table, work):
         """A run is repeated if it imports, or spends over a tenth of its time on compiling or loading kernels."""
         runs = []
+        signal.signal(signal.SIGALRM, partial(overrun, table.con))
         while len(runs) < 2:
             modules, compiling, started = len(sys.modules), [], time.perf_counter()
             with install_timer("numba:compiler_lock", compiling.append):
                 seconds, result = self.once(work)
                 if isinstance(seconds, str):
-                    table.con.interrupt()
                     settle()
             if len(sys.modules) > modules or sum(compiling) > (time.perf_counter() - started) / 10:
                 gc.collect()
@@ -184,7 +185,6 @@ def main():
     if missing := uncovered():
         sys.exit(f"No job times {', '.join(missing)}.")
     warnings.simplefilter("ignore")
-    signal.signal(signal.SIGALRM, overrun)
     clock = time.process_time if options.cpu else time.perf_counter
     survey = Survey(options.record, options.limit, clock, not options.alone)
     jobs = [job for job in JOBS if re.search(options.pattern, job.name)]
