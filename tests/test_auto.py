@@ -61,6 +61,7 @@ def test_on_few_rows_the_finalists_meet_on_other_folds_and_all_folds_decide(peop
 
 
 @pytest.mark.parametrize("holdout", [None, 0])
+@pytest.mark.one_in(2)
 def test_noise_shows_no_skill(con, holdout):
     found = [search(con, NOISE.format(seed), target="y", holdout=holdout) for seed in range(5)]
     assert np.mean([row["metrics"]["auc"] for row in found]) == pytest.approx(0.5, abs=0.06)

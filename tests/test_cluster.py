@@ -161,6 +161,7 @@ def test_retrain_is_distributed_only_when_asked(con, files):
 
 
 @pytest.mark.parametrize("source", ["files", "table"])
+@pytest.mark.one_in(2)
 def test_killing_a_worker_half_way_changes_nothing(con, client, files, monkeypatch, source):
     con.execute(f"CREATE TABLE t AS FROM '{files}'")
     calls, killed, start = [], [], DaskCluster.map

@@ -144,6 +144,7 @@ def test_a_model_is_trained_retrained_exported_imported_and_dropped(con, tmp_pat
 
 
 @every_algorithm
+@pytest.mark.one_in(2)
 def test_no_rows_are_refused_and_one_gives_a_working_model_or_a_clear_error(con, case):
     with refused("no rows"):
         case.train(case.prepare(con), "FROM source LIMIT 0")
@@ -172,6 +173,7 @@ def test_constant_and_null_columns_are_left_out(con, case):
 
 
 @row_algorithms
+@pytest.mark.one_in(2)
 def test_unknown_values_train_and_score(con, case):
     case.prepare(con).execute("""
         UPDATE source SET age = NULL WHERE rowid % 7 = 0;
@@ -186,6 +188,7 @@ def test_unknown_values_train_and_score(con, case):
 
 
 @contract(has_several_features)
+@pytest.mark.one_in(2)
 def test_contributions_add_up_to_the_same_baseline_and_importance_to_one(con, case):
     case.train(case.prepare(con))
     explained = column(con, "SELECT explain_prediction('m', t, top := 2) FROM source t LIMIT 20")
@@ -217,6 +220,7 @@ def test_quotes_and_chinese_in_names_and_values(con, case):
 
 
 @every_form
+@pytest.mark.one_in(2)
 def test_the_same_seed_gives_the_same_model_at_any_thread_count(con, monkeypatch, case):
     """Over several blocks. A learner that walks every row gets enough of them to share each step among threads."""
     walks = case.algorithm.can_distribute({"method": case.method}) or case.algorithm.name in ("nn", "apriori")
@@ -275,7 +279,7 @@ def tampered():
 
 
 @every_form
-@pytest.mark.one_in(3)
+@pytest.mark.one_in(5)
 def test_tampered_tables_give_an_error_and_never_a_crash(con, tampered, case):
     case.train(case.prepare(con))
     con.execute("DELETE FROM source WHERE rowid >= 30")

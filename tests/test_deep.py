@@ -142,6 +142,7 @@ def test_lm_refuses_what_it_cannot_do(people):
         train(people, "people", target="spend", optimizer="lm", dropout=0.1)
 
 
+@pytest.mark.soak
 def test_the_cnn_reads_digits(con):
     row = train(con, shared("tabular/mnist_10k.parquet"), algorithm="cnn", target="label", shape=[28, 28])
     assert row["holdout_rows"] == 2000 and row["metrics"]["accuracy"] >= 0.975

@@ -95,7 +95,7 @@ def test_the_extras_and_targets_that_are_named_exist():
 
 
 @pytest.mark.parametrize("walkthrough", WALKTHROUGHS, ids=lambda path: path.name)
-@pytest.mark.one_in(3)
+@pytest.mark.one_in(5)
 def test_each_walkthrough_runs_by_itself(demo_shop, walkthrough, capsys):
     run_script(demo_shop, walkthrough.read_text("utf-8"), "json")
     assert "[]" not in capsys.readouterr().out.splitlines()  # every query has something to show

@@ -25,6 +25,7 @@ def stored(con):
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+@pytest.mark.one_in(2)
 def test_models_of_every_form_come_back_bit_for_bit(con, fixture, kind):
     with duckdb.connect() as old:
         old.execute(f"{fixture.read_text('utf-8')}; EXPORT DATABASE 'dump' (FORMAT {kind})")

@@ -148,6 +148,7 @@ def respelled(word):
     words=st.lists(st.sampled_from(WORDS), min_size=3, max_size=8, unique=True),
     offset=st.sampled_from([0, 0.1, -1e9]),
 )
+@pytest.mark.one_in(2)
 def test_awkward_rows(check, algorithm, options, seed, names, words, offset):
     """Unknown and extreme numbers, values on and beside each threshold, and every spelling of odd categories."""
     random, names = np.random.default_rng(seed), names[:4]

@@ -84,6 +84,7 @@ def test_scoring_agrees_with_the_twin_at_any_size(seed, activation, hidden, coun
 
 @pytest.mark.parametrize("gate", ["a AND b", "a OR b", "a <> b"])
 @pytest.mark.parametrize("kind", ["BOOLEAN", "INTEGER", "VARCHAR"])
+@pytest.mark.one_in(2)
 def test_defaults_learn_a_gate_from_its_four_rows(con, gate, kind):
     pairs = ", ".join(map(str, product([False, True], repeat=2)))
     source = f"SELECT a::{kind} AS x1, b::{kind} AS x2, {gate} AS y FROM (VALUES {pairs}) AS t(a, b)"

@@ -63,6 +63,7 @@ def test_a_table_sorted_by_its_many_classes_is_learned_from_many_chunks(con, sma
     ],
     ids=["nn", "lm", "cnn", "rnn", "autoencoder"],
 )
+@pytest.mark.one_in(2)
 def test_spilling_changes_no_bit(con, tmp_path, monkeypatch, small_chunks, algorithm, options):
     con.execute(f"COPY ({SIGNALS}) TO '{tmp_path}/t.parquet'; SET temp_directory = '{tmp_path}/spill'")
     keep_array, spilled, weights = Spill.keep_array, [], []

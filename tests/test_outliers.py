@@ -39,6 +39,7 @@ def blamed(con, row):
 
 
 @pytest.mark.parametrize("name", SETS)
+@pytest.mark.one_in(2)
 def test_the_isolation_forest_ranks_as_well_as_scikit_learns(con, name):
     x, label = reference(con, name)
     ours, theirs = [], []

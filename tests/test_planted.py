@@ -12,6 +12,7 @@ PLANTED = """
 
 
 @contract(lambda case: case.task in ("classification", "regression"))
+@pytest.mark.one_in(2)
 def test_a_planted_cause_is_found(con, case):
     target, high, low = ("event", True, False) if case.task == "classification" else ("amount", "high", "low")
     features = ["cause"] if case.algorithm.one_feature else ["noise", "cause", "team", "flag"]

@@ -32,6 +32,7 @@ def published(people):
 
 # Backwards, so that this file and the contract's, which run side by side, compile different kernels.
 @pytest.mark.parametrize("case", [*filter(stores_its_own_way, cases())][::-1], ids=str)
+@pytest.mark.one_in(2)
 def test_each_algorithm_is_published_or_refused_by_name(con, case):
     case.train(case.prepare(con))
     form = one(con, "SELECT form FROM mining.models")

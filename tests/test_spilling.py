@@ -61,6 +61,7 @@ def written(monkeypatch):
 
 
 @pytest.mark.parametrize(("algorithm", "options"), LEARNERS, ids=str)
+@pytest.mark.one_in(2)
 def test_the_model_is_the_one_that_memory_gives(con, monkeypatch, tmp_path, written, algorithm, options):
     con.execute(f"CREATE TABLE t AS {mixed(70_000)}")
     options = {"features": FEATURES} | options

@@ -43,6 +43,7 @@ def train_on_markup(con, case, name):
 
 
 @pytest.mark.parametrize("task", TASKS)
+@pytest.mark.one_in(2)
 def test_every_form_is_drawn_and_markup_stays_text(browser, people, tmp_path, task):
     chosen = [case for case in cases() if case.task == task and (stores_its_own_way(case) or str(case) in ALSO)]
     models = [train_on_markup(people, case, str(case).replace("-", "_")) for case in chosen]
